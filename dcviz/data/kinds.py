@@ -1,0 +1,110 @@
+"""What kind of values a column holds, and how they read as numbers or as categories."""
+
+import re
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from dcviz.core.types import Floats, Ints
+
+Kind = Literal["number", "date", "category"]
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DATES = {"datetime64", "datetime", "date", "period"}
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|identifier)$|[a-z](Id|ID)$")
+
+
+def kind_of(column: pd.Series) -> Kind:
+    """Tell numbers (with booleans and durations) from dates and from categories."""
+    if types.is_complex_dtype(column.dtype):
+        raise ValueError(f"Complex data not supported: column {column.name!r} holds some.")
+    inferred = types.infer_dtype(column, skipna=True)
+    if inferred in _NUMBERS or inferred.startswith("timedelta"):
+        return "number"
+    return "date" if inferred in _DATES else "category"
+
+
+def as_numbers(column: pd.Series, kind: Kind) -> Floats:
+    """Read a column as float64, with NaN for gaps. Dates and durations are counted in days."""
+    try:
+        if kind == "date":
+            if types.is_numeric_dtype(column.dtype) and column.notna().any():
+                raise ValueError("it holds plain numbers")
+            stamps = (
+                column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
+            )
+            column = pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, tz="UTC")
+        if types.infer_dtype(column, skipna=True).startswith("timedelta"):
+            column = pd.to_timedelta(column) / pd.Timedelta(days=1)
+        elif types.is_datetime64_any_dtype(column.dtype):
+            raise ValueError("it holds dates")
+        return np.asarray(pd.to_numeric(column).to_numpy(np.float64, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"Column {column.name!r} should hold a {kind} in each row: {error}"
+        ) from None
+
+
+def as_categories(column: pd.Series) -> tuple[Ints, pd.Index]:
+    """Return each row's code, -1 for a gap or a blank, and the distinct values in sorted order."""
+    try:
+        codes, values = pd.factorize(column, sort=True)
+    except TypeError as error:
+        raise TypeError(
+            f"In column {column.name!r}, each cell as an argument must be a string or a number: "
+            f"{error}"
+        ) from None
+    values = pd.Index(np.asarray(values), tupleize_cols=False)
+    if types.is_numeric_dtype(values.dtype):
+        return codes, values
+    blank = np.array([isinstance(value, str) and not value.strip() for value in values], bool)
+    renumbered = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)
+    return renumbered[codes], values[~blank]
+
+
+def key(value: Any) -> str:
+    """Spell a category so that 1, 1.0 and "1" agree, since a gap turns integers into floats."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def codes_among(column: pd.Series, keys: Any) -> Ints:
+    """Return each row's position in `keys`; -1 for a gap or a value that is not there."""
+    codes, values = as_categories(column)
+    positions = {name: position for position, name in enumerate(keys)}
+    return np.array([*(positions.get(key(value), -1) for value in values), -1])[codes]
+
+
+def is_identifier(column: pd.Series) -> bool:
+    """Tell whether a column names its rows (or is free text) rather than describing them."""
+    kind = kind_of(column)
+    present = column.dropna()
+    if kind == "date" or len(present) < 8:
+        return False
+    if kind == "category":
+        return len(as_categories(present)[1]) >= 0.9 * len(present)
+    numbers = as_numbers(present, kind)
+    if not np.all(numbers[:50] == np.round(numbers[:50])) or len(np.unique(numbers[:50])) < min(
+        len(numbers), 50
+    ):
+        return False
+    if not np.all(numbers == np.round(numbers)) or len(np.unique(numbers)) < len(numbers):
+        return False
+    counts_rows = len(numbers) >= 20 and np.ptp(numbers) < 1.5 * len(numbers)
+    ascends = len(numbers) >= 200 and np.all(np.diff(numbers) > 0)
+    return bool(counts_rows or ascends or _ID_NAME.search(str(column.name)))
+
+
+def spell(number: float, kind: str = "number", digits: int = 3) -> str:
+    """Write a number, or a date counted in days, for people to read."""
+    if not np.isfinite(number):
+        return "–"
+    if kind == "date":
+        stamp = np.datetime64(round(number * 86_400), "s")
+        return str(np.datetime_as_string(stamp, "D" if digits <= 3 else "s"))
+    if 10**digits - 0.5 <= abs(number) < 1e12:
+        return f"{number:,.0f}"
+    return f"{number:.{digits}g}"

@@ -1,0 +1,130 @@
+"""The variable of interest as classes: its own categories, or quantile bins of a quantity."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dcviz.core.types import Floats, Ints
+from dcviz.data import kinds
+
+MOST_CLASSES = 1000
+Bins = int | Literal["auto"] | None
+
+
+@dataclass(frozen=True)
+class Target:
+    """Maps values of the target to class numbers.
+
+    Attributes
+    ----------
+    classes
+        The categories, or the names of the bins.
+    edges
+        For a binned target, the value at which each bin begins; the first is -inf.
+    """
+
+    name: str
+    kind: kinds.Kind
+    classes: np.ndarray
+    edges: Floats | None = None
+
+    @classmethod
+    def fit(cls, column: pd.Series, bins: Bins = "auto") -> Self:
+        """Find the classes. `bins` is a number of quantile bins, None for none, or "auto"."""
+        name = "y" if column.name is None else str(column.name)
+        column = column.rename(name)
+        kind = kinds.kind_of(column)
+        if not column.notna().any():
+            raise ValueError(f"The target {name!r} has no values: every row's label is missing.")
+        if (kind == "category" or not isinstance(bins, int)) and kinds.is_identifier(column):
+            way_out = "" if kind == "category" else " If it is a quantity, set bins to a number."
+            raise ValueError(
+                f"The target {name!r} looks like an identifier: almost every row has a value of "
+                f"its own. Choose a column whose values repeat.{way_out}"
+            )
+        if kind != "category":
+            numbers = _finite(column, kind)
+            numbers = numbers[~np.isnan(numbers)]
+            if bins == "auto":
+                count = int(np.clip(np.sqrt(len(numbers)) / 4, 2, 8))
+                bins = count if _is_quantity(numbers) else None
+            if bins is not None:
+                edges = _quantile_edges(numbers, bins)
+                return cls(name, kind, _bin_names(edges, kind), edges)
+        values = kinds.as_categories(column)[1]
+        if len(values) > MOST_CLASSES:
+            raise ValueError(
+                f"The target {name!r} has {len(values):,} classes, and the limit is "
+                f"{MOST_CLASSES:,}. Merge the rare ones, or check that it is not an identifier."
+            )
+        classes = values.infer_objects().to_numpy()
+        if classes.dtype.kind not in "biuf":
+            classes = np.array(list(dict.fromkeys(map(kinds.key, values))), dtype=object)
+        return cls(name, kind, classes)
+
+    def codes(self, column: pd.Series) -> Ints:
+        """Return each row's class; -1 where the label is missing or unknown."""
+        column = column.rename(self.name)
+        if self.edges is None:
+            return kinds.codes_among(column, map(kinds.key, self.classes))
+        numbers = _finite(column, self.kind)
+        return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, "right") - 1)
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return the state, along the dimension ``category``."""
+        edges = {} if self.edges is None else {"bin_start": ("category", self.edges)}
+        attrs = {"target": self.name, "target_kind": self.kind}
+        return xr.Dataset(edges, {"category": self.classes}, attrs)
+
+    @classmethod
+    def from_dataset(cls, state: xr.Dataset) -> Self:
+        """Invert `to_dataset`."""
+        edges = state["bin_start"].values if "bin_start" in state else None
+        return cls(
+            state.attrs["target"], state.attrs["target_kind"], state["category"].values, edges
+        )
+
+
+def _finite(column: pd.Series, kind: kinds.Kind) -> Floats:
+    numbers = kinds.as_numbers(column, kind)
+    if np.isinf(numbers).any():
+        raise ValueError(f"The target {column.name!r} has infinite values. Replace them with NaN.")
+    return numbers
+
+
+def _is_quantity(numbers: Floats) -> bool:
+    """Tell measurements from class codes, which are few, or else run 0, 1, 2... or 1, 2, 3..."""
+    values = np.unique(numbers)
+    if not np.all(values == np.round(values)):
+        return len(values) > min(12, max(len(numbers) / 2, 2))
+    numbered = values[0] in (0, 1) and np.ptp(values) < 1.1 * len(values) <= 1.1 * MOST_CLASSES
+    return len(values) > 30 and not numbered
+
+
+def _quantile_edges(numbers: Floats, n_bins: int) -> Floats:
+    """Cut at quantiles. A value too common for one bin gets its own, and the rest share evenly."""
+    ordered = np.sort(numbers)
+    edges, start = [-np.inf], 0
+    for remaining in range(n_bins, 1, -1):
+        cut = ordered[start + (len(ordered) - start) // remaining]
+        side: Literal["left", "right"] = "right" if cut == ordered[start] else "left"
+        start = int(np.searchsorted(ordered, cut, side))
+        if start == len(ordered):
+            break
+        edges.append(ordered[start])
+    return np.array(edges)
+
+
+def _bin_names(edges: Floats, kind: kinds.Kind) -> np.ndarray:
+    if len(edges) == 1:
+        return np.array(["all"], dtype=object)
+    for digits in range(3, 18):
+        names = [kinds.spell(edge, kind, digits) for edge in edges[1:]]
+        if len(set(names)) == len(names):
+            break
+    middle = [f"{low} to {high}" for low, high in pairwise(names)]
+    return np.array([f"under {names[0]}", *middle, f"{names[-1]} or more"], dtype=object)

@@ -1,0 +1,1 @@
+"""Estimators. All fitted state is one `xarray.Dataset`, the `result_`. Nothing here draws."""

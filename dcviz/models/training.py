@@ -1,0 +1,156 @@
+"""A table made ready for training, which several fits can share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from dcviz.core.sample import Sample
+from dcviz.core.scores import contingency
+from dcviz.core.types import Floats, Ints
+from dcviz.data.encoding import Encoder
+from dcviz.data.scaling import Scale
+from dcviz.data.tables import as_column, as_groups, as_table, as_weights
+from dcviz.data.target import Bins, Target
+
+
+@dataclass(frozen=True)
+class Training:
+    """Encoded rows, with the encoders that made them.
+
+    Attributes
+    ----------
+    raw, points : (rows, features)
+        In the user's units with NaN for gaps, and in the scaled space.
+    classes : (rows,)
+        -1 where there is no label.
+    """
+
+    encoder: Encoder
+    target: Target | None
+    raw: Floats
+    points: Floats
+    classes: Ints
+    weights: Floats
+    groups: Ints | None
+
+    @classmethod
+    def prepare(
+        cls, X: Any, y: Any, sample_weight: Any, groups: Any, scale: Scale, bins: Bins
+    ) -> Self:
+        """Check and encode the user's input. Rows of no weight have no say in the encoding."""
+        table = as_table(X, along=y)
+        weights = as_weights(sample_weight, table)
+        counted = slice(None) if weights.all() else weights > 0
+        target, classes, left_out = None, np.full(len(weights), -1), {}
+        if y is not None:
+            column = as_column(y, table, "y")
+            target = Target.fit(column[counted], bins)
+            classes = target.codes(column)
+            _require_two_classes(target, classes[counted])
+            twin = table.frame.get(target.name) if table.named else None
+            if twin is not None and twin.array.equals(column.array):
+                left_out[target.name] = "the target itself"
+        encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
+        raw = raw if weights.all() else encoder.raw(table)
+        points = encoder.scaler.transform(raw)
+        return cls(encoder, target, raw, points, classes, weights, as_groups(groups, table))
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes; 0 without a target."""
+        return 0 if self.target is None else len(self.target.classes)
+
+    @cached_property
+    def _frame(self) -> tuple[Floats, float, Sample]:
+        """The mean, the typical deviation from it, and the rows in those units, for float32."""
+        centre = self.weights @ self.points / self.weights.sum()
+        deviations = self.points - centre
+        reach = max(deviations.max(), -deviations.min()) or 1.0
+        deviations /= reach
+        unit = np.sqrt(np.vdot(deviations, deviations) / deviations.size) or 1.0
+        deviations /= unit
+        sample = Sample.of(deviations, self.classes, self.n_classes, self.weights, self.groups)
+        return centre, float(reach * unit), sample
+
+    @property
+    def sample(self) -> Sample:
+        """The rows as the core wants them."""
+        return self._frame[2]
+
+    def to_core(self, points: Floats) -> Floats:
+        """Map points of the scaled space to that of `sample`."""
+        return (points - self._frame[0]) / self._frame[1]
+
+    def from_core(self, points: Floats) -> Floats:
+        """Invert `to_core`."""
+        return points * self._frame[1] + self._frame[0]
+
+    @cached_property
+    def probe(self) -> Ints:
+        """A few thousand rows, enough to tell which clusters of two partitions correspond."""
+        count = len(self.points)
+        return np.random.default_rng(0).choice(count, min(count, 4000), replace=False)
+
+    def require_distinct(self, n_clusters: int) -> None:
+        """Refuse more clusters than there are different rows to fill them."""
+        some = self.probe[: 4 * n_clusters]
+        for rows in (some[self.weights[some] > 0], self.weights > 0):
+            distinct = np.count_nonzero(~pd.DataFrame(self.points[rows]).duplicated())
+            if distinct >= n_clusters:
+                return
+        raise ValueError(
+            f"{n_clusters:,} clusters were asked for, but the table has only {distinct:,} distinct "
+            f"row{'s' * (distinct != 1)} (n_samples={len(self.points)}). Ask for fewer clusters."
+        )
+
+    @cached_property
+    def _state(self) -> list[xr.Dataset]:
+        return [part.to_dataset() for part in (self.encoder, self.target) if part is not None]
+
+    def result(self, prototypes: Floats, labels: Ints, dim: str = "cluster") -> xr.Dataset:
+        """Describe a partition of these rows, with all that is needed to encode new ones."""
+        count = len(prototypes)
+        variables: dict[Any, Any] = {
+            "prototypes": ((dim, "feature"), prototypes),
+            "centroids": ((dim, "feature"), group_means(self.raw, labels, count, self.weights)),
+            "sizes": (dim, np.bincount(labels, self.weights, count)),
+            "labels": ("row", labels),
+        }
+        if self.target is not None:
+            table = contingency(labels, self.classes, (count, self.n_classes), self.weights)
+            variables["contingency"] = ((dim, "category"), table)
+        coords: dict[Any, Any] = {dim: np.arange(count)}
+        attrs: dict[Any, Any] = {}
+        for part in self._state:
+            variables |= {name: part.variables[name] for name in part.data_vars}
+            coords |= {name: part.variables[name].values for name in part.coords}
+            attrs |= part.attrs
+        return xr.Dataset(variables, coords, attrs)
+
+
+def group_means(values: Floats, labels: Ints, count: int, weights: Floats) -> Floats:
+    """Return each group's weighted mean of the values that are not NaN; NaN if there are none."""
+    members = sparse.csc_array((weights, labels, np.arange(len(labels) + 1)), (count, len(labels)))
+    sums, totals = members @ values, np.bincount(labels, weights, count)[:, None]
+    totals = np.tile(totals, values.shape[1])
+    if (gappy := np.isnan(sums).any(axis=0)).any():
+        present = ~np.isnan(values[:, gappy])
+        sums[:, gappy] = members @ np.where(present, values[:, gappy], 0)
+        totals[:, gappy] = members @ present
+    return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+
+
+def _require_two_classes(target: Target, classes: Ints) -> None:
+    present = np.flatnonzero(np.bincount(classes[classes >= 0]))
+    if len(present) == 0:
+        raise ValueError(f"The target {target.name!r} has no values: every label is blank.")
+    if len(present) == 1:
+        raise ValueError(
+            f"The target {target.name!r} has only one class, so there is nothing to tell apart. "
+            "Choose a column with at least two different values."
+        )
