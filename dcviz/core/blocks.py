@@ -23,7 +23,8 @@ class _SingleBlasThread:
     """Holds BLAS to one thread while anyone is inside, since the pool supplies the parallelism.
 
     The limit is process-wide, and two overlapping ``threadpool_limits`` would restore each
-    other's value. So the first to enter sets it and the last to leave restores it.
+    other's value. So it is set when the first enters and restored when the last leaves. Both
+    happen on a thread of their own, as threadpoolctl ignores all but the thread that set a limit.
     """
 
     def __init__(self) -> None:
@@ -34,14 +35,15 @@ class _SingleBlasThread:
     def __enter__(self) -> None:
         with self._lock:
             if self._holders == 0:
-                self._limit.enter_context(_controller().limit(limits=1))
+                limit = _pool(os.getpid(), "limits").submit(_controller().limit, limits=1).result()
+                self._limit.enter_context(limit)
             self._holders += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders -= 1
             if self._holders == 0:
-                self._limit.close()
+                _pool(os.getpid(), "limits").submit(self._limit.close).result()
 
 
 single_blas_thread = _SingleBlasThread()
@@ -60,9 +62,10 @@ def _n_cores() -> int:
 
 
 @cache
-def _pool(_process: int) -> ThreadPoolExecutor:
+def _pool(_process: int, job: str) -> ThreadPoolExecutor:
     """One pool per process id, because a forked child inherits the object without its threads."""
-    return ThreadPoolExecutor(max(_n_cores() - 1, 1), thread_name_prefix="dcviz")
+    size = max(_n_cores() - 1, 1) if job == "blocks" else 1
+    return ThreadPoolExecutor(size, thread_name_prefix=f"dcviz-{job}")
 
 
 def row_slices(n_rows: int, width: int) -> list[slice]:
@@ -77,6 +80,8 @@ def row_slices(n_rows: int, width: int) -> list[slice]:
 
 def map_blocks(function: Callable[[Item], Result], blocks: Sequence[Item]) -> list[Result]:
     """Apply `function` to each block on all cores, and return the results in order."""
+    if len(blocks) == 1:
+        return [function(blocks[0])]
     results: dict[int, Result] = {}
     tickets = iter(range(len(blocks)))
     lock = threading.Lock()
@@ -91,7 +96,7 @@ def map_blocks(function: Callable[[Item], Result], blocks: Sequence[Item]) -> li
 
     with single_blas_thread:
         n_helpers = min(_n_cores(), len(blocks)) - 1
-        helpers = [_pool(os.getpid()).submit(work) for _ in range(n_helpers)]
+        helpers = [_pool(os.getpid(), "blocks").submit(work) for _ in range(n_helpers)]
         work()
         # A helper that another fit has kept busy never started, and is not waited for.
         for helper in helpers:

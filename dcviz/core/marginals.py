@@ -37,7 +37,7 @@ def _distortion(prototypes: Floats, shares: Floats, mean_square: float) -> tuple
 
 
 class Quantization:
-    """E_VQ / E_total: the mean squared distance to the nearest prototype, as a share of variance."""
+    """E_VQ / E_total: the mean squared distance to the nearest prototype, over the variance."""
 
     def __init__(self, sample: Sample, _prototypes: Floats | None = None) -> None:
         self._sample = sample

@@ -178,7 +178,7 @@ def choose(task: Task, sample: Sample, scatter: Scatter) -> Generator[float, Non
                 done += 1
                 yield min(done / most, 1)
             merits[on_rung(whitener, rung)] = np.concatenate(parts)
-        leader = max(whiteners, key=lambda whitener: mean(on_rung(whitener, rung)))  # noqa: B023
+        leader = max(whiteners, key=lambda whitener: mean(on_rung(whitener, rung)))
         if rungs[rung][0] < SOFTEST:
             whiteners = [leader]
             gain, error = mean_and_error(

@@ -97,7 +97,7 @@ class Sample:
     @cached_property
     def class_weights(self) -> Floats:
         """The total weight of each class."""
-        return np.bincount(self.classes, self.weights, self.n_classes + 1)[:-1]
+        return np.bincount(self.classes, self.weights, self.n_classes + 1)[:-1].astype(float)
 
     @cached_property
     def weighted_x(self) -> Floats:

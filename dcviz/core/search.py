@@ -79,11 +79,10 @@ def search(task: Task, sample: Sample) -> Iterator[Snapshot]:
 
     moves = task.moves(sample, scatter, recipe)
     if recipe.from_tree:
-        some = moves.on(_rows(task, sample, 50, 8000))
-        rules = Rules(some.sample, scatter, task.n_clusters, task.rng)
-        some, leader = rules.imitate(some)
-        leader = some.climb(some.resized(leader, task.n_clusters), recipe.smoothing, 10)
-        yield _finish(some.on(sample), leader, recipe)
+        few = _rows(task, sample, 50, 8000)
+        moves, leader = Rules(few, scatter, task.n_clusters, task.rng).imitate(moves.on(few))
+        leader = moves.climb(moves.resized(leader, task.n_clusters), recipe.smoothing, 10)
+        yield _finish(moves.on(sample), leader, recipe)
     elif recipe.requantized:
         starts = moves.best(moves.starts(scatter.between, 2, task.n_clusters), 2)
         yield _soften(task, moves, scatter, starts, recipe, keep_cells=False)
@@ -198,7 +197,8 @@ def challenge(task: Task, sample: Sample, prototypes: Floats, recipe: Recipe) ->
     """Carry on from an earlier fit, then search from scratch, and end on the better of the two.
 
     The continued fit wins a near tie, so that a small change of settings moves the partition
-    little. It loses if the fresh search chose another recipe, since it may then be overfitted.
+    little. It loses if the fresh search chose another recipe, since it may then be overfitted,
+    and where the classes have no weight, so that the far end is always the same K-means.
     """
     fresh_task = replace(task, rng=deepcopy(task.rng))  # so that it draws what a cold fit would
     for warm in resume(task, sample, prototypes, recipe):
@@ -207,6 +207,6 @@ def challenge(task: Task, sample: Sample, prototypes: Floats, recipe: Recipe) ->
         if fresh.progress < 1:
             yield replace(warm, stage="trying fresh starts", progress=0.3 + 0.7 * fresh.progress)
     old, new = task.criterion.of_prototypes(sample, np.array([warm.prototypes, fresh.prototypes]))
-    alike = warm.recipe == fresh.recipe or task.criterion.vq_weight == 1
+    alike = warm.recipe == fresh.recipe and task.criterion.vq_weight < 1
     margin = _NEAR_TIE * max(abs(new), 0.1)
     yield warm if alike and old >= new - margin else fresh

@@ -112,10 +112,10 @@ class Scatter:
             self._spectra[scale.tobytes()] = _spectrum(self._within, scale)
         variances, axes = self._spectra[scale.tobytes()]
 
-        n_used = np.count_nonzero(scale)
-        within = np.sum((self._variance - self._explained) * scale**2)
+        n_used = int(np.count_nonzero(scale))
+        within = float(np.sum((self._variance - self._explained) * scale**2))
         # Classes may have no spread at all, as when the columns are all categorical.
-        mean = max(within, 0.02 * np.sum(self._variance * scale**2), 1e-12) / n_used
+        mean = max(within, 0.02 * float(self._variance @ scale**2), 1e-12) / n_used
         other_variance = max(within - variances.sum(), 0) / max(n_used - len(variances), 1)
         kept = (1 - shrinkage) * (1 - plainness)
         gains = (kept * np.append(variances, other_variance) + (1 - kept) * mean) ** -0.5

@@ -82,7 +82,7 @@ class Encoder:
         numeric = np.isin(roles, ["number", "date"])
         scaler = Scaler.fit(raw, scale, numeric)
         constant = ~(np.fmax.reduce(raw) > np.fmin.reduce(raw))
-        for index in np.flatnonzero(numeric):
+        for index in np.flatnonzero(numeric).tolist():
             note = notes[sources[index]]
             if constant[index]:
                 note.append("empty, so it has no effect" if gaps[index] == len(raw) else "constant")
@@ -147,13 +147,12 @@ def _is_plain(dtype: object) -> bool:
 def _plan_levels(column: pd.Series) -> tuple[list[str], list[str]]:
     """Choose the categories that get a flag, and say what was done."""
     codes, values = kinds.as_categories(column)
+    if len(values) > MOST_LEVELS and (stray := kinds.stray_text(values)) is not None:
+        raise ValueError(
+            f"Column {column.name!r} holds numbers stored as text, such as {stray!r}. Convert it "
+            "with pandas.to_numeric(column, errors='coerce'), or leave it out."
+        )
     if kinds.is_identifier(column):
-        readable = pd.to_numeric(column.astype(object), errors="coerce").notna()
-        if readable.sum() > 0.5 * column.count() and (odd := column[~readable].dropna()).size:
-            raise ValueError(
-                f"Column {column.name!r} holds numbers mixed with text such as {odd.iloc[0]!r}. "
-                "Convert it with pandas.to_numeric(column, errors='coerce'), or leave it out."
-            )
         return [], ["left out: an identifier or free text"]
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])

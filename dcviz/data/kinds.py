@@ -98,6 +98,18 @@ def is_identifier(column: pd.Series) -> bool:
     return bool(counts_rows or ascends or _ID_NAME.search(str(column.name)))
 
 
+def stray_text(values: pd.Index | pd.Series) -> str | None:
+    """Return an example if the values are mostly decimals that some text has kept from being read.
+
+    Whole numbers do not count, since as text they are usually codes.
+    """
+    some = pd.Series(values[:: max(len(values) // 2000, 1)], dtype=object).dropna()
+    numbers = pd.to_numeric(some, errors="coerce")
+    if not some.map(type).eq(str).any() or (numbers % 1 > 0).mean() < 0.5:
+        return None
+    return str([*some[numbers.isna()], some.iloc[0]][0])
+
+
 def spell(number: float, kind: str = "number", digits: int = 3) -> str:
     """Write a number, or a date counted in days, for people to read."""
     if not np.isfinite(number):

@@ -77,10 +77,9 @@ class Scaler:
         map_blocks(fill, row_slices(*raw.shape))
         return scaled
 
-    def column(self, index: int) -> Self:
-        """Return the scaler of one column."""
-        one = slice(index, index + 1)
-        return type(self)(self.median[one], self.tail[one], self.offset[one], self.spread[one])
+    def columns(self, kept: Mask | list[int]) -> Self:
+        """Return the scaler of some of the columns."""
+        return type(self)(self.median[kept], self.tail[kept], self.offset[kept], self.spread[kept])
 
     def inverse(self, scaled: Floats) -> Floats:
         """Return scaled rows in the user's units."""

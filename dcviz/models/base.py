@@ -23,6 +23,8 @@ from dcviz.data.tables import Table, as_column, as_table, as_weights
 from dcviz.data.target import MOST_CLASSES, Bins, Target
 from dcviz.models.training import Training
 
+_QUIET_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Step:
@@ -116,7 +118,7 @@ class Estimator(BaseEstimator, ABC):
         """
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
         with tqdm(
-            total=1, delay=2, leave=False, bar_format=layout, disable=not self.progress
+            total=1, delay=_QUIET_SECONDS, leave=False, bar_format=layout, disable=not self.progress
         ) as bar:
             for step in self.iter_fit(X, y, sample_weight, groups):
                 bar.set_description_str(step.stage, refresh=False)

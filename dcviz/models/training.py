@@ -100,7 +100,7 @@ class Training:
         """Refuse more clusters than there are different rows to fill them."""
         some = self.probe[: 4 * n_clusters]
         for rows in (some[self.weights[some] > 0], self.weights > 0):
-            distinct = np.count_nonzero(~pd.DataFrame(self.points[rows]).duplicated())
+            distinct = len(pd.DataFrame(self.points[rows]).drop_duplicates())
             if distinct >= n_clusters:
                 return
         raise ValueError(

@@ -1,0 +1,1 @@
+"""What a fit means: held-out evidence, profiles, projections and cell shapes. No drawing."""

@@ -1,0 +1,91 @@
+"""What sets a group of rows apart, in the user's units and in words."""
+
+import numpy as np
+import xarray as xr
+
+from dcviz.analysis.study import Study
+from dcviz.core.types import Floats, Ints
+from dcviz.data.kinds import spell
+
+# A mean is called high or low from this many of the table's standard deviations.
+_NOTABLE = 0.3
+
+
+def profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
+    """Profile the groups numbered 0 to `count` - 1.
+
+    Returns
+    -------
+    Dataset
+        ``typical`` by (cluster, feature) and ``overall`` by feature, in the user's units: the
+        mean, which for a heavy-tailed column is taken with its tails drawn in. ``deviation`` is
+        their difference in standard deviations. ``rows`` and ``description`` are by cluster.
+    """
+    encoder, (mean, variance) = study.training.encoder, study.moments
+    scaled = study.means(study.points, labels, count)
+    deviation = np.nan_to_num((scaled - mean) / np.sqrt(np.where(variance > 0, variance, np.inf)))
+    typical, overall = encoder.scaler.inverse(scaled), encoder.scaler.inverse(mean)
+    if study.gappy.any():  # the medians that fill gaps are not data
+        known = np.where(np.isnan(study.raw[:, study.gappy]), np.nan, study.points[:, study.gappy])
+        scaler = encoder.scaler.columns(study.gappy)
+        typical[:, study.gappy] = scaler.inverse(study.means(known, labels, count))
+        overall[study.gappy] = scaler.inverse(study.means(known, np.zeros_like(labels), 1))[0]
+    table, features = study.table(labels, count), encoder.features
+    descriptions = [
+        "; ".join(
+            filter(None, [_classes(study, row, table), _traits(features, encoder.roles, *traits)])
+        )
+        for row, *traits in zip(table, typical, deviation, strict=True)
+    ]
+    return xr.Dataset(
+        {
+            "typical": (("cluster", "feature"), typical),
+            "deviation": (("cluster", "feature"), deviation),
+            "overall": ("feature", overall),
+            "role": ("feature", encoder.roles),
+            "rows": ("cluster", np.bincount(labels, minlength=count)),
+            "description": ("cluster", np.array(descriptions, dtype=object)),
+        },
+        {"cluster": np.arange(count), "feature": np.array(features, dtype=object)},
+    )
+
+
+def in_units(value: float, role: str) -> str:
+    """Write a feature's value: a number, a date, or for a flag the share of rows that have it."""
+    return spell(value, role) if role in ("number", "date") or np.isnan(value) else f"{value:.0%}"
+
+
+def shorten(text: object, length: int) -> str:
+    """Cut text to `length` characters from the middle, since names often differ at the end."""
+    words = " ".join(str(text).split())
+    tail = (length - 1) // 3
+    return words if len(words) <= length else f"{words[: length - 1 - tail]}…{words[-tail:]}"
+
+
+def _classes(study: Study, counts: Floats, table: Floats) -> str:
+    """Name the classes that are more common in a group than overall."""
+    target = study.training.target
+    if target is None or counts.sum() == 0:
+        return ""
+    shares = counts / counts.sum()
+    excess = shares - table.sum(axis=0) / table.sum()
+    leading = [c for c in np.argsort(-excess)[:3] if excess[c] >= 0.4 * excess.max()]
+    names = [shorten(target.classes[c], 24) for c in leading]
+    while len(names) > 1 and sum(map(len, names)) > 30:
+        del names[-1], leading[-1]
+    share = shares[leading].sum()
+    percent = f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+    prefix = "" if target.kind == "category" or target.edges is not None else f"{target.name} = "
+    return f"{percent} {shorten(prefix, 20)}{' ' * bool(prefix)}{', '.join(names)}"
+
+
+def _traits(features: list[str], roles: list[str], typical: Floats, deviation: Floats) -> str:
+    """Name the two features that differ most from the whole table."""
+    phrases = []
+    for index in np.argsort(-np.abs(deviation))[:2]:
+        if abs(deviation[index]) >= _NOTABLE:
+            words = {"number": ("low ", "high "), "date": ("early ", "late ")}
+            word = words.get(roles[index], ("seldom ", "often "))[int(deviation[index] > 0)]
+            value = in_units(typical[index], roles[index])
+            phrases.append(f"{word}{shorten(features[index], 24)} ({value})")
+    return ", ".join(phrases) or "near the average in every feature"

@@ -1,0 +1,146 @@
+"""A table split into training and scoring rows, and what a partition of it is worth."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from dcviz.core.scores import contingency, entropy, gains, mean_and_error
+from dcviz.core.splits import assign_folds
+from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data.tables import as_groups, as_table, as_weights
+from dcviz.data.target import Target
+from dcviz.models.base import Clusterer, Estimator
+from dcviz.models.training import Training, group_means
+
+_SHOWN_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How much a partition says about the target, in bits per row.
+
+    Attributes
+    ----------
+    score, error
+        The information gain on the `n_rows` scoring rows, and its standard error.
+    trained
+        The same on the training rows, which flatters.
+    ceiling
+        The most that so many clusters could say: the lesser of log2 K and the target's entropy.
+    """
+
+    score: float
+    error: float
+    n_rows: int
+    trained: float
+    ceiling: float
+
+    @property
+    def found(self) -> bool:
+        """Whether the score is above zero by more than chance would put it."""
+        return self.score > max(2 * self.error, 0.01 * self.ceiling)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All rows of a table, encoded by what was learnt from the training rows alone."""
+
+    training: Training
+    scoring: Mask
+    raw: Floats
+    points: Floats
+    classes: Ints
+    weights: Floats
+    groups: Ints | None
+
+    @classmethod
+    def prepare(
+        cls,
+        model: Estimator,
+        X: pd.DataFrame,
+        y: pd.Series,
+        weights: pd.Series | None = None,
+        groups: pd.Series | None = None,
+    ) -> Self:
+        """Set a fifth of the labelled rows aside (a third of a small table), and encode."""
+        table = as_table(X)
+        row_weights, row_groups = as_weights(weights, table), as_groups(groups, table)
+        strata = Target.fit(y, model.bins).codes(y)
+        rng = np.random.default_rng(0)
+        scoring = assign_folds(strata, 5 if len(y) >= 500 else 3, rng, row_groups) == 1
+        if row_groups is None:
+            scoring &= (strata >= 0) & (np.bincount(strata + 1)[strata + 1] > 1)
+        rest = ~scoring
+        training = model.prepare(
+            X[rest], y[rest], row_weights[rest], None if row_groups is None else row_groups[rest]
+        )
+        assert training.target is not None
+        raw = training.encoder.raw(table)
+        points = training.encoder.scaler.transform(raw)
+        return cls(
+            training, scoring, raw, points, training.target.codes(y), row_weights, row_groups
+        )
+
+    @cached_property
+    def shown(self) -> Ints:
+        """The rows that plots draw: all of them, or a few thousand, with rare classes kept in."""
+        rng = np.random.default_rng(0)
+        order = rng.permutation(len(self.points))
+        if len(order) <= _SHOWN_ROWS:
+            return order
+        counts = np.bincount(self.classes + 1)[self.classes + 1]
+        luck = rng.random(len(order)) * np.minimum(counts * _SHOWN_ROWS / len(order), 10)
+        return rng.permutation(np.argpartition(luck, _SHOWN_ROWS)[:_SHOWN_ROWS])
+
+    def labels(self, model: Clusterer) -> Ints:
+        """Return the cluster of every row, under a model fitted to `training`."""
+        labels = np.empty(len(self.points), np.intp)
+        labels[~self.scoring] = model.labels_
+        labels[self.scoring] = model.assign(self.points[self.scoring])
+        return labels
+
+    def table(self, labels: Ints, n_clusters: int, rows: Mask | slice = slice(None)) -> Floats:
+        """Cross-tabulate the given rows' clusters and classes, with weights."""
+        shape = n_clusters, self.training.n_classes
+        return contingency(labels[rows], self.classes[rows], shape, self.weights[rows])
+
+    def evidence(self, labels: Ints, n_clusters: int) -> Evidence:
+        """Score a partition of all rows on those that were set aside."""
+        shape = n_clusters, self.training.n_classes
+        rest, training = ~self.scoring, self.training
+        table = contingency(labels[rest], training.classes, shape, training.weights)
+        bits = gains(table, labels, self.classes)
+        groups = None if self.groups is None else self.groups[self.scoring]
+        score, error = mean_and_error(bits[self.scoring], self.weights[self.scoring], groups)
+        return Evidence(
+            score,
+            error,
+            int(np.count_nonzero(~np.isnan(bits[self.scoring]))),
+            mean_and_error(bits[rest], training.weights)[0],
+            min(float(np.log2(n_clusters)), entropy(table.sum(axis=0))),
+        )
+
+    def means(self, values: Floats, labels: Ints, count: int) -> Floats:
+        """Return each group's weighted mean of `values`, such as `raw` or `points`."""
+        return group_means(values, labels, count, self.weights)
+
+    @cached_property
+    def gappy(self) -> Mask:
+        """Which features have missing values."""
+        return np.asarray(np.isnan(self.raw).any(axis=0))
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        """Each scaled feature's mean and variance."""
+        mean = np.average(self.points, axis=0, weights=self.weights)
+        return mean, np.average((self.points - mean) ** 2, axis=0, weights=self.weights)
+
+    def compactness(self, labels: Ints, n_clusters: int) -> float:
+        """Return the share of the scaled features' variance that lies between clusters."""
+        mean, variance = self.moments
+        offsets = np.nan_to_num(self.means(self.points, labels, n_clusters) - mean)
+        shares = np.bincount(labels, self.weights, n_clusters) / self.weights.sum()
+        return float(shares @ np.sum(offsets**2, axis=1) / max(variance.sum(), 1e-300))

@@ -1,0 +1,1 @@
+"""Panel: the live trainer, the explorers and the server. No maths."""

@@ -1,0 +1,189 @@
+"""The page of the clustering explorer: its controls, partition view and trade-off curve."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+from bokeh.events import SelectionGeometry, Tap
+
+from dcviz.analysis import layout
+from dcviz.app import panels, text, widgets
+from dcviz.app.frames import Choice, Frame
+from dcviz.app.view import View
+from dcviz.plots.curves import TradeOffPlot
+from dcviz.plots.partition import PartitionPlot
+
+if TYPE_CHECKING:
+    from dcviz.app.clustering import ClusteringExplorer
+
+_PROJECTIONS = {
+    "best view": "auto",
+    "PCA": "pca",
+    "LDA of the clusters": "clusters",
+    "LDA of the target": "lda",
+    "two columns": "columns",
+}
+
+
+class PartitionPanel:
+    """The rows on a plane. A click selects a cluster, and a lasso or box the rows in it."""
+
+    def __init__(self, explorer: "ClusteringExplorer") -> None:
+        self._explorer = explorer
+        self.plot = PartitionPlot(panels.MAIN_HEIGHT)
+        self.plot.figure.on_event(Tap, self._tapped)
+        self.plot.figure.on_event(SelectionGeometry, self._outlined)
+        self._kind = widgets.small_menu("projection", _PROJECTIONS, 146)
+        self._columns = [widgets.small_menu(side, [], 100, visible=False) for side in "xy"]
+        self.menus = [self._kind, *self._columns]
+        self._title = widgets.html()
+        self._laid: tuple[Any, Any, layout.Layout] | None = None
+        header = widgets.beside(self._title, *self._columns, self._kind)
+        self.layout = widgets.stack(header, widgets.plot(self.plot.figure))
+
+    def draw(self, frame: Frame, choice: Choice | None) -> None:
+        """Draw the rows, dimming those outside the selection."""
+        study, names = frame.study, frame.study.training.encoder.features
+        for side, menu in enumerate(self._columns):
+            value = menu.value if menu.value in names else names[min(side, len(names) - 1)]
+            menu.param.update(options=names, value=value, visible=self._kind.value == "columns")
+        laid = self._lay_out(frame)
+        selected = None if choice is None else choice.mask(frame)[study.shown]
+        self.plot.update(laid.to_dataset(study, frame.fit.labels), selected)
+        count = f"{len(study.shown):,} of " * (len(study.shown) < len(study.points))
+        hint = "exact borders" if laid.cells else "click or lasso"
+        note = f"{count}{len(study.points):,} rows · {hint}"
+        self._title.object = text.caption(
+            "Partition", "" if self._kind.value == "columns" else note
+        )
+
+    def _lay_out(self, frame: Frame) -> layout.Layout:
+        study, fit, kind = frame.study, frame.fit, self._kind.value
+        plane = layout.plane_features(study)
+        if kind == "columns":
+            names = study.training.encoder.features
+            plane = list(dict.fromkeys(names.index(menu.value) for menu in self._columns))
+        # The first part of the key says which pictures are alike, the second which are the same.
+        family = (id(study), kind)
+        exact = (fit, plane) if kind not in ("pca", "lda") else None
+        earlier = self._laid[2] if self._laid is not None and self._laid[0] == family else None
+        if self._laid is not None and self._laid[:2] == (family, exact):
+            return self._laid[2]
+        if kind == "pca":
+            laid = layout.project(study, None, "principal component")
+        elif kind == "lda":
+            laid = layout.project(study, study.classes, "discriminant of the target")
+        elif kind == "clusters":
+            laid = layout.project(study, fit.labels, "separating axis", earlier)
+        elif plane:
+            laid = layout.on_features(study, plane, fit.model.result_["prototypes"].values)
+        else:
+            laid = layout.separate(study, fit.labels, fit.n_clusters, earlier)
+        self._laid = family, exact, laid
+        return laid
+
+    def _tapped(self, event: Tap) -> None:
+        cluster = self.plot.cluster_at(event.x, event.y)
+        panels.toggle(self._explorer, None if cluster is None else Choice(cluster))
+
+    def _outlined(self, event: SelectionGeometry) -> None:
+        if event.final and self._laid is not None:
+            rows = self._laid[2].inside(panels.outline(event))
+            self._explorer.choose(Choice(rows=rows) if rows.any() else None)
+
+
+class TradeOffPanel:
+    """Information against compactness for each λ tried. A click goes back to that λ."""
+
+    live = True
+
+    def __init__(self, explorer: "ClusteringExplorer") -> None:
+        self._explorer = explorer
+        self._plot = TradeOffPlot(panels.TAB_HEIGHT - 22)
+        self._plot.figure.on_event(Tap, self._tapped)
+        hint = widgets.html(
+            text.caption("", "Move λ to trace the curve. Click a point to go back to it.")
+        )
+        self.layout = widgets.stack(hint, widgets.plot(self._plot.figure))
+
+    def draw(self, frame: Frame, choice: Choice | None) -> None:
+        """Draw the curve so far."""
+        weights, points = zip(*sorted(self._explorer.trade_off.items()), strict=True)
+        compactness, score = np.transpose(points)
+        curve = xr.Dataset(
+            {"compactness": ("vq_weight", compactness), "score": ("vq_weight", score)},
+            {"vq_weight": list(weights)},
+        )
+        plain = frame.baseline
+        baseline = None if plain is None else (plain.compactness, plain.evidence.score)
+        self._plot.update(curve, frame.settings["vq_weight"], baseline)
+
+    def _tapped(self, event: Tap) -> None:
+        if (weight := self._plot.weight_at(event.x, event.y)) is not None:
+            self._explorer.vq_weight = weight
+
+
+def clustering_view(explorer: "ClusteringExplorer") -> View:
+    """Build a page for the explorer."""
+    own = explorer.param
+    count = widgets.slider(
+        own.n_clusters,
+        "Clusters (K)",
+        start=min(2, explorer.n_clusters),
+        end=max(40, explorer.n_clusters),
+    )
+
+    def widen(event: Any) -> None:
+        count.param.update(start=min(count.start, event.new), end=max(count.end, event.new))
+
+    own.watch(widen, "n_clusters")
+    controls = [
+        count,
+        widgets.slider_ends("few", "many", "How many clusters to find."),
+        widgets.slider(own.vq_weight, "Compactness (λ)", format="0.00"),
+        widgets.slider_ends(
+            "informative", "K-means", "At 0 only the target counts; at 1, only the features."
+        ),
+    ]
+    automatic: dict[str, Any] = {"automatic": "auto"}
+    more = [
+        widgets.menu(
+            own.marginal,
+            "Compactness as in",
+            "What λ trades information against.",
+            {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"},
+        ),
+        widgets.menu(
+            own.equalize,
+            "Equal sizes (β − 1)",
+            "The pull toward clusters of equal size.",
+            automatic | {"off": 0} | {str(value): value for value in (0.1, 0.2, 0.5, 1)},
+        ),
+        widgets.menu(
+            own.smoothing,
+            "Smoothing (σ)",
+            "Soft borders guard against overfitting.",
+            automatic | {"soft (0.65)": 0.65, "0.35": 0.35, "0.18": 0.18, "sharp (0.08)": 0.08},
+        ),
+        widgets.menu(
+            own.prior,
+            "Prior count (n⁰)",
+            "Imagined rows in each cell of the table.",
+            {str(value): value for value in (0.1, 0.5, 1, 2, 10)},
+        ),
+        widgets.menu(
+            own.solver,
+            "Optimiser",
+            "The paper uses conjugate gradients.",
+            {"L-BFGS": "lbfgs", "conjugate gradients": "cg"},
+        ),
+    ]
+    partition, table = PartitionPanel(explorer), panels.TablePanel(explorer)
+    tabs: dict[str, Any] = {
+        "Profiles": panels.ProfilesPanel(explorer),
+        "Trade-off": TradeOffPanel(explorer),
+        "Rows": panels.RowsPanel(explorer),
+        "Training": panels.TrainingPanel(explorer),
+    }
+    menus = [*partition.menus, table.menu]
+    return View(explorer, controls, more, [partition, table], tabs, menus, partition.plot.figure)

@@ -1,0 +1,68 @@
+"""`dcviz.explore`."""
+
+import sys
+from typing import Any
+
+import panel as pn
+
+from dcviz.app.clustering import ClusteringExplorer
+from dcviz.app.explorer import Explorer
+
+_EXPLORERS: dict[str, type[Explorer]] = {"dc": ClusteringExplorer}
+_loading_cells: set[str | None] = set()
+
+
+def explore(
+    table: Any,
+    target: Any = None,
+    *,
+    features: Any = None,
+    method: str = "dc",
+    weights: Any = None,
+    groups: Any = None,
+    **settings: Any,
+) -> Explorer:
+    """Show the structure in `table` that matters to `target`, retraining as the controls move.
+
+    Parameters
+    ----------
+    table : DataFrame
+    target : column name
+        The variable that you care about. A bundled table suggests its own.
+    features : list of column names, optional
+        By default every other column, except identifiers and free text.
+    method : "dc"
+        Discriminative clustering.
+    weights, groups : column name, optional
+        The rows' weights, and groups of rows that stay on one side of any split.
+    **settings
+        The estimator's parameters, such as ``n_clusters`` and ``vq_weight``. They are attributes
+        of the explorer too, and setting one retrains.
+
+    Returns
+    -------
+    Explorer
+        It shows itself in a notebook, and has ``model``, ``labels``, ``selection``,
+        ``servable()`` and ``ipywidget()``.
+    """
+    if method not in _EXPLORERS:
+        raise ValueError(f"method must be {' or '.join(map(repr, _EXPLORERS))}, not {method!r}.")
+    explorer = _EXPLORERS[method](
+        table, target=target, features=features, weights=weights, groups=groups, **settings
+    )
+    _load_scripts()
+    return explorer
+
+
+def _load_scripts() -> None:
+    """In a notebook, put Panel's scripts in the output, so that no network is needed.
+
+    That is done once, and again if the same cell is rerun, since rerunning clears its output.
+    """
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if not hasattr(shell, "kernel") or pn.state.served:
+        return
+    cell = shell.get_parent().get("metadata", {}).get("cellId")  # type: ignore[union-attr]
+    if not pn.extension._loaded or (cell is not None and cell in _loading_cells):
+        _loading_cells.add(cell)
+        pn.extension(inline=True)

@@ -1,0 +1,248 @@
+"""The state behind an explorer: its settings, the fit that follows them, and the selection."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import panel as pn
+import param
+
+from dcviz.analysis.study import Study
+from dcviz.app.frames import Choice, Fit, Frame
+from dcviz.app.trainer import LiveTrainer
+from dcviz.app.view import View
+from dcviz.data import roles
+from dcviz.data.tables import as_table
+from dcviz.models.base import Clusterer
+
+# After a fit's first frame, training pauses this long at most so that the page has the cores.
+_FIRST_PAINT = 0.15
+
+
+class Explorer(pn.viewable.Viewer):
+    """A model that retrains in the background whenever a parameter changes.
+
+    Subclasses add the estimator's parameters, under the estimator's names, and a view.
+    """
+
+    target = param.Selector(doc="The column that the structure should matter to.")
+    features = param.ListSelector(doc="The columns to cluster by. The target is never used.")
+    scale = param.Selector(objects=["auto", "standard", None])
+    bins = param.Parameter(default="auto")
+    random_state = param.Integer(default=0, bounds=(0, None))
+
+    estimator: ClassVar[type[Clusterer]]
+    baseline_name: ClassVar[str]
+
+    def __init__(
+        self,
+        table: Any,
+        target: Any = None,
+        features: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+        **settings: Any,
+    ) -> None:
+        known = set(self.estimator().get_params()) & set(type(self).param)
+        if unknown := set(settings) - known:
+            raise TypeError(
+                f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
+            )
+        super().__init__(**settings)
+        self._estimator_settings = sorted(known)
+        self._table = as_table(table).frame
+        self._columns = table.columns if isinstance(table, pd.DataFrame) else self._table.columns
+        self._assign_roles(roles.suggested_roles(table), target, features, weights, groups)
+
+        self._model = self.estimator()
+        self._study: tuple[Any, Study] | None = None
+        self._baselines: dict[Any, Fit] = {}
+        self._views: list[View] = []
+        self.choice: Choice | None = None
+        self.error: str | None = None
+        self.frame: Frame
+        for frame in self._train(self._settings()):
+            self._publish(frame)
+        self._trainer = LiveTrainer(self._train, self._publish, self._fail)
+        self.param.watch(self._retrain, ["target", "features", *self._estimator_settings])
+
+    def _assign_roles(
+        self, suggested: dict, target: Any, features: Any, weights: Any, groups: Any
+    ) -> None:
+        table = self._table
+        target = suggested.get("target") if target is None else target
+        if target is None:
+            raise ValueError("Say which column matters, as in explore(table, target='status').")
+        if groups is None and suggested.get("groups") in table.columns:
+            groups = suggested["groups"]
+        self._weights, self._groups = (
+            None if name is None else str(name) for name in (weights, groups)
+        )
+        taken = {"the target": str(target), "weights": self._weights, "groups": self._groups}
+        for role, name in taken.items():
+            roles.require_columns(table, [] if name is None else [name], role)
+        usable = roles.describing_columns(table)
+        if features is None:
+            barred = {*taken.values(), *suggested.get("ignore", ())}
+            features = [name for name in usable if name not in barred]
+        features = [features] if isinstance(features, str) else [str(name) for name in features]
+        roles.require_columns(table, features, "a feature")
+        offered = {*usable, *features, str(target)}
+        self.unused = [name for name in table.columns if name not in offered]
+        self.param.target.objects = [name for name in table.columns if name in offered]
+        self.param.features.objects = list(self.param.target.objects)
+        self.param.update(target=str(target), features=list(dict.fromkeys(features)))
+
+    # What users read. Each waits for a fit under way, so a script sees what it just asked for.
+
+    @property
+    def model(self) -> Any:
+        """The fit on screen: an estimator trained without the scoring rows."""
+        return self.wait().frame.fit.model
+
+    @property
+    def labels(self) -> pd.Series:
+        """The cluster of every row of the table."""
+        return pd.Series(self.wait().frame.fit.labels.copy(), self._table.index, name="cluster")
+
+    @property
+    def selection(self) -> pd.DataFrame:
+        """The selected rows of the table; none if nothing is selected."""
+        frame, choice = self.wait().frame, self.choice
+        return self.rows([] if choice is None else np.flatnonzero(choice.mask(frame)))
+
+    @property
+    def scoring_rows(self) -> pd.Series:
+        """For every row of the table, whether it was kept out of training."""
+        return pd.Series(self.wait().frame.study.scoring.copy(), self._table.index, name="scoring")
+
+    @property
+    def score(self) -> float:
+        """The headline: the model's `score` on the scoring rows, in bits per row."""
+        return self.wait().frame.fit.evidence.score
+
+    @property
+    def busy(self) -> bool:
+        """Whether training is under way."""
+        return self._trainer.busy
+
+    def rows(self, positions: Any) -> pd.DataFrame:
+        """Return the table's rows at these positions."""
+        return self._table.iloc[positions].set_axis(self._columns, axis=1)
+
+    def wait(self, timeout: float | None = None) -> "Explorer":
+        """Wait until the fit has caught up with the settings."""
+        if not self._trainer.wait(timeout):
+            raise TimeoutError(f"Training has not finished after {timeout} seconds.")
+        return self
+
+    def select(self, cluster: int | None = None, *, rows: Any = None) -> None:
+        """Select a cluster, or `rows` (a mask or index labels), or with neither nothing."""
+        if rows is not None:
+            positions = pd.Series(np.arange(len(self._table)), self._table.index).loc[rows]
+            rows = np.isin(np.arange(len(self._table)), positions)
+        self.choose(None if cluster is None and rows is None else Choice(cluster, rows=rows))
+
+    def choose(self, choice: Choice | None) -> None:
+        """Set the selection, and show it everywhere."""
+        self.choice = choice
+        self._redraw()
+
+    def ipywidget(self) -> Any:
+        """Return the explorer as a widget, to place in an ipywidgets layout."""
+        return pn.ipywidget(self.__panel__())
+
+    def __panel__(self) -> pn.viewable.Viewable:
+        view = self._view()
+        self._views.append(view)
+        document = pn.state.curdoc
+        if document is not None and document.session_context is not None:
+            document.on_session_destroyed(lambda _context: self._forget(view))
+        return view.layout
+
+    def _forget(self, view: View) -> None:
+        self._views.remove(view)
+        if not self._views:
+            self._trainer.stop()
+
+    def _view(self) -> View:
+        raise NotImplementedError
+
+    def _baseline_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Return the estimator's settings under which it ignores the target."""
+        raise NotImplementedError
+
+    def _settings(self) -> dict[str, Any]:
+        features = tuple(name for name in self.features if name != self.target)
+        own = {name: getattr(self, name) for name in self._estimator_settings}
+        return {"target": self.target, "features": features, **own}
+
+    def _retrain(self, *_: Any) -> None:
+        self._trainer.request(self._settings())
+
+    def _prepare(self, settings: dict[str, Any]) -> Study:
+        """Encode the table, unless that was done for these columns. A new table starts cold."""
+        key = [settings[name] for name in ("target", "features", "scale", "bins")]
+        if self._study is None or self._study[0] != key:
+            if not settings["features"]:
+                raise ValueError("There is no feature to cluster by. Choose at least one.")
+            table = self._table
+            self._model = self.estimator(scale=settings["scale"], bins=settings["bins"])
+            extras = (
+                None if name is None else table[name] for name in (self._weights, self._groups)
+            )
+            X, y = table[list(settings["features"])], table[settings["target"]]
+            self._study = key, Study.prepare(self._model, X, y, *extras)
+            self._baselines.clear()
+        return self._study[1]
+
+    def _train(self, settings: dict[str, Any]) -> Iterator[Frame]:
+        start = time.perf_counter()
+        study, before = self._prepare(settings), vars(self).get("frame")
+        like = None if before is None else before.fit.labels[~study.scoring]
+        own = {name: settings[name] for name in self._estimator_settings}
+        if before is not None and before.settings["random_state"] != settings["random_state"]:
+            self._model = self.estimator()
+        model = self._model.set_params(**own, warm_start="challenge")
+        plain = self._baseline_settings(own)
+        key = tuple(plain.items())
+        course: tuple = ()
+        for step in model.iter_prepared(study.training, like):
+            if step.changed:
+                fit = Fit.of(study, model)
+            if step.done and key not in self._baselines:
+                baseline = self.estimator(**plain)
+                for _ in baseline.iter_prepared(study.training):
+                    pass
+                recent = dict(list(self._baselines.items())[-7:])
+                self._baselines = recent | {key: Fit.of(study, baseline)}
+            course = (*course, (time.perf_counter() - start, step.stage, fit.evidence))
+            yield Frame(settings, study, fit, self._baselines.get(key), course, step.done)
+
+    def _publish(self, frame: Frame) -> None:
+        before, choice = vars(self).get("frame"), self.choice
+        if before is not None and choice is not None:
+            gone = choice.cluster is not None and choice.cluster >= frame.fit.n_clusters
+            retargeted = any(
+                before.settings[name] != frame.settings[name] for name in ("target", "bins")
+            )
+            if gone or (retargeted and choice.classes is not None):
+                self.choice = None
+        self.frame, self.error = frame, None
+        self._redraw()
+        if len(frame.course) == 1:
+            for view in [view for view in self._views if view.screen.watched][-1:]:
+                view.screen.painted.wait(_FIRST_PAINT)
+
+    def _fail(self, error: Exception) -> None:
+        self.error = str(error) if isinstance(error, ValueError) else repr(error)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        for view in list(self._views):
+            view.screen.invalidate()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self._table):,} rows, target {self.target!r}>"

@@ -1,0 +1,95 @@
+"""Getting frames onto one browser page, no faster than it paints them."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+
+import panel as pn
+from bokeh.models import CustomJS
+from bokeh.plotting import figure
+from panel.io.notebook import push_notebook
+
+# A page in a hidden tab paints nothing, so its acknowledgement is not waited for longer than this.
+_PATIENCE = 0.6
+
+# A timeout set during an animation frame runs once that frame has been painted.
+_ACKNOWLEDGE = """
+const tags = cb_obj.tags
+requestAnimationFrame(() => setTimeout(() => { echo.tags = tags }))
+"""
+
+
+class Screen:
+    """Calls `draw` on the page's own thread, and only once the last drawing has been painted.
+
+    Without that the frames of a drag queue up in the browser. Requests made meanwhile collapse
+    into one, so the last state is always drawn.
+
+    Parameters
+    ----------
+    anchor
+        A figure that is on the page. Its tags carry the frame numbers.
+    pane
+        Any part of the page, by which a notebook's connection is found.
+    """
+
+    def __init__(
+        self, anchor: figure, pane: pn.viewable.Viewable, draw: Callable[[], None]
+    ) -> None:
+        self._anchor, self._pane, self._draw = anchor, pane, draw
+        self._lock = threading.RLock()
+        self._stale = False
+        self._number, self._awaited = 0, False
+        self.painted = threading.Event()
+        self.painted.set()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        with suppress(RuntimeError):
+            self._loop = asyncio.get_running_loop()
+        anchor.js_on_change("tags", CustomJS(args={"echo": anchor.toolbar}, code=_ACKNOWLEDGE))
+        anchor.toolbar.on_change("tags", self._acknowledged)
+
+    @property
+    def watched(self) -> bool:
+        """Whether a browser has ever answered."""
+        return bool(self._anchor.toolbar.tags)
+
+    def invalidate(self) -> None:
+        """Ask for a drawing. Safe to call from any thread."""
+        self._stale = True
+        self.painted.clear()
+        document = self._anchor.document
+        if document is not None and document.session_context is not None:
+            document.add_next_tick_callback(self._flush)
+        elif self._loop is not None and self._loop.is_running():
+            self._loop.call_soon_threadsafe(self._flush)
+        else:
+            self._awaited = False
+            self._flush()
+
+    def _acknowledged(self, attr: str, old: list[int], new: list[int]) -> None:
+        self._release(*new)
+
+    def _release(self, number: int) -> None:
+        if number == self._number and self._awaited:
+            self._awaited = False
+            if self._stale:
+                self.invalidate()
+            else:
+                self.painted.set()
+
+    def _flush(self) -> None:
+        with self._lock:
+            if not self._stale or self._awaited:
+                return
+            self._stale, self._awaited = False, True
+            self._number += 1
+            document = self._anchor.document
+            served = document is not None and document.session_context is not None
+            with pn.io.hold(document) if served else nullcontext():
+                self._draw()
+                self._anchor.tags = [self._number]
+            push_notebook(self._pane)
+            timer = threading.Timer(_PATIENCE, self._release, [self._number])
+            timer.daemon = True
+            timer.start()

@@ -1,0 +1,71 @@
+"""Training in the background, where the newest request wins."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+Settings = TypeVar("Settings")
+Result = TypeVar("Result")
+
+_log = logging.getLogger("dcviz")
+
+
+class LiveTrainer(Generic[Settings, Result]):
+    """Runs one fit at a time on a thread that lives only while there is work.
+
+    A request replaces any that is waiting, and ends the running fit at its next result. That
+    result is still published, or nothing would be drawn for as long as a slider moves.
+    """
+
+    def __init__(
+        self,
+        run: Callable[[Settings], Iterator[Result]],
+        publish: Callable[[Result], None],
+        fail: Callable[[Exception], None],
+    ) -> None:
+        self._run, self._publish, self._fail = run, publish, fail
+        self._lock = threading.Lock()
+        self._waiting: Settings | None = None
+        self._interrupted = False
+        self._idle = threading.Event()
+        self._idle.set()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a fit is running or waiting."""
+        return not self._idle.is_set()
+
+    def request(self, settings: Settings) -> None:
+        """Train with these settings as soon as possible."""
+        with self._lock:
+            self._waiting, self._interrupted = settings, True
+            if self._idle.is_set():
+                self._idle.clear()
+                threading.Thread(target=self._work, name="dcviz-trainer", daemon=True).start()
+
+    def stop(self) -> None:
+        """Drop the waiting request, and end the running fit at its next result."""
+        with self._lock:
+            self._waiting, self._interrupted = None, True
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Block until there is no more to do. Return False if the time ran out first."""
+        return self._idle.wait(timeout)
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                settings, self._waiting, self._interrupted = self._waiting, None, False
+                if settings is None:
+                    self._idle.set()
+                    return
+            try:
+                for result in self._run(settings):
+                    self._publish(result)
+                    if self._interrupted:
+                        break
+            except Exception as error:  # on this thread it would reach nobody
+                if not isinstance(error, ValueError) and threading.main_thread().is_alive():
+                    _log.exception("Training failed")
+                self._fail(error)

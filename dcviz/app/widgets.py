@@ -1,0 +1,222 @@
+"""The pieces of Panel that every explorer's page is built from."""
+
+from typing import TYPE_CHECKING, Any
+
+import panel as pn
+import param
+from bokeh.plotting import figure
+
+from dcviz.app import text
+from dcviz.plots import style
+
+if TYPE_CHECKING:
+    from dcviz.app.explorer import Explorer
+
+_WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
+# The page keeps its own light colours, so that it reads the same in a dark notebook.
+_THEME = {
+    "background": "white",
+    "color": style.INK,
+    "color-scheme": "light",
+    "font-family": style.FONT,
+    "--background-color": "white",
+    "--background-text-color": style.INK,
+    "--surface-color": "#f3f5f7",
+    "--surface-text-color": style.INK,
+    "--bokeh-base-font": style.FONT,
+}
+_SLIDER_CSS = f"""
+.noUi-connect {{ background: {style.ACCENT}; }}
+.noUi-target {{ box-shadow: none; background: #cfd6dd; border: none; }}
+.noUi-target.noUi-horizontal {{ height: 6px; margin: 9px 0; }}
+.noUi-horizontal .noUi-handle {{ width: 18px; height: 18px; top: -6px; right: -9px; cursor: grab;
+  border-radius: 50%; border: 2px solid {style.ACCENT}; box-shadow: none; background: white; }}
+"""
+_TABS_CSS = f"""
+.bk-tab {{ color: {style.MUTED}; background: none; border: none; }}
+.bk-tab.bk-active {{ color: {style.INK}; background: none; font-weight: 600;
+  box-shadow: inset 0 -2px {style.ACCENT}; }}
+"""
+
+
+def html(content: str = "", **options: Any) -> pn.pane.HTML:
+    """Return a pane for HTML that `dcviz.app.text` made."""
+    settings = {"sizing_mode": "stretch_width", "margin": 0, "styles": {"min-width": "0"}} | options
+    return pn.pane.HTML(content, stylesheets=[text.CSS], disable_math=True, **settings)
+
+
+def plot(drawing: figure) -> pn.pane.Bokeh:
+    """Return a pane for a figure whose updates the `Screen` sends."""
+    return pn.pane.Bokeh(drawing, autodispatch=False, sizing_mode="stretch_width", margin=0)
+
+
+def stack(*parts: Any, **options: Any) -> pn.Column:
+    """Return a column that takes an equal share of the width, whatever is in it."""
+    styles = {"min-width": "0", "flex": "1 1 0"} | options.pop("styles", {})
+    return pn.Column(*parts, sizing_mode="stretch_width", styles=styles, **options)
+
+
+def beside(*parts: Any, **options: Any) -> pn.Row:
+    """Return a row that fills the width."""
+    return pn.Row(
+        *parts, sizing_mode="stretch_width", styles={"gap": "10px", "min-width": "0"}, **options
+    )
+
+
+def scrolling(part: Any, height: int) -> pn.Column:
+    """Return a box of fixed height around `part`."""
+    return stack(part, height=height, styles={"overflow": "auto"})
+
+
+def tabs(*pages: tuple[str, Any]) -> pn.Tabs:
+    """Return tabs in the page's style."""
+    return pn.Tabs(*pages, sizing_mode="stretch_width", stylesheets=[_TABS_CSS], margin=0)
+
+
+def slider(parameter: param.Parameter, label: str, **options: Any) -> pn.widgets.Widget:
+    """Return a slider that is tied to a parameter."""
+    kind = pn.widgets.IntSlider if isinstance(parameter, param.Integer) else pn.widgets.FloatSlider
+    settings = _WIDE | {"margin": (6, 14, 0, 14), "bar_color": style.ACCENT} | options
+    classes = [f"dcviz-{parameter.name}"]
+    return kind.from_param(
+        parameter, label=label, stylesheets=[_SLIDER_CSS], css_classes=classes, **settings
+    )
+
+
+def slider_ends(low: str, high: str, tooltip: str) -> pn.pane.HTML:
+    """Return the words under a slider."""
+    return html(text.slider_ends(low, high, tooltip), margin=(0, 8, 6, 8))
+
+
+def menu(
+    parameter: param.Parameter, label: str, tooltip: str, choices: dict[str, Any]
+) -> pn.widgets.Select:
+    """Return a menu that is tied to a parameter, and takes in other values set from Python."""
+    owner, name = parameter.owner, parameter.name
+    select = pn.widgets.Select(
+        label=label, description=tooltip, css_classes=[f"dcviz-{name}"], **_WIDE
+    )
+
+    def follow(*_: Any) -> None:
+        value = getattr(owner, name)
+        extra = {} if value in choices.values() else {str(value): value}
+        select.param.update(options=choices | extra, value=value)
+
+    follow()
+    owner.param.watch(follow, name)
+    select.param.watch(lambda event: setattr(owner, name, event.new), "value")
+    return select
+
+
+def small_menu(name: str, options: Any, width: int, **settings: Any) -> pn.widgets.Select:
+    """Return a menu without a label, to sit beside a view's title."""
+    css = "select.bk-input { min-height: 0; height: 24px; padding: 0 22px 0 6px; font-size: 12px; }"
+    return pn.widgets.Select(
+        options=options,
+        width=width,
+        height=24,
+        margin=0,
+        stylesheets=[css],
+        css_classes=[f"dcviz-{name}"],
+        **settings,
+    )
+
+
+def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+    """Return the target menu and the list of features to tick."""
+    names = explorer.param.target.objects
+    target = menu(
+        explorer.param.target,
+        "Target",
+        "The variable that you care about.",
+        {name: name for name in names},
+    )
+    css = "label { white-space: nowrap; } .bk-input-group { height: auto; }"
+    boxes = pn.widgets.CheckBoxGroup(
+        stylesheets=[css], css_classes=["dcviz-features"], margin=(2, 6)
+    )
+    title = html(margin=(0, 0, 0, 8))
+
+    def follow(*_: Any) -> None:
+        offered = [name for name in names if name != explorer.target]
+        ticked = [name for name in explorer.features if name != explorer.target]
+        title.object = text.caption("Features", f"{len(ticked)} of {len(offered)}")
+        boxes.param.update(options=offered, value=ticked)
+
+    def tick(features: list[str]) -> None:
+        if set(features) != set(explorer.features) - {explorer.target}:
+            explorer.features = [name for name in names if name in {*features}]
+
+    follow()
+    explorer.param.watch(follow, ["target", "features"])
+    boxes.param.watch(lambda event: tick(event.new), "value")
+    link = f".bk-btn {{ padding: 1px 5px; background: none; border: none; color: {style.ACCENT}; }}"
+    buttons = [
+        pn.widgets.Button(label=label, on_click=action, margin=0, height=20, stylesheets=[link])
+        for label, action in [("all", lambda _: tick(boxes.options)), ("none", lambda _: tick([]))]
+    ]
+    box = {
+        "overflow": "auto",
+        "background": "white",
+        "border": "1px solid #ccc",
+        "border-radius": "4px",
+    }
+    return [
+        target,
+        pn.Row(title, *buttons, sizing_mode="stretch_width", margin=(4, 4, 0, 0)),
+        pn.Column(boxes, height=min(168, 21 * len(names) + 4), styles=box, **_WIDE),
+    ]
+
+
+def shared_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+    """Return the controls under "more" that every method has."""
+    scales = {"automatic": "auto", "standardize only": "standard", "leave as they are": None}
+    bins = {"automatic": "auto", "none": None} | {str(n): n for n in (2, 3, 4, 5, 8, 10, 20)}
+    return [
+        menu(
+            explorer.param.scale,
+            "Scaling",
+            "Automatic also draws in heavy tails and flags gaps.",
+            scales,
+        ),
+        menu(
+            explorer.param.bins,
+            "Bins of a numeric target",
+            "Quantile bins, each with as many rows.",
+            bins,
+        ),
+        pn.widgets.IntInput.from_param(explorer.param.random_state, label="Random seed", **_WIDE),
+    ]
+
+
+def page(controls: list[Any], more: list[Any], main: list[Any]) -> pn.Row:
+    """Put the controls to the left of the views."""
+    card = pn.Card(
+        *more,
+        header=html(
+            "more", margin=(0, 4), width=150, sizing_mode=None, styles={"text-align": "left"}
+        ),
+        collapsed=True,
+        sizing_mode="stretch_width",
+        margin=(4, 0),
+        header_background="#f3f5f7",
+        header_color=style.INK,
+        styles={"box-shadow": "none", "outline": "none"},
+        stylesheets=[".card-header { box-shadow: none; }"],
+    )
+    side = pn.Column(
+        *controls,
+        card,
+        width=220,
+        height=720,
+        styles={
+            "background": "#f3f5f7",
+            "border-radius": "6px",
+            "overflow": "hidden auto",
+            "padding": "4px",
+        },
+    )
+    styles = _THEME | {"gap": "14px", "padding": "6px", "max-width": "1800px"}
+    return pn.Row(
+        side, stack(*main), sizing_mode="stretch_width", styles=styles, css_classes=["dcviz"]
+    )

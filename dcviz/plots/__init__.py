@@ -1,0 +1,1 @@
+"""Bokeh figures that take a Dataset and update in place. They neither train nor need Panel."""

@@ -1,0 +1,144 @@
+"""The table of clusters by classes, as a heat map."""
+
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+from bokeh.models import CustomJSHover, HoverTool, LinearColorMapper, NumeralTickFormatter
+
+from dcviz.analysis.profiles import shorten
+from dcviz.core.types import Floats
+from dcviz.plots import style
+
+Measure = Literal["count", "share", "residual"]
+
+_FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+.0f}"}
+
+
+class ContingencyPlot:
+    """A heat map with a numbered disc beside each row. See `crosstab.arrange` for what it takes."""
+
+    def __init__(self, height: int = 380) -> None:
+        plot = self.figure = style.blank_figure(height, "contingency", min_border_left=2)
+        plot.yaxis.visible = False
+        plot.xaxis[0].update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
+        plot.xaxis.major_label_text_color = style.INK
+        self._cells = style.source("x", "y", "value", "count", "share", "residual", "cluster")
+        self._texts = style.source("x", "y", "text", "ink")
+        self._badges = style.source("x", "y", "colour", "number", "size")
+        self._marks = style.source("x", "y")
+        self._mapper = LinearColorMapper(style.SEQUENTIAL, low=0, high=1)
+        cells = plot.rect(
+            "x",
+            "y",
+            1,
+            1,
+            source=self._cells,
+            fill_color={"field": "value", "transform": self._mapper},
+            line_color="white",
+        )
+        self._figures = plot.text(
+            "x",
+            "y",
+            "text",
+            source=self._texts,
+            text_align="center",
+            text_baseline="middle",
+            **style.text_style(size=10, colour="ink"),
+        )
+        plot.rect(
+            "x",
+            "y",
+            1,
+            1,
+            source=self._marks,
+            fill_color=None,
+            line_color=style.INK,
+            line_width=1.5,
+        )
+        style.badges(plot, self._badges, "size")
+        self._bar = style.colour_bar(plot, self._mapper, formatter=NumeralTickFormatter())
+        self._names = CustomJSHover(args={"names": []}, code="return names[value]")
+        tooltips = [
+            ("cluster", "@cluster"),
+            ("class", "@x{name}"),
+            ("rows", "@count{0,0.[0]}"),
+            ("of the cluster", "@share{0.0%}"),
+            ("residual", "@residual{+0.0}"),
+        ]
+        plot.add_tools(
+            HoverTool(renderers=[cells], tooltips=tooltips, formatters={"@x": self._names})
+        )
+
+    def update(self, table: xr.Dataset, measure: Measure, selected: Floats | None = None) -> None:
+        """Draw one `measure`, outlining the cells where `selected` counts any rows."""
+        values, clusters = table[measure].values, table["cluster"].values
+        names = table["category"].values.tolist()
+        n_rows, n_columns = values.shape
+        y, x = (index.ravel().astype(np.uint16) for index in np.indices(values.shape))
+        self._cells.data = {
+            "x": x,
+            "y": y,
+            "cluster": clusters[y].astype(np.uint16),
+            "value": values.ravel().astype(np.float32),
+        } | {name: table[name].values.ravel().astype(np.float32) for name in _FORMATS}
+        top = _round_up(np.abs(values).max())
+        if measure == "residual":
+            top = max(top, 4)  # or noise would look like structure
+            self._mapper.update(palette=style.DIVERGING, low=-top, high=top)
+        else:
+            self._mapper.update(palette=style.SEQUENTIAL, low=0, high=top)
+        self._bar.formatter.format = "0.[0]%" if measure == "share" else "0.[0]a"
+        self._write(values, measure, top)
+
+        gutter = 0.07 * n_columns
+        self.figure.x_range.update(start=-0.5 - gutter, end=n_columns - 0.5)
+        self.figure.y_range.update(start=n_rows - 0.5, end=-0.5)
+        size = min(21, 1.1 * (self.figure.height - 50) / n_rows)
+        self._badges.data = {
+            "x": np.full(n_rows, -0.5 - gutter / 2),
+            "y": np.arange(n_rows, dtype=np.uint16),
+            "colour": style.colour_index(clusters),
+            "number": [str(k) if size >= 12 else "" for k in clusters],
+            "size": np.full(n_rows, size),
+        }
+        marked = np.argwhere(selected > 0) if selected is not None else np.empty((0, 2))
+        self._marks.data = {"x": marked[:, 1].tolist(), "y": marked[:, 0].tolist()}
+        self._names.args = {"names": names}
+        short = [shorten(name, 16) for name in names]
+        style.set_ticks(self.figure.xaxis[0], dict(enumerate(short)))
+        crowded = (max(map(len, short)) + 0.5) * n_columns > 50
+        self.figure.xaxis.major_label_orientation = (0.7 if n_columns < 16 else np.pi / 2) * crowded
+        self._clusters, self._n_columns = clusters, n_columns
+
+    def _write(self, values: Floats, measure: Measure, top: float) -> None:
+        """Write the values in the cells, if they fit. In a dense table only large ones show."""
+        n_rows, n_columns = values.shape
+        dense = n_columns > 12
+        y, x = np.nonzero(np.abs(values) > (0.2 * top if dense else 0))
+        texts = [_FORMATS[measure].format(value) for value in values[y, x]]
+        texts = [text.strip("%+") if dense else text for text in texts]
+        if n_rows > 26 or max(map(len, texts), default=0) * n_columns > 82:
+            y, x, texts = y[:0], x[:0], []
+        self._figures.glyph.text_font_size = "9px" if dense else "11px"
+        dark = np.abs(values[y, x]) > 0.6 * top
+        self._texts.data = {
+            "x": x.tolist(),
+            "y": y.tolist(),
+            "text": texts,
+            "ink": np.where(dark, "white", style.INK).tolist(),
+        }
+
+    def cell_at(self, x: float, y: float) -> tuple[int | None, int | None]:
+        """Return the cluster and the column at a point; beside or below the table, one is None."""
+        row, column = round(y), round(x)
+        return (
+            int(self._clusters[row]) if 0 <= row < len(self._clusters) else None,
+            column if 0 <= column < self._n_columns else None,
+        )
+
+
+def _round_up(value: float) -> float:
+    """Round up coarsely, so that the colour scale seldom changes between two fits."""
+    step = 10 ** np.floor(np.log10(max(value, 1e-9)))
+    return float(np.ceil(2 * value / step) * step / 2) or 1.0

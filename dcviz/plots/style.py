@@ -1,0 +1,125 @@
+"""The look that all figures share."""
+
+from typing import Any
+
+import colorcet
+import numpy as np
+from bokeh.models import (
+    BasicTicker,
+    ColorBar,
+    ColumnDataSource,
+    FixedTicker,
+    LinearColorMapper,
+    Range1d,
+)
+from bokeh.palettes import Blues256
+from bokeh.plotting import figure
+
+INK, MUTED, RULE, ACCENT = "#1f2933", "#5f6b7a", "#dfe3e8", "#0072b2"
+FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
+
+# The first ten, from Okabe and Ito's and Paul Tol's sets, stay apart in colour blindness.
+_SAFE = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #332288 #999933 #882255 #666666"
+CLUSTER_COLOURS: list[str] = _SAFE.split() + colorcet.glasbey_dark[:70]
+SEQUENTIAL: list[str] = list(Blues256[:20:-4])
+DIVERGING: list[str] = colorcet.CET_D1A[2::4]
+
+
+def colour_index(clusters: Any) -> np.ndarray:
+    """Return each cluster's position in `CLUSTER_COLOURS`, as bytes, which are quick to send."""
+    return (np.asarray(clusters) % len(CLUSTER_COLOURS)).astype(np.uint8)
+
+
+def by_cluster(field: str = "colour") -> dict[str, Any]:
+    """Return a colour specification that reads `colour_index` values from a column."""
+    mapper = LinearColorMapper(CLUSTER_COLOURS, low=-0.5, high=len(CLUSTER_COLOURS) - 0.5)
+    return {"field": field, "transform": mapper}
+
+
+def source(*columns: str) -> ColumnDataSource:
+    """Return an empty source that the browser never echoes back to Python."""
+    return ColumnDataSource({name: [] for name in columns}, syncable=False)
+
+
+def blank_figure(height: int, name: str, **options: Any) -> figure:
+    """Return a plain figure that fills its width, with ranges for the caller to set."""
+    settings = {"x_range": Range1d(), "y_range": Range1d(), "tools": "", "toolbar_location": None}
+    plot = figure(height=height, sizing_mode="stretch_width", name=name, **settings | options)
+    plot.toolbar.logo = None
+    plot.grid.visible = False
+    plot.outline_line_color = None
+    for axis in plot.axis:
+        axis.update(
+            axis_line_color=RULE,
+            major_tick_line_color=RULE,
+            minor_tick_line_color=None,
+            major_tick_in=0,
+            **text_style("major_label_", 11, MUTED),
+            **text_style("axis_label_", 11, MUTED),
+            axis_label_text_font_style="normal",
+        )
+    return plot
+
+
+def text_style(prefix: str = "", size: int = 12, colour: Any = INK) -> dict[str, Any]:
+    """Return the properties of text, under the `prefix` that a Bokeh model gives them."""
+    properties = {"text_font": FONT, "text_font_size": f"{size}px", "text_color": colour}
+    if not prefix:  # a glyph would take a bare string for the name of a column
+        properties["text_font"] = {"value": FONT}
+    return {prefix + name: value for name, value in properties.items()}
+
+
+def plain(text: str) -> str:
+    """Keep an axis's text from being read as TeX, by a space of no width after each opener."""
+    for opener in ("$", "\\"):
+        text = text.replace(opener, opener + "\u200b")
+    return text
+
+
+def set_ticks(axis: Any, ticks: dict[float, str] | None) -> None:
+    """Mark an axis at the given places only, or with None leave it to Bokeh."""
+    labels = {place: plain(text) for place, text in (ticks or {}).items()}
+    if isinstance(axis.ticker, FixedTicker) == (ticks is None):
+        axis.ticker = BasicTicker() if ticks is None else FixedTicker()
+    if ticks is not None:
+        axis.ticker.ticks = list(ticks)
+    axis.major_label_overrides = labels
+
+
+def colour_bar(plot: figure, mapper: LinearColorMapper, **options: Any) -> ColorBar:
+    """Add a slim legend for a colour scale, to the right of the plot."""
+    bar = ColorBar(
+        color_mapper=mapper,
+        width=8,
+        padding=4,
+        ticker=BasicTicker(desired_num_ticks=4),
+        major_tick_line_color=None,
+        **text_style("major_label_", 10, MUTED),
+        **options,
+    )
+    plot.add_layout(bar, "right")
+    return bar
+
+
+def badges(plot: figure, data: ColumnDataSource, size: Any = 19) -> Any:
+    """Draw numbered discs, from the columns x, y, colour and number."""
+    discs = plot.scatter(
+        "x",
+        "y",
+        size=size,
+        source=data,
+        fill_color=by_cluster(),
+        line_color="white",
+        line_width=1.5,
+    )
+    plot.text(
+        "x",
+        "y",
+        "number",
+        source=data,
+        text_align="center",
+        text_baseline="middle",
+        text_font_style="bold",
+        **text_style(size=11, colour="white"),
+    )
+    return discs

@@ -1,0 +1,142 @@
+"""The explorer's state, without a browser."""
+
+import socket
+import threading
+
+import ipywidgets
+import numpy as np
+import pandas as pd
+import panel as pn
+import pytest
+from typer.testing import CliRunner
+
+import dcviz
+from dcviz.app import text
+from dcviz.app.trainer import LiveTrainer
+from dcviz.cli import app
+
+
+def headline(explorer):
+    return text.headline(explorer.wait().frame, explorer.error, explorer.baseline_name)
+
+
+def test_the_newest_request_wins_and_stopping_ends_the_fit():
+    gate, started, seen = threading.Semaphore(0), threading.Event(), []
+
+    def run(name):
+        for step in range(3):
+            started.set()
+            gate.acquire()
+            yield name, step
+
+    trainer = LiveTrainer(run, seen.append, seen.append)
+    trainer.request("a")
+    started.wait()
+    for name in "bcd":
+        trainer.request(name)
+    gate.release(4)
+    assert trainer.wait(5)
+    assert seen == [("a", 0), ("d", 0), ("d", 1), ("d", 2)]
+    started.clear()
+    trainer.request("e")
+    started.wait()
+    trainer.stop()
+    gate.release(3)
+    assert trainer.wait(5)
+    assert seen[4:] == [("e", 0)]
+
+
+def test_model_labels_score_and_selection_agree(stripes):
+    stripes.index = stripes.index[::-1] * 2
+    explorer = dcviz.explore(stripes, target="kind", n_clusters=3)
+    aside = stripes[explorer.scoring_rows]
+    assert len(explorer.model.labels_) == len(stripes) - len(aside)
+    assert explorer.score == pytest.approx(explorer.model.score(aside, aside["kind"]))
+    np.testing.assert_array_equal(explorer.labels, explorer.model.predict(stripes))
+    assert explorer.selection.empty
+    explorer.select(1)
+    pd.testing.assert_frame_equal(explorer.selection, stripes[explorer.labels == 1])
+    explorer.select(rows=stripes["signal"] > 2)
+    pd.testing.assert_frame_equal(explorer.selection, stripes[stripes["signal"] > 2])
+
+
+def test_python_and_ipywidgets_retrain_and_an_earlier_model_is_left_alone(stripes):
+    explorer = dcviz.explore(stripes, target="kind", n_clusters=3)
+    first, slider = explorer.model, ipywidgets.IntSlider(3)
+    slider.observe(lambda change: setattr(explorer, "n_clusters", change["new"]), "value")
+    for slider.value in range(4, 12):
+        pass
+    assert explorer.labels.nunique() == explorer.model.n_clusters == 11
+    assert len(first.result_["prototypes"]) == first.n_clusters == 3
+    assert isinstance(explorer.ipywidget(), ipywidgets.Widget)
+
+
+def test_wherever_the_sliders_were_the_fit_settles_as_well_as_a_fresh_one(letters):
+    explorer = dcviz.explore(letters, target="letter", n_clusters=10)
+    fresh = explorer.score
+    for k, weight in [(2, 1.0), (30, 0.4), (10, 0.0)]:
+        explorer.param.update(n_clusters=k, vq_weight=weight)
+        explorer.wait()
+    assert explorer.score > 0.98 * fresh
+
+
+def test_shuffled_labels_find_nothing(letters, rng):
+    assert "bits</b> about <b>letter" in headline(dcviz.explore(letters, "letter"))
+    shuffled = letters.assign(letter=rng.permutation(letters["letter"]))
+    assert "Nothing found" in headline(dcviz.explore(shuffled, "letter"))
+
+
+def test_an_error_is_shown_and_the_next_change_recovers(stripes):
+    explorer = dcviz.explore(stripes, target="kind", n_clusters=3)
+    explorer.features = []
+    assert "no feature" in headline(explorer)
+    assert explorer.labels.nunique() == 3
+    explorer.param.update(features=["signal"], n_clusters=4)
+    assert "error" not in headline(explorer).replace("standard error", "")
+    assert explorer.labels.nunique() == 4
+
+
+def test_identifiers_and_suggested_roles_stay_out_of_the_features(stripes):
+    table = stripes.assign(row=range(900), name=[f"n{i}" for i in range(900)])
+    assert dcviz.explore(table, "kind").features == ["signal", "noise"]
+    vowels = dcviz.explore(dcviz.datasets.load("vowels"))
+    assert vowels.features == [f"feature_{i}" for i in range(10)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"target": "Kind"}, "Did you mean 'kind'"),
+        ({"target": "kind", "features": ["x"]}, "no column 'x'"),
+        ({"target": "kind", "clusters": 3}, "no setting 'clusters'"),
+        ({"target": "kind", "method": "tsne"}, "method must be"),
+        ({}, "Say which column"),
+    ],
+)
+def test_bad_arguments_are_named(stripes, arguments, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        dcviz.explore(stripes, **arguments)
+
+
+@pytest.mark.parametrize("name", ["vowels", "bankruptcy", "california", "counties"])
+def test_every_view_of_a_bundled_table_draws(name, caplog):
+    explorer = dcviz.explore(dcviz.datasets.load(name))
+    page = explorer.__panel__()
+    menus = {menu.css_classes[0]: menu for menu in page.select(pn.widgets.Select)}
+    explorer.select(0)
+    for menu in (menus["dcviz-projection"], menus["dcviz-measure"]):
+        for value in menu.values:
+            menu.value = value
+    (tabs,) = page.select(pn.Tabs)
+    for index in range(len(tabs)):
+        tabs.active = index
+    explorer.n_clusters = 1
+    assert explorer.labels.nunique() == 1
+    assert not caplog.records
+
+
+def test_the_command_explains_a_port_in_use():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = CliRunner().invoke(app, ["--port", str(taken.getsockname()[1]), "--no-browser"])
+    assert result.exit_code == 1
+    assert "--port" in result.output

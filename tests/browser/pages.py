@@ -1,0 +1,178 @@
+"""Starting dcviz on loopback and driving it in Chromium, for the tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlparse
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+BIN = Path(sys.executable).parent
+expect.set_options(timeout=30_000)
+
+_FIND = """
+const models = () => [...Bokeh.documents.at(-1).all_models]
+const named = (name) => models().find((model) => model.name === name)
+const viewOf = (name) => Bokeh.index.find_one(named(name))
+"""
+
+
+def find_chromium():
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-quic", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=flags)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def server(*command, **options):
+    """Run a command in which "{port}" stands for a free port, and yield its address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    process = subprocess.Popen([str(part).format(port=port) for part in command], **options)
+    try:
+        for _ in range(600):
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0 or process.poll() is not None:
+                    break
+            time.sleep(0.1)
+        yield f"http://localhost:{port}"
+    finally:
+        process.terminate()
+        process.wait(20)
+
+
+def dashboard(*arguments):
+    return server(BIN / "dcviz", *arguments, "--port", "{port}", "--no-browser")
+
+
+def panel_serve(script):
+    return server(
+        BIN / "panel", "serve", script, "--address", "127.0.0.1", "--port", "{port}",
+        "--check-unused-sessions", "500", "--unused-session-lifetime", "2000",
+    )  # fmt: skip
+
+
+@contextmanager
+def jupyterlab(folder, cells):
+    """Serve a notebook of these cells from `folder`, and yield its address."""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, folder / "test.ipynb")
+    own = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    environment = os.environ | {name: str(folder / name) for name in own}
+    environment["PATH"] = f"{BIN}{os.pathsep}{environment['PATH']}"
+    with server(
+        BIN / "jupyter-lab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}",
+        "--IdentityProvider.token=test", "--LabApp.expose_app_in_browser=True",
+        "--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--log-level=ERROR",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        cwd=folder, env=environment,
+    ) as address:  # fmt: skip
+        yield f"{address}/lab/tree/test.ipynb?token=test"
+
+
+class Page:
+    """A browser page that can reach nothing but loopback, and notes what goes wrong."""
+
+    def __init__(self, browser, address, size=(1366, 768)):
+        self.page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        self.problems = []
+        self.page.on("pageerror", lambda error: self.problems.append(error.stack))
+        self.page.route(lambda url: urlparse(url).hostname != "localhost", self._refuse)
+        self.page.goto(address)
+        self.headline = self.page.locator(".dcviz-headline").last
+
+    def _refuse(self, route):
+        self.problems.append(f"asked for {route.request.url}")
+        route.abort()
+
+    def run(self, body, argument=None):
+        return self.page.evaluate(f"async (argument) => {{ {_FIND}\n{body} }}", argument)
+
+    def run_cell(self, index):
+        """Run a notebook's cell, and return the locator of its output."""
+        notebook = "window.jupyterapp?.shell.currentWidget"
+        self.page.wait_for_function(
+            f"{notebook}?.sessionContext?.session?.kernel?.status === 'idle'"
+        )
+        self.page.evaluate(
+            "async (index) => { jupyterapp.shell.currentWidget.content.activeCellIndex = index;"
+            "await jupyterapp.commands.execute('notebook:run-cell') }",
+            index,
+        )
+        return self.page.locator(".jp-Cell.jp-mod-active .jp-OutputArea")
+
+    def says(self, words):
+        expect(self.headline.locator("div").first).to_contain_text(words)
+
+    def settle(self):
+        self.says("settled")
+        self.page.wait_for_timeout(300)
+
+    def column(self, figure, name):
+        """Return the column of that name from the first of a figure's sources that has it."""
+        return self.run(
+            """const sources = named(argument[0]).renderers.map((r) => r.data_source)
+            return [...sources.find((s) => s.get_column(argument[1])).get_column(argument[1])]""",
+            [figure, name],
+        )
+
+    def until(self, condition):
+        for _ in range(300):
+            if condition():
+                return
+            self.page.wait_for_timeout(100)
+        raise AssertionError("The page never got there.")
+
+    def spot(self, figure, x, y):
+        """Return the pixel at which a figure draws a point, scrolled into view."""
+        return self.run(
+            """const view = viewOf(argument[0])
+            view.el.scrollIntoView({block: "nearest"})
+            const box = view.canvas_view.el.getBoundingClientRect()
+            return [box.left + view.frame.x_scale.compute(argument[1]),
+                    box.top + view.frame.y_scale.compute(argument[2])]""",
+            [figure, x, y],
+        )
+
+    def click(self, figure, x, y):
+        self.page.wait_for_timeout(400)  # or two clicks would count as a double click
+        self.page.mouse.click(*self.spot(figure, x, y))
+
+    def lasso(self, figure, corners):
+        first, *rest = (self.spot(figure, *corner) for corner in corners)
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        for pixel in [*rest, first]:
+            self.page.mouse.move(*pixel, steps=30)
+        self.page.mouse.up()
+
+    def drag(self, setting, *shares):
+        """Drag a slider's handle through places from 0 (its left end) to 1."""
+        slider = self.page.locator(f".dcviz-{setting}").last
+        slider.locator(".noUi-handle").hover()
+        track = slider.locator(".noUi-base").bounding_box()
+        self.page.mouse.down()
+        for share in shares:
+            self.page.mouse.move(track["x"] + share * track["width"], track["y"] + 3, steps=15)
+        self.page.mouse.up()
+
+    def choose(self, menu, label):
+        self.page.locator(f".dcviz-{menu} select").last.select_option(label=label)
+
+    def tab(self, title):
+        self.page.locator(".bk-tab", has_text=title).last.click()

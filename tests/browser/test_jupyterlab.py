@@ -1,0 +1,52 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser import pages
+
+OPEN = """import dcviz
+explorer = dcviz.explore(dcviz.datasets.load("letter"), target="letter", n_clusters=10)
+"""
+WIDGETS = """import ipywidgets
+button = ipywidgets.Button(description="four clusters")
+button.on_click(lambda _: setattr(explorer, "n_clusters", 4))
+ipywidgets.VBox([button, explorer.ipywidget()])
+"""
+
+
+def shows(page, count):
+    page.until(lambda: len(set(page.column("contingency", "cluster"))) == count)
+    page.settle()
+
+
+def test_sliders_selection_and_python_work_in_a_notebook(visit, tmp_path):
+    cells = [
+        OPEN + "explorer",
+        "print(len(explorer.selection), 'chosen')",
+        "explorer.n_clusters = 5",
+    ]
+    with pages.jupyterlab(tmp_path, cells) as address:
+        page = visit(address)
+        page.run_cell(0)
+        page.settle()
+        assert page.page.locator(".dcviz").evaluate("(el) => el.scrollWidth <= el.clientWidth")
+        page.drag("n_clusters", 1, 0.3, 0)
+        shows(page, 2)
+        page.click("contingency", 0, 0)
+        page.until(lambda: min(page.column("partition", "alpha")) < 0.5)
+        count = page.column("contingency", "count")[0]
+        expect(page.run_cell(1)).to_contain_text(f"{count:.0f} chosen")
+        page.run_cell(2)
+        shows(page, 5)
+
+
+def test_it_streams_inside_an_ipywidgets_layout(visit, tmp_path):
+    with pages.jupyterlab(tmp_path, [OPEN, WIDGETS]) as address:
+        page = visit(address)
+        page.run_cell(0)
+        page.run_cell(1)
+        page.settle()
+        page.page.get_by_role("button", name="four clusters").click()
+        shows(page, 4)
+        page.drag("vq_weight", 1)
+        page.says(re.compile(r"(0\.\d\d) bits about.*settled.*K-means 0\."))

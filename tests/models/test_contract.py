@@ -1,0 +1,217 @@
+"""What every estimator promises, whatever its method."""
+
+import doctest
+import pickle
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy.optimize import minimize_scalar
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import dcviz
+from dcviz.models import base
+
+MAKERS = {"dc": partial(dcviz.DiscriminativeClustering, n_clusters=3)}
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "weights are rescaled to a mean of 1, so a "
+    "weight of 2 is not the evidence of two rows"
+}
+
+
+@pytest.fixture(params=MAKERS)
+def make(request):
+    return MAKERS[request.param]
+
+
+@pytest.fixture
+def X(stripes):
+    return stripes[["signal", "noise"]]
+
+
+@pytest.fixture
+def y(stripes):
+    return stripes["kind"]
+
+
+@pytest.mark.parametrize("model", [dcviz.DiscriminativeClustering(2)], ids=repr)
+def test_scikit_learns_checks(model):
+    check_estimator(model, expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
+
+
+def test_docstring_example(make):
+    results = doctest.testmod(sys.modules[make.func.__module__])
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
+def test_pipeline_grid_search_and_pickle(X, y):
+    pipeline = make_pipeline(StandardScaler(), dcviz.DiscriminativeClustering())
+    grid = {"discriminativeclustering__n_clusters": [2, 3]}
+    search = GridSearchCV(pipeline, grid, cv=KFold(2)).fit(X, y)
+    assert search.best_params_ == {"discriminativeclustering__n_clusters": 3}
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
+
+
+def test_seeds_and_the_ways_of_getting_labels_agree(make, X, y):
+    model = make().fit(X, y)
+    xr.testing.assert_identical(make().fit(X, y).result_, model.result_)
+    for labels in (make().fit_predict(X, y), model.predict(X), model.transform(X).argmin(axis=1)):
+        np.testing.assert_array_equal(labels, model.labels_)
+
+
+def test_the_result_is_in_the_users_units(make, X, y):
+    model = make().fit(X, y)
+    used = np.unique(model.labels_)
+    np.testing.assert_allclose(model.result_["centroids"][used], X.groupby(model.labels_).mean())
+    np.testing.assert_array_equal(model.result_["contingency"][used], pd.crosstab(model.labels_, y))
+
+
+def test_score_follows_its_definition(make, X, y, rng):
+    y = y.where(rng.random(900) < 0.6, "mid")
+    model = make().fit(X[:600], y[:600])
+    table = pd.crosstab(model.labels_, y[:600])
+    n, p = table.to_numpy(), (table.sum() / 600).to_numpy()
+    k, c = np.nonzero(n)
+
+    def loss(log_alpha):
+        alpha = np.exp(log_alpha)
+        return -n[k, c] @ np.log((n[k, c] - 1 + alpha * p[c]) / (n.sum(axis=1)[k] - 1 + alpha))
+
+    alpha = np.exp(minimize_scalar(loss, bounds=(-4, 8)).x)
+    bits = np.log2((table + alpha * p).div(table.sum(axis=1) + alpha, axis=0) / p)
+    expected = np.mean(
+        [bits.loc[pair] for pair in zip(model.predict(X[602:]), y[602:], strict=True)]
+    )
+    y.iloc[600:602] = [None, "never seen"]
+    assert model.score(X[600:], y[600:]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_columns_are_matched_by_name(make, stripes, X, y):
+    model = make().fit(X, y)
+    np.testing.assert_array_equal(model.predict(stripes.iloc[:, ::-1]), model.labels_)
+    np.testing.assert_array_equal(model.predict(X.to_numpy()), model.labels_)
+    with pytest.raises(ValueError, match=r"lacks.*'noise'"):
+        model.predict(X[["signal"]])
+
+
+def test_the_target_is_never_its_own_feature(make, stripes, y):
+    result = make().fit(stripes, y).result_
+    assert list(result["feature"].values) == ["signal", "noise"]
+    assert "the target itself" in result["treatment"].sel(column="kind").item()
+
+
+@pytest.mark.parametrize("order", [("firm", "ratio"), ("ratio", "firm")])
+def test_xarray_in_gives_xarray_out(make, X, y, order):
+    array = xr.DataArray(X.values, {"firm": np.arange(900) + 7, "ratio": list(X)}).transpose(*order)
+    model = make().fit(array, xr.DataArray(y.to_numpy(), {"firm": array["firm"]}))
+    expected = xr.DataArray(make().fit(X, y).labels_, {"firm": array["firm"]}, name="cluster")
+    for form in (array, array.T, array.to_dataset("ratio")):
+        xr.testing.assert_identical(model.predict(form), expected)
+    assert model.transform(array).dims[0] == "firm"
+
+
+def test_a_messy_table_works_as_it_is(make, X, y, rng):
+    X = X.assign(
+        noise=X["noise"].mask(rng.random(900) < 0.2) * 1e9,
+        town=rng.choice(["a", "b", None], 900),
+        flag=rng.random(900) < 0.5,
+        same=1,
+        tail=rng.standard_cauchy(900) ** 3,
+    )
+    y = y.mask(np.arange(900) % 4 == 1)
+    y.iloc[0] = "only one"
+    model = make().fit(X[:700], y[:700], groups=np.arange(700) // 10)
+    assert model.labels_.min() >= 0
+    assert model.result_["contingency"].sum() == y[:700].count()
+    assert model.score(X[700:], y[700:]) > 1
+
+
+def test_a_continuous_target_is_binned(make, X):
+    model = make().fit(X, X["signal"].rename("level") ** 2)
+    sizes = model.result_["contingency"].values.sum(axis=0)
+    assert len(sizes) == 7
+    assert np.ptp(sizes) <= 1
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda X, y: (X.assign(noise=np.inf), y), "'noise' has infinite"),
+        (lambda X, y: (X, X["noise"] * np.inf), "infinite"),
+        (lambda X, y: (X[:0], y[:0]), "no rows"),
+        (lambda X, y: (X[[]], y), "no columns"),
+        (lambda X, y: (X, y.str[:0] + "a"), "only one class"),
+        (lambda X, y: (X, y.mask(y == y)), "no values"),
+        (lambda X, y: (X, X.index.astype(str)), "identifier"),
+        (lambda X, y: (X, X.index), "identifier"),
+        (lambda X, y: (X, y[:10]), "900 rows and y has 10"),
+        (lambda X, y: (X, y[::-1]), "indexes differ"),
+        (lambda X, y: (X, None), "requires y"),
+        (lambda X, y: (X.set_axis(["a", "a"], axis=1), y), "Two columns are named 'a'"),
+        (lambda X, y: (X, y, -np.ones(900)), "negative"),
+    ],
+)
+def test_bad_input_is_named_and_costs_no_earlier_fit(make, X, y, spoil, cause):
+    model = make()
+    with pytest.raises(ValueError, match=cause):
+        model.fit(*spoil(X, y))
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ({"n_clusters": 5}, "only 4 distinct rows"),
+        ({"n_clusters": 10**6}, "n_clusters must be a whole number from 1 to 500"),
+        ({"vq_weight": np.nan}, "vq_weight"),
+        ({"solver": "newton"}, "solver must be"),
+    ],
+)
+def test_impossible_settings_are_named_and_the_last_fit_stays(setting, cause):
+    X, y = np.tile(np.eye(4), (10, 1)), np.arange(40) % 2
+    model = dcviz.DiscriminativeClustering(2).fit(X, y)
+    before = model.result_
+    with pytest.raises(ValueError, match=cause):
+        model.set_params(**setting).fit(X, y)
+    assert model.result_ is before
+
+
+def test_stepping_ends_where_fit_does_and_can_be_abandoned(make, X, y):
+    steps = list(make().iter_fit(X, y))
+    assert [step.done for step in steps] == [False] * (len(steps) - 1) + [True]
+    assert np.all(np.diff([step.progress for step in steps]) >= 0)
+    xr.testing.assert_identical(steps[-1].result, make().fit(X, y).result_)
+    model = make()
+    first = next(model.iter_fit(X, y))
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).predict(X), first.result["labels"]
+    )
+
+
+def test_only_a_long_fit_shows_a_progress_bar(make, X, y, capsys, monkeypatch):
+    monkeypatch.setattr(base, "_QUIET_SECONDS", 60)
+    make().fit(X, y)
+    monkeypatch.setattr(base, "_QUIET_SECONDS", 0)
+    make(progress=False).fit(X, y)
+    assert capsys.readouterr().err == ""
+    make().fit(X, y)
+    assert "%|" in capsys.readouterr().err
+
+
+def test_fitting_loads_no_plotting_library():
+    code = (
+        "import sys, dcviz; assert 'numpy' not in sys.modules;"
+        "dcviz.DiscriminativeClustering(2).fit([[0], [1], [2], [3]], [0, 0, 1, 1]);"
+        "print({'panel', 'bokeh'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
