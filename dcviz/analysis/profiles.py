@@ -30,10 +30,17 @@ def profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
         scaler = encoder.scaler.columns(study.gappy)
         typical[:, study.gappy] = scaler.inverse(study.means(known, labels, count))
         overall[study.gappy] = scaler.inverse(study.means(known, np.zeros_like(labels), 1))[0]
+    # A column such as longitude, which varies little for its size, needs more digits.
+    spread = np.abs(encoder.scaler.inverse(mean + np.sqrt(variance)) - overall)
+    relative = np.nan_to_num(np.abs(overall) / np.where(spread > 0, spread, np.inf))
+    digits = 3 + np.ceil(np.log10(np.clip(relative / 8, 1, 1e9))).astype(int)
     table, features = study.table(labels, count), encoder.features
     descriptions = [
         "; ".join(
-            filter(None, [_classes(study, row, table), _traits(features, encoder.roles, *traits)])
+            filter(
+                None,
+                [_classes(study, row, table), _traits(features, encoder.roles, digits, *traits)],
+            )
         )
         for row, *traits in zip(table, typical, deviation, strict=True)
     ]
@@ -43,6 +50,7 @@ def profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
             "deviation": (("cluster", "feature"), deviation),
             "overall": ("feature", overall),
             "role": ("feature", encoder.roles),
+            "digits": ("feature", digits),
             "rows": ("cluster", np.bincount(labels, minlength=count)),
             "description": ("cluster", np.array(descriptions, dtype=object)),
         },
@@ -50,9 +58,11 @@ def profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
     )
 
 
-def in_units(value: float, role: str) -> str:
+def in_units(value: float, role: str, digits: int = 3) -> str:
     """Write a feature's value: a number, a date, or for a flag the share of rows that have it."""
-    return spell(value, role) if role in ("number", "date") or np.isnan(value) else f"{value:.0%}"
+    if role == "number" or np.isnan(value):
+        return spell(value, role, digits)
+    return spell(value, role) if role == "date" else f"{value:.0%}"
 
 
 def shorten(text: object, length: int) -> str:
@@ -69,7 +79,8 @@ def _classes(study: Study, counts: Floats, table: Floats) -> str:
         return ""
     shares = counts / counts.sum()
     excess = shares - table.sum(axis=0) / table.sum()
-    leading = [c for c in np.argsort(-excess)[:3] if excess[c] >= 0.4 * excess.max()]
+    most = 3 if target.edges is None else 1
+    leading = [c for c in np.argsort(-excess)[:most] if excess[c] >= 0.4 * excess.max()]
     names = [shorten(target.classes[c], 24) for c in leading]
     while len(names) > 1 and sum(map(len, names)) > 30:
         del names[-1], leading[-1]
@@ -79,13 +90,15 @@ def _classes(study: Study, counts: Floats, table: Floats) -> str:
     return f"{percent} {shorten(prefix, 20)}{' ' * bool(prefix)}{', '.join(names)}"
 
 
-def _traits(features: list[str], roles: list[str], typical: Floats, deviation: Floats) -> str:
+def _traits(
+    features: list[str], roles: list[str], digits: Ints, typical: Floats, deviation: Floats
+) -> str:
     """Name the two features that differ most from the whole table."""
     phrases = []
     for index in np.argsort(-np.abs(deviation))[:2]:
         if abs(deviation[index]) >= _NOTABLE:
             words = {"number": ("low ", "high "), "date": ("early ", "late ")}
             word = words.get(roles[index], ("seldom ", "often "))[int(deviation[index] > 0)]
-            value = in_units(typical[index], roles[index])
+            value = in_units(typical[index], roles[index], digits[index])
             phrases.append(f"{word}{shorten(features[index], 24)} ({value})")
     return ", ".join(phrases) or "near the average in every feature"

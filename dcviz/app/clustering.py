@@ -26,7 +26,7 @@ class ClusteringExplorer(Explorer):
     solver = param.Selector(objects=["lbfgs", "cg"])
 
     def __init__(self, table: Any, **settings: Any) -> None:
-        self.trade_off: dict[float, tuple[float, float]] = {}
+        self.trade_off: dict[float, tuple[float, float, bool]] = {}
         super().__init__(table, **settings)
 
     def _view(self) -> View:
@@ -39,6 +39,12 @@ class ClusteringExplorer(Explorer):
         """Add the frame to the trade-off curve, which starts anew when anything but λ changes."""
         before = vars(self).get("frame", frame)
         same = before.settings | {"vq_weight": 0} == frame.settings | {"vq_weight": 0}
-        point = {frame.settings["vq_weight"]: (frame.fit.compactness, frame.fit.evidence.score)}
+        point = {
+            frame.settings["vq_weight"]: (
+                frame.fit.compactness,
+                frame.fit.evidence.score,
+                frame.done,
+            )
+        }
         self.trade_off = (self.trade_off if same else {}) | point
         super()._publish(frame)

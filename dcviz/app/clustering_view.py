@@ -50,12 +50,10 @@ class PartitionPanel:
         laid = self._lay_out(frame)
         selected = None if choice is None else choice.mask(frame)[study.shown]
         self.plot.update(laid.to_dataset(study, frame.fit.labels), selected)
-        count = f"{len(study.shown):,} of " * (len(study.shown) < len(study.points))
-        hint = "exact borders" if laid.cells else "click or lasso"
-        note = f"{count}{len(study.points):,} rows · {hint}"
-        self._title.object = text.caption(
-            "Partition", "" if self._kind.value == "columns" else note
-        )
+        notes = ["exact borders"] * bool(laid.cells)
+        notes += [f"{len(study.shown):,} rows drawn"] * (len(study.shown) < len(study.points))
+        note = " · ".join(notes)
+        self._title.value = text.caption("Partition", "" if self._kind.value == "columns" else note)
 
     def _lay_out(self, frame: Frame) -> layout.Layout:
         study, fit, kind = frame.study, frame.fit, self._kind.value
@@ -109,9 +107,9 @@ class TradeOffPanel:
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the curve so far."""
         weights, points = zip(*sorted(self._explorer.trade_off.items()), strict=True)
-        compactness, score = np.transpose(points)
+        columns = zip(("compactness", "score", "settled"), np.transpose(points), strict=True)
         curve = xr.Dataset(
-            {"compactness": ("vq_weight", compactness), "score": ("vq_weight", score)},
+            {name: ("vq_weight", values) for name, values in columns},
             {"vq_weight": list(weights)},
         )
         plain = frame.baseline

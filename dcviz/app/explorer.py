@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 import panel as pn
 import param
+from bokeh.document import Document
+from bokeh.models import UIElement
+from panel.io.notebook import patch_inline_stylesheets
 
 from dcviz.analysis.study import Study
 from dcviz.app.frames import Choice, Fit, Frame
@@ -152,7 +155,12 @@ class Explorer(pn.viewable.Viewer):
 
     def ipywidget(self) -> Any:
         """Return the explorer as a widget, to place in an ipywidgets layout."""
-        return pn.ipywidget(self.__panel__())
+        from jupyter_bokeh.widgets import BokehModel
+
+        root = self.__panel__().get_root(Document())
+        for model in root.select({"type": UIElement}):
+            patch_inline_stylesheets(model)  # `pn.ipywidget` would fetch them from the network
+        return BokehModel(root, combine_events=True)
 
     def __panel__(self) -> pn.viewable.Viewable:
         view = self._view()

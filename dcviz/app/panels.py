@@ -52,8 +52,8 @@ class TablePanel:
         self._explorer = explorer
         self._plot = ContingencyPlot(MAIN_HEIGHT)
         self._plot.figure.on_event(Tap, self._tapped)
-        measures = {"shares": "share", "counts": "count", "residuals": "residual"}
-        self.menu = widgets.small_menu("measure", measures, 96)
+        measures = {"% of cluster": "share", "counts": "count", "residuals": "residual"}
+        self.menu = widgets.small_menu("measure", measures, 110)
         self._title = widgets.html()
         self.layout = widgets.stack(
             widgets.beside(self._title, self.menu), widgets.plot(self._plot.figure)
@@ -75,13 +75,7 @@ class TablePanel:
             )
             marked = counts[table["cluster"].values] > 0.1 * counts.max()
         self._plot.update(table, self.menu.value, marked)
-        notes = {
-            "share": "share of each cluster",
-            "count": "rows",
-            "residual": "excess over chance",
-        }
-        name = text.text(target.name, 28)
-        self._title.object = text.caption(f"Clusters × {name}", notes[self.menu.value])
+        self._title.value = text.caption(f"Clusters × {text.text(target.name, 40)}")
 
     def _tapped(self, event: Tap) -> None:
         cluster, column = self._plot.cell_at(event.x, event.y)
@@ -127,7 +121,7 @@ class ProfilesPanel:
             style.MUTED if cluster is None else style.CLUSTER_COLOURS[style.colour_index(cluster)]
         )
         self._bars.update(profile, colour)
-        self._title.object = text.caption(name, "vs all rows, in your units")
+        self._title.value = text.caption(name, "vs all rows")
 
     def _tapped(self, event: Tap) -> None:
         cluster = round(event.y)
@@ -148,7 +142,7 @@ class RowsPanel:
         positions = np.flatnonzero((choice or Choice()).mask(frame))
         first = positions[: text.SHOWN_ROWS]
         rows, clusters = self._explorer.rows(first), frame.fit.labels[first]
-        self._pane.object = text.rows_table(rows, clusters, len(positions), choice is not None)
+        self._pane.value = text.rows_table(rows, clusters, len(positions), choice is not None)
 
 
 class TrainingPanel:
@@ -174,4 +168,4 @@ class TrainingPanel:
         }
         course = {name: ("seconds", values) for name, values in columns.items()}
         self._plot.update(xr.Dataset(course, {"seconds": list(seconds)}))
-        self._notes.object = text.treatments(frame.fit.model.result_, self._unused)
+        self._notes.value = text.treatments(frame.fit.model.result_, self._unused)

@@ -1,5 +1,6 @@
 """The explorers' HTML. Everything that comes from the user's table is escaped here."""
 
+import re
 from html import escape
 
 import numpy as np
@@ -15,6 +16,7 @@ SHOWN_ROWS, _SHOWN_COLUMNS = 100, 40
 
 CSS = f"""
 :host {{ font-family: {style.FONT}; font-size: 12px; color: {style.INK}; }}
+.bk-clearfix {{ display: block !important; }}
 .muted {{ color: {style.MUTED}; }}
 .line {{ white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 20px; }}
 .headline {{ display: flex; align-items: baseline; gap: 12px; font-size: 14px; line-height: 28px; }}
@@ -27,7 +29,8 @@ table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; }}
 th, td {{ padding: 2px 9px; white-space: nowrap; text-align: right; }}
 th {{ position: sticky; top: 0; background: #f3f5f7; }}
 td {{ border-bottom: 1px solid #eef0f3; }}
-.left th, .left td {{ text-align: left; }}
+.left th, .left td {{ text-align: left; vertical-align: top; white-space: normal; width: 50%;
+                      overflow-wrap: anywhere; }}
 .dot {{ display: inline-block; width: 9px; height: 9px; border-radius: 50%; margin-right: 5px; }}
 """
 
@@ -124,13 +127,16 @@ def treatments(result: xr.Dataset, unused: list[str]) -> str:
             result.attrs["target"]
         ]
     for column, treatment in zip(result["column"].values, result["treatment"].values, strict=True):
-        groups.setdefault(treatment, []).append(column)
+        for phrase in treatment.split("; "):
+            groups.setdefault(re.sub(r"^[\d,]+ missing", "missing cells", phrase), []).append(
+                column
+            )
     if unused:
         groups["left out: an identifier or free text"] = unused
     lines = "".join(
-        f"<tr><td>{text(treatment, 130)}</td><td style='white-space:normal'>"
-        f"{', '.join(text(name, 40) for name in names[:30])}"
-        f"{f' and {len(names) - 30:,} more' * (len(names) > 30)}</td></tr>"
+        f"<tr><td>{text(treatment, 130)}</td><td>"
+        f"{', '.join(text(name, 28) for name in names[:6])}"
+        f"{f' and {len(names) - 6:,} more' * (len(names) > 6)}</td></tr>"
         for treatment, names in groups.items()
     )
     head = "<tr><th>what was done</th><th>columns</th></tr>"

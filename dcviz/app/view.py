@@ -82,7 +82,7 @@ class View:
         except Exception as failure:  # nobody else would see it
             _log.exception("Drawing failed")
             error = f"The views could not be drawn: {failure!r}."
-        self._headline.object = text.headline(frame, error, explorer.baseline_name)
+        self._headline.value = text.headline(frame, error, explorer.baseline_name)
 
     def _refresh(self, part: Part, frame: Frame, choice: Choice | None, state: Any) -> None:
         if self._drawn.get(part) != state:

@@ -39,10 +39,13 @@ _TABS_CSS = f"""
 """
 
 
-def html(content: str = "", **options: Any) -> pn.pane.HTML:
-    """Return a pane for HTML that `dcviz.app.text` made."""
+def html(content: str = "", **options: Any) -> pn.widgets.StaticText:
+    """Return a holder for HTML that `dcviz.app.text` made.
+
+    Panel's HTML pane would not do: each update sends it back to the network for its styles.
+    """
     settings = {"sizing_mode": "stretch_width", "margin": 0, "styles": {"min-width": "0"}} | options
-    return pn.pane.HTML(content, stylesheets=[text.CSS], disable_math=True, **settings)
+    return pn.widgets.StaticText(value=content, stylesheets=[text.CSS], **settings)
 
 
 def plot(drawing: figure) -> pn.pane.Bokeh:
@@ -76,14 +79,16 @@ def tabs(*pages: tuple[str, Any]) -> pn.Tabs:
 def slider(parameter: param.Parameter, label: str, **options: Any) -> pn.widgets.Widget:
     """Return a slider that is tied to a parameter."""
     kind = pn.widgets.IntSlider if isinstance(parameter, param.Integer) else pn.widgets.FloatSlider
-    settings = _WIDE | {"margin": (6, 14, 0, 14), "bar_color": style.ACCENT} | options
+    settings = (
+        _WIDE | {"margin": (6, 14, 0, 14), "bar_color": style.ACCENT, "tooltips": False} | options
+    )
     classes = [f"dcviz-{parameter.name}"]
     return kind.from_param(
         parameter, label=label, stylesheets=[_SLIDER_CSS], css_classes=classes, **settings
     )
 
 
-def slider_ends(low: str, high: str, tooltip: str) -> pn.pane.HTML:
+def slider_ends(low: str, high: str, tooltip: str) -> pn.widgets.StaticText:
     """Return the words under a slider."""
     return html(text.slider_ends(low, high, tooltip), margin=(0, 8, 6, 8))
 
@@ -140,7 +145,7 @@ def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
     def follow(*_: Any) -> None:
         offered = [name for name in names if name != explorer.target]
         ticked = [name for name in explorer.features if name != explorer.target]
-        title.object = text.caption("Features", f"{len(ticked)} of {len(offered)}")
+        title.value = text.caption("Features", f"{len(ticked)} of {len(offered)}")
         boxes.param.update(options=offered, value=ticked)
 
     def tick(features: list[str]) -> None:
@@ -150,7 +155,10 @@ def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
     follow()
     explorer.param.watch(follow, ["target", "features"])
     boxes.param.watch(lambda event: tick(event.new), "value")
-    link = f".bk-btn {{ padding: 1px 5px; background: none; border: none; color: {style.ACCENT}; }}"
+    link = (
+        ".bk-btn { padding: 1px 5px !important; background: none !important; border: none; "
+        f"color: {style.ACCENT} !important; }}"
+    )
     buttons = [
         pn.widgets.Button(label=label, on_click=action, margin=0, height=20, stylesheets=[link])
         for label, action in [("all", lambda _: tick(boxes.options)), ("none", lambda _: tick([]))]

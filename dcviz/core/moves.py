@@ -70,7 +70,7 @@ class Moves:
 
     def _chart(self, prototypes: Floats, smoothing: float) -> VoronoiChart:
         # Many cells in few dimensions are narrow, and need steeper logits for the same overlap.
-        crowding = prototypes.shape[1] ** (2 / (np.count_nonzero(self.whitener.scale) + 0.3)) / 3
+        crowding = prototypes.shape[1] ** (3 / (np.count_nonzero(self.whitener.scale) + 0.2)) / 3
         sharpness = max(crowding, 1) / smoothing
         return VoronoiChart(prototypes, self.whitener, sharpness, self.criterion.vq_weight)
 

@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from dcviz.core.chart import closest_voronoi
 from dcviz.core.moves import Moves
+from dcviz.core.partition import row_sums
 from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency, gains
 from dcviz.core.types import Floats, Ints
@@ -40,6 +41,13 @@ class Rules:
         shape = self._n_leaves, train.n_classes + 1
         table = contingency(self._leaves(train), train.classes, shape, train.weights)[:, :-1]
         return gains(table, self._leaves(test), test.classes)
+
+    def centroids(self) -> Floats:
+        """Return the mean of each leaf, as one rival's prototypes."""
+        train = self._sample
+        members = self._leaves(train) == np.arange(self._tree.get_n_leaves())[:, None]
+        sums = row_sums(members[None].astype(np.float32), train.weighted_x)
+        return sums[..., :-1] / sums[..., -1:]
 
     def imitate(self, moves: Moves) -> tuple[Moves, Floats]:
         """Return the moves confined to the tree's columns, and prototypes that mimic its leaves."""

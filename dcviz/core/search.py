@@ -19,6 +19,8 @@ from dcviz.core.whitening import Scatter
 
 # With this many held-out bits per parameter, a sharp fit has no room to overfit.
 _AMPLE_BITS = 50
+# Cells that are crowded into few dimensions have few parameters each, and can take this.
+_SHARPEST = 0.02
 _NEAR_TIE = 0.004
 
 
@@ -40,7 +42,8 @@ def _rows(task: Task, sample: Sample, per_parameter: int, at_least: int) -> Samp
 
 def search(task: Task, sample: Sample) -> Iterator[Snapshot]:
     """Search from scratch: choose a recipe, race several starts, and sharpen the winner."""
-    recipe = Recipe(smoothing=task.smoothing or LADDER[-1])
+    crowded = task.n_clusters > sample.x.shape[1]
+    recipe = Recipe(smoothing=task.smoothing or (_SHARPEST if crowded else LADDER[-1]))
     if task.n_clusters == 1:
         yield Snapshot(np.zeros((1, sample.points.shape[1])), recipe, "done", 1)
         return
@@ -80,9 +83,12 @@ def search(task: Task, sample: Sample) -> Iterator[Snapshot]:
     moves = task.moves(sample, scatter, recipe)
     if recipe.from_tree:
         few = _rows(task, sample, 50, 8000)
-        moves, leader = Rules(few, scatter, task.n_clusters, task.rng).imitate(moves.on(few))
-        leader = moves.climb(moves.resized(leader, task.n_clusters), recipe.smoothing, 10)
-        yield _finish(moves.on(sample), leader, recipe)
+        rules = Rules(few, scatter, task.n_clusters, task.rng)
+        moves, mimic = rules.imitate(moves.on(few))
+        centroids = rules.centroids() * (moves.whitener.scale > 0)
+        rivals = np.concatenate([moves.resized(one, task.n_clusters) for one in (mimic, centroids)])
+        rivals = np.concatenate([rivals, moves.climb(rivals, recipe.smoothing, 15)])
+        yield _finish(moves.on(sample), rivals, recipe)
     elif recipe.requantized:
         starts = moves.best(moves.starts(scatter.between, 2, task.n_clusters), 2)
         yield _soften(task, moves, scatter, starts, recipe, keep_cells=False)
@@ -141,6 +147,11 @@ def _race(
         spread_out = racing.requantize(racing.used_axes(rivals, smoothing), n_clusters)
         rivals = np.concatenate([rivals, judge.best(spread_out)])
     rivals = judge.best(racing.resized(rivals, n_clusters), 4)
+    if n_clusters > few.x.shape[1]:
+        # In few dimensions there are many local optima, and a tree finds the fine structure.
+        leaves = Rules(judge.sample, scatter, n_clusters, task.rng).centroids()
+        leaves = judge.climb(judge.resized(leaves, n_clusters), recipe.smoothing, 20)
+        rivals = judge.best(np.concatenate([rivals, leaves]), 4)
     yield Snapshot(rivals[0], recipe, "racing starts", progress + 0.1)
     return rivals
 
@@ -152,7 +163,7 @@ def _sharpen(
     everything = moves.on(_rows(task, moves.sample, 200, 50_000))
     for smoothing in recipe.ladder[1:-1]:
         some = moves.on(_rows(task, everything.sample, 50, 8000))
-        rivals = everything.best(some.climb(rivals, smoothing, 18))
+        rivals = everything.best(np.concatenate([some.climb(rivals, smoothing, 18), rivals[:1]]))
         rivals = some.resized(rivals, task.n_clusters)
         yield Snapshot(rivals[0], recipe, "sharpening", (1 + progress) / 2)
     rivals = everything.best(rivals, 2)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 import xarray as xr
-from bokeh.models import CustomJSHover, HoverTool, LinearColorMapper, NumeralTickFormatter
+from bokeh.models import CustomJS, CustomJSHover, HoverTool, LinearColorMapper, NumeralTickFormatter
 
 from dcviz.analysis.profiles import shorten
 from dcviz.core.types import Floats
@@ -13,6 +13,15 @@ from dcviz.plots import style
 Measure = Literal["count", "share", "residual"]
 
 _FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+.0f}"}
+# Only the browser knows how wide a column is, and so whether numbers and names fit in one.
+_FIT = """
+const [columns, digits, letters] = marks.tags
+const known = !plot.properties.inner_width.is_unset && plot.inner_width
+const width = (known || 450) / columns / 1.07
+figures.setv({visible: width >= 6 * digits + 2}, {sync: false})
+const upright = letters == 1 || width >= 6.5 * letters + 4
+axis.setv({major_label_orientation: upright ? 0 : width > 28 ? 0.6 : Math.PI / 2}, {sync: false})
+"""
 
 
 class ContingencyPlot:
@@ -56,6 +65,15 @@ class ContingencyPlot:
             line_color=style.INK,
             line_width=1.5,
         )
+        parts = {
+            "plot": plot,
+            "marks": self._marks,
+            "figures": self._figures,
+            "axis": plot.xaxis[0],
+        }
+        fit = CustomJS(args=parts, code=_FIT)
+        plot.js_on_change("inner_width", fit)
+        self._marks.js_on_change("tags", fit)
         style.badges(plot, self._badges, "size")
         self._bar = style.colour_bar(plot, self._mapper, formatter=NumeralTickFormatter())
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
@@ -89,17 +107,17 @@ class ContingencyPlot:
         else:
             self._mapper.update(palette=style.SEQUENTIAL, low=0, high=top)
         self._bar.formatter.format = "0.[0]%" if measure == "share" else "0.[0]a"
-        self._write(values, measure, top)
+        digits = self._write(values, measure, top)
 
         gutter = 0.07 * n_columns
         self.figure.x_range.update(start=-0.5 - gutter, end=n_columns - 0.5)
         self.figure.y_range.update(start=n_rows - 0.5, end=-0.5)
-        size = min(21, 1.1 * (self.figure.height - 50) / n_rows)
+        size = min(21, (self.figure.height - 50) / n_rows)
         self._badges.data = {
             "x": np.full(n_rows, -0.5 - gutter / 2),
             "y": np.arange(n_rows, dtype=np.uint16),
             "colour": style.colour_index(clusters),
-            "number": [str(k) if size >= 12 else "" for k in clusters],
+            "number": [str(k) if size >= 13 else "" for k in clusters],
             "size": np.full(n_rows, size),
         }
         marked = np.argwhere(selected > 0) if selected is not None else np.empty((0, 2))
@@ -107,18 +125,17 @@ class ContingencyPlot:
         self._names.args = {"names": names}
         short = [shorten(name, 16) for name in names]
         style.set_ticks(self.figure.xaxis[0], dict(enumerate(short)))
-        crowded = (max(map(len, short)) + 0.5) * n_columns > 50
-        self.figure.xaxis.major_label_orientation = (0.7 if n_columns < 16 else np.pi / 2) * crowded
+        self._marks.tags = [n_columns, digits, max(map(len, short))]
         self._clusters, self._n_columns = clusters, n_columns
 
-    def _write(self, values: Floats, measure: Measure, top: float) -> None:
-        """Write the values in the cells, if they fit. In a dense table only large ones show."""
+    def _write(self, values: Floats, measure: Measure, top: float) -> int:
+        """Write values in the cells, only large ones if there are many. Return the longest."""
         n_rows, n_columns = values.shape
         dense = n_columns > 12
         y, x = np.nonzero(np.abs(values) > (0.2 * top if dense else 0))
         texts = [_FORMATS[measure].format(value) for value in values[y, x]]
         texts = [text.strip("%+") if dense else text for text in texts]
-        if n_rows > 26 or max(map(len, texts), default=0) * n_columns > 82:
+        if n_rows > 26:
             y, x, texts = y[:0], x[:0], []
         self._figures.glyph.text_font_size = "9px" if dense else "11px"
         dark = np.abs(values[y, x]) > 0.6 * top
@@ -128,6 +145,7 @@ class ContingencyPlot:
             "text": texts,
             "ink": np.where(dark, "white", style.INK).tolist(),
         }
+        return max(map(len, texts), default=0)
 
     def cell_at(self, x: float, y: float) -> tuple[int | None, int | None]:
         """Return the cluster and the column at a point; beside or below the table, one is None."""

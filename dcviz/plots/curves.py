@@ -24,7 +24,11 @@ def _axes(height: int, name: str, x_title: str, y_title: str) -> figure:
 
 
 class TradeOffPlot:
-    """Information against compactness. Takes ``score`` and ``compactness`` by ``vq_weight``."""
+    """Information against compactness.
+
+    Takes ``score``, ``compactness`` and ``settled`` by ``vq_weight``. Fits that were cut short
+    are drawn faint, and left off the line.
+    """
 
     def __init__(self, height: int = 210) -> None:
         plot = self.figure = _axes(
@@ -34,11 +38,17 @@ class TradeOffPlot:
             "bits on unseen rows",
         )
         plot.xaxis.formatter = NumeralTickFormatter(format="0.[0]%")
-        self._tried = style.source("x", "y", "weight")
+        self._tried, self._line = style.source("x", "y", "weight", "alpha"), style.source("x", "y")
         self._now, self._plain = style.source("x", "y", "text"), style.source("x", "y")
-        plot.line("x", "y", source=self._tried, color=style.ACCENT, alpha=0.4, width=2)
+        plot.line("x", "y", source=self._line, color=style.ACCENT, alpha=0.4, width=2)
         dots = plot.scatter(
-            "x", "y", source=self._tried, size=7, color=style.ACCENT, legend_label="each λ tried"
+            "x",
+            "y",
+            source=self._tried,
+            size=7,
+            color=style.ACCENT,
+            alpha="alpha",
+            legend_label="each λ tried",
         )
         plot.scatter(
             "x",
@@ -61,7 +71,9 @@ class TradeOffPlot:
     ) -> None:
         """Draw the curve, ring the `current` weight, and mark K-means' compactness and score."""
         x, y, weights = (curve[name].values for name in ("compactness", "score", "vq_weight"))
-        self._tried.data = {"x": x, "y": y, "weight": weights}
+        settled = curve["settled"].values > 0
+        self._tried.data = {"x": x, "y": y, "weight": weights, "alpha": np.where(settled, 1, 0.25)}
+        self._line.data = {"x": x[settled], "y": y[settled]}
         here = weights == current
         self._now.data = {"x": x[here], "y": y[here], "text": [f"λ = {current:g}"] * here.sum()}
         if baseline is not None:

@@ -2,12 +2,23 @@
 
 import numpy as np
 import xarray as xr
-from bokeh.models import HoverTool
+from bokeh.models import CustomJS, CustomJSTransform, HoverTool
 
 from dcviz.analysis.profiles import in_units, shorten
 from dcviz.plots import style
 
 _LINE = 21
+# Only the browser knows how much of a line fits.
+_FIT = f"""
+const pen = document.createElement("canvas").getContext("2d")
+pen.font = "12px {style.FONT}"
+const room = plot.properties.inner_width.is_unset ? 9999 : (plot.inner_width || 9999) * 0.975 - 80
+return Array.from(xs, (text) => {{
+  let end = text.length
+  while (end > 1 && pen.measureText(text.slice(0, end)).width > room) end -= 1
+  return end < text.length ? text.slice(0, end) + "…" : text
+}})
+"""
 
 
 class ClusterList:
@@ -38,7 +49,12 @@ class ClusterList:
             **common,
             **style.text_style(colour=style.MUTED),
         )
-        plot.text("x", "y", "text", x_offset=68, **common, **style.text_style())
+        fitted = CustomJSTransform(args={"plot": plot}, v_func=_FIT)
+        cut = {"field": "text", "transform": fitted}
+        plot.text("x", "y", cut, x_offset=68, **common, **style.text_style())
+        plot.js_on_change(
+            "inner_width", CustomJS(args={"lines": self._lines}, code="lines.change.emit()")
+        )
         plot.x_range.update(start=-0.025, end=1)
         plot.add_tools(
             HoverTool(renderers=[bands], tooltips="@rows rows: @text", point_policy="follow_mouse")
@@ -57,7 +73,7 @@ class ClusterList:
             "alpha": 0.14 * (clusters == selected),
         }
         lines = max(len(clusters), 10)
-        self.figure.height = _LINE * lines
+        self.figure.update(height=_LINE * lines, min_height=_LINE * lines)
         self.figure.y_range.update(start=lines - 0.5, end=-0.5)
 
 
@@ -82,7 +98,7 @@ class ProfilePlot:
             text_baseline="middle",
             **style.text_style(size=11),
         )
-        plot.xaxis.axis_label = "standard deviations from all rows"
+        plot.xaxis.axis_label = "standard deviations"
         plot.xaxis.axis_label_standoff = 0
         plot.yaxis[0].update(
             axis_line_color=None, major_tick_line_color=None, major_label_text_color=style.INK
@@ -94,14 +110,16 @@ class ProfilePlot:
         """Draw the profile, each bar labelled with its value and the whole table's."""
         top = profile.isel(feature=np.argsort(-np.abs(profile["deviation"].values))[: self._n_bars])
         deviations, names = top["deviation"].values, top["feature"].values.tolist()
-        pairs = zip(top["typical"].values, top["overall"].values, top["role"].values, strict=True)
+        parts = (top[name].values.tolist() for name in ("typical", "overall", "role", "digits"))
+        values = [
+            f"{in_units(own, *form)} vs {in_units(every, *form)}"
+            for own, every, *form in zip(*parts, strict=True)
+        ]
         self._bars.data = {
             "y": list(range(len(names))),
             "deviation": deviations,
             "name": names,
-            "values": [
-                f"{in_units(own, role)} vs {in_units(every, role)}" for own, every, role in pairs
-            ],
+            "values": values,
             "align": ["right" if deviation > 0 else "left" for deviation in deviations],
             "shift": np.where(deviations > 0, -5.0, 5.0),
         }

@@ -46,6 +46,7 @@ def blank_figure(height: int, name: str, **options: Any) -> figure:
     settings = {"x_range": Range1d(), "y_range": Range1d(), "tools": "", "toolbar_location": None}
     plot = figure(height=height, sizing_mode="stretch_width", name=name, **settings | options)
     plot.toolbar.logo = None
+    plot.stylesheets = [".bk-events:focus-visible, :host { outline: none !important; }"]
     plot.grid.visible = False
     plot.outline_line_color = None
     for axis in plot.axis:

@@ -1,0 +1,90 @@
+"""Tables, timing and printing that the benchmarks share."""
+
+import argparse
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets as toys
+
+import dcviz
+
+
+def reference_folder(description):
+    """Read the one optional argument: a folder with the tables that are not bundled."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("reference", nargs="?", type=Path, help="folder of .csv.gz tables")
+    return parser.parse_args().reference
+
+
+def bundled(name):
+    table, about = dcviz.datasets.load(name), dcviz.datasets.describe(name)
+    return table.drop(columns=[about.target, *about.ignore]), table[about.target]
+
+
+def real_tables(folder):
+    """Return (X, y) by name: the bundled sets, scikit-learn's, and those in `folder`."""
+    tables = {name: bundled(name) for name in ("letter", "vowels", "bankruptcy")}
+    for name in ("iris", "wine", "breast_cancer", "digits"):
+        tables[name] = getattr(toys, f"load_{name}")(return_X_y=True, as_frame=True)
+    targets = {
+        "bankruptcy_polish_year5": "bankrupt",
+        "phoneme_timit": "phoneme",
+        "yeast_eisen": "process_top12",
+        "yeast_spellman": "phase",
+    }
+    for name, target in targets.items() if folder else ():
+        table = pd.read_csv(folder / f"{name}.csv.gz")
+        tables[name] = table.drop(columns=target).select_dtypes("number"), table[target]
+    return tables
+
+
+def awkward_tables():
+    """Return made-up tables with a few huge outliers, very rare classes, and many columns."""
+    rng = np.random.default_rng(7)
+    shapes = {
+        "outliers": {"n_samples": 2000, "n_features": 12},
+        "rare classes": {
+            "n_samples": 6000,
+            "n_features": 12,
+            "weights": [0.96, 0.03, 0.008, 0.002],
+        },
+        "200 rows × 1,000": {
+            "n_samples": 200,
+            "n_features": 1000,
+            "n_redundant": 20,
+            "class_sep": 2,
+        },
+    }
+    tables = {}
+    for name, shape in shapes.items():
+        X, y = toys.make_classification(n_informative=5, n_classes=4, random_state=7, **shape)
+        if name == "outliers":
+            X[rng.integers(len(X), size=10), rng.integers(12, size=10)] = 1e7
+        tables[name] = pd.DataFrame(X), pd.Series(y)
+    return tables
+
+
+def timed(function, *arguments):
+    """Return the seconds taken and the result. The pause lets other thread pools stop spinning."""
+    time.sleep(0.25)
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
+def median_time(function, *arguments, repeats=5):
+    function(*arguments)
+    return statistics.median(timed(function, *arguments)[0] for _ in range(repeats))
+
+
+def show(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells):
+    print()
+    show(*cells)
+    print("|---" * len(cells) + "|")

@@ -1,0 +1,62 @@
+"""From moving a slider to the first repainted frame, and to the settled one, in Chromium."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import header, show
+from tests.browser import pages
+
+CASES = {
+    "DC on Letter": (
+        'dcviz.explore(dcviz.datasets.load("letter"), n_clusters=10)',
+        "partition",
+        {
+            "n_clusters": [11, 12, 9, 8, 14, 10, 6, 10],
+            "vq_weight": [0.1, 0.2, 0.4, 0.6, 0.3, 0.1, 0.5, 0],
+        },
+    ),
+}
+# The clock stops when the main figure, holding new data, has painted its canvas.
+MOVE = """
+const [figure, setting, value] = argument
+const classed = (name) => models().find((model) => model.css_classes?.includes(name))
+const plot = named(figure), view = viewOf(figure), headline = classed("dcviz-headline")
+const start = performance.now()
+let arrived = false, first = null
+const onData = () => { arrived = true }
+const onPaint = () => { if (arrived) first ??= performance.now() - start }
+for (const renderer of plot.renderers) renderer.data_source.properties.data.change.connect(onData)
+view.repainted.connect(onPaint)
+classed(`dcviz-${setting}`).value = value
+while (first == null || !headline.text.includes("settled")) await new Promise((go) => setTimeout(go, 5))
+await new Promise(requestAnimationFrame)
+return [first, performance.now() - start]
+"""
+
+
+def measure(page, case, place):
+    page.settle()
+    _, figure, moves = CASES[case]
+    for setting, values in moves.items():
+        times = []
+        for value in values:
+            page.page.wait_for_timeout(700)
+            times.append(page.run(MOVE, [figure, setting, value]))
+        cells = [f"{np.median(column):.0f} ({column.max():.0f})" for column in np.transpose(times)]
+        show(case, place, f"`{setting}`", *cells)
+    page.page.close()
+
+
+header("explorer", "where", "slider", "first frame, ms: median (worst)", "settled, ms")
+with pages.chromium() as browser, tempfile.TemporaryDirectory() as temporary:
+    folder = Path(temporary)
+    for case, (code, *_) in CASES.items():
+        (folder / "app.py").write_text(f"import dcviz\n{code}.servable()")
+        with pages.panel_serve(folder / "app.py") as address:
+            measure(pages.Page(browser, address), case, "served")
+        with pages.jupyterlab(folder, [f"import dcviz\n{code}"]) as address:
+            page = pages.Page(browser, address)
+            page.run_cell(0)
+            measure(page, case, "JupyterLab")
