@@ -30,7 +30,8 @@ const onPaint = () => { if (arrived) first ??= performance.now() - start }
 for (const renderer of plot.renderers) renderer.data_source.properties.data.change.connect(onData)
 view.repainted.connect(onPaint)
 classed(`dcviz-${setting}`).value = value
-while (first == null || !headline.text.includes("settled")) await new Promise((go) => setTimeout(go, 5))
+const pause = () => new Promise((go) => setTimeout(go, 5))
+while (first == null || !headline.text.includes("settled")) await pause()
 await new Promise(requestAnimationFrame)
 return [first, performance.now() - start]
 """

@@ -18,7 +18,7 @@ _FIT = """
 const [columns, digits, letters] = marks.tags
 const known = !plot.properties.inner_width.is_unset && plot.inner_width
 const width = (known || 450) / columns / 1.07
-figures.setv({visible: width >= 6 * digits + 2}, {sync: false})
+for (const text of figures) text.setv({visible: width >= 6 * digits + 2}, {sync: false})
 const upright = letters == 1 || width >= 6.5 * letters + 4
 axis.setv({major_label_orientation: upright ? 0 : width > 28 ? 0.6 : Math.PI / 2}, {sync: false})
 """
@@ -33,7 +33,7 @@ class ContingencyPlot:
         plot.xaxis[0].update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
         plot.xaxis.major_label_text_color = style.INK
         self._cells = style.source("x", "y", "value", "count", "share", "residual", "cluster")
-        self._texts = style.source("x", "y", "text", "ink")
+        self._texts = [style.source("x", "y", "text") for _ in range(2)]
         self._badges = style.source("x", "y", "colour", "number", "size")
         self._marks = style.source("x", "y")
         self._mapper = LinearColorMapper(style.SEQUENTIAL, low=0, high=1)
@@ -46,15 +46,11 @@ class ContingencyPlot:
             fill_color={"field": "value", "transform": self._mapper},
             line_color="white",
         )
-        self._figures = plot.text(
-            "x",
-            "y",
-            "text",
-            source=self._texts,
-            text_align="center",
-            text_baseline="middle",
-            **style.text_style(size=10, colour="ink"),
-        )
+        centred = {"text_align": "center", "text_baseline": "middle"}
+        self._figures = [
+            plot.text("x", "y", "text", source=texts, **centred, **style.text_style(colour=ink))
+            for texts, ink in zip(self._texts, (style.INK, "white"), strict=True)
+        ]
         plot.rect(
             "x",
             "y",
@@ -137,14 +133,11 @@ class ContingencyPlot:
         texts = [text.strip("%+") if dense else text for text in texts]
         if n_rows > 26:
             y, x, texts = y[:0], x[:0], []
-        self._figures.glyph.text_font_size = "9px" if dense else "11px"
         dark = np.abs(values[y, x]) > 0.6 * top
-        self._texts.data = {
-            "x": x.tolist(),
-            "y": y.tolist(),
-            "text": texts,
-            "ink": np.where(dark, "white", style.INK).tolist(),
-        }
+        for renderer, own in zip(self._figures, (~dark, dark), strict=True):
+            renderer.glyph.text_font_size = "9px" if dense else "11px"
+            words = np.array(texts)[own].tolist()
+            renderer.data_source.data = {"x": x[own].tolist(), "y": y[own].tolist(), "text": words}
         return max(map(len, texts), default=0)
 
     def cell_at(self, x: float, y: float) -> tuple[int | None, int | None]:

@@ -1,0 +1,10 @@
+"""Redraw the README's picture: `python -m docs.screenshot`."""
+
+from pathlib import Path
+
+from tests.browser import pages
+
+with pages.chromium() as browser, pages.dashboard() as address:
+    page = pages.Page(browser, address)
+    page.settle()
+    page.page.screenshot(path=Path(__file__).with_name("dashboard.png"))
