@@ -73,6 +73,8 @@ class Study:
         scoring = assign_folds(strata, 5 if len(y) >= 500 else 3, rng, row_groups) == 1
         if row_groups is None:
             scoring &= (strata >= 0) & (np.bincount(strata + 1)[strata + 1] > 1)
+        if len(np.unique(strata[~scoring & (strata >= 0)])) < 2:
+            scoring[:] = False  # the groups are the classes, so none can be spared
         rest = ~scoring
         training = model.prepare(
             X[rest], y[rest], row_weights[rest], None if row_groups is None else row_groups[rest]
@@ -118,7 +120,7 @@ class Study:
         return Evidence(
             score,
             error,
-            int(np.count_nonzero(~np.isnan(bits[self.scoring]))),
+            int(np.count_nonzero(~np.isnan(bits) & self.scoring & (self.weights > 0))),
             mean_and_error(bits[rest], training.weights)[0],
             min(float(np.log2(n_clusters)), entropy(table.sum(axis=0))),
         )

@@ -33,7 +33,9 @@ class ClusteringExplorer(Explorer):
         return clustering_view(self)
 
     def _baseline_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
-        return {name: settings[name] for name in ("n_clusters", "random_state")} | {"vq_weight": 1}
+        return {
+            name: settings[name] for name in ("n_clusters", "scale", "bins", "random_state")
+        } | {"vq_weight": 1}
 
     def _publish(self, frame: Frame) -> None:
         """Add the frame to the trade-off curve, which starts anew when anything but λ changes."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import panel as pn
 import param
 from bokeh.document import Document
 from bokeh.models import UIElement
+from pandas.api.types import is_list_like
 from panel.io.notebook import patch_inline_stylesheets
 
 from dcviz.analysis.study import Study
@@ -64,7 +66,7 @@ class Explorer(pn.viewable.Viewer):
         self._baselines: dict[Any, Fit] = {}
         self._views: list[View] = []
         self.choice: Choice | None = None
-        self.error: str | None = None
+        self.failure: str | None = None
         self.frame: Frame
         for frame in self._train(self._settings()):
             self._publish(frame)
@@ -76,6 +78,12 @@ class Explorer(pn.viewable.Viewer):
     ) -> None:
         table = self._table
         target = suggested.get("target") if target is None else target
+        if any(
+            is_list_like(name) and not isinstance(name, tuple) for name in (target, weights, groups)
+        ):
+            raise TypeError(
+                "target, weights and groups are names of the table's columns, not values."
+            )
         if target is None:
             raise ValueError("Say which column matters, as in explore(table, target='status').")
         if groups is None and suggested.get("groups") in table.columns:
@@ -90,7 +98,7 @@ class Explorer(pn.viewable.Viewer):
         if features is None:
             barred = {*taken.values(), *suggested.get("ignore", ())}
             features = [name for name in usable if name not in barred]
-        features = [features] if isinstance(features, str) else [str(name) for name in features]
+        features = [str(name) for name in (features if is_list_like(features) else [features])]
         roles.require_columns(table, features, "a feature")
         offered = {*usable, *features, str(target)}
         self.unused = [name for name in table.columns if name not in offered]
@@ -127,6 +135,11 @@ class Explorer(pn.viewable.Viewer):
         return self.wait().frame.fit.evidence.score
 
     @property
+    def error(self) -> str | None:
+        """Why the present settings could not be trained, if so."""
+        return self.wait().failure
+
+    @property
     def busy(self) -> bool:
         """Whether training is under way."""
         return self._trainer.busy
@@ -143,6 +156,12 @@ class Explorer(pn.viewable.Viewer):
 
     def select(self, cluster: int | None = None, *, rows: Any = None) -> None:
         """Select a cluster, or `rows` (a mask or index labels), or with neither nothing."""
+        if cluster is not None:
+            count = self.wait().frame.fit.n_clusters
+            if not (isinstance(cluster, Integral) and 0 <= cluster < count):
+                raise ValueError(
+                    f"cluster must be a number from 0 to {count - 1}. For rows, use select(rows=...)."
+                )
         if rows is not None:
             positions = pd.Series(np.arange(len(self._table)), self._table.index).loc[rows]
             rows = np.isin(np.arange(len(self._table)), positions)
@@ -183,9 +202,9 @@ class Explorer(pn.viewable.Viewer):
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
-        features = tuple(name for name in self.features if name != self.target)
+        features = tuple(str(name) for name in self.features if str(name) != str(self.target))
         own = {name: getattr(self, name) for name in self._estimator_settings}
-        return {"target": self.target, "features": features, **own}
+        return {"target": str(self.target), "features": features, **own}
 
     def _retrain(self, *_: Any) -> None:
         self._trainer.request(self._settings())
@@ -197,6 +216,8 @@ class Explorer(pn.viewable.Viewer):
             if not settings["features"]:
                 raise ValueError("There is no feature to cluster by. Choose at least one.")
             table = self._table
+            roles.require_columns(table, [settings["target"]], "the target")
+            roles.require_columns(table, settings["features"], "a feature")
             self._model = self.estimator(scale=settings["scale"], bins=settings["bins"])
             extras = (
                 None if name is None else table[name] for name in (self._weights, self._groups)
@@ -238,14 +259,14 @@ class Explorer(pn.viewable.Viewer):
             )
             if gone or (retargeted and choice.classes is not None):
                 self.choice = None
-        self.frame, self.error = frame, None
+        self.frame, self.failure = frame, None
         self._redraw()
         if len(frame.course) == 1:
             for view in [view for view in self._views if view.screen.watched][-1:]:
                 view.screen.painted.wait(_FIRST_PAINT)
 
     def _fail(self, error: Exception) -> None:
-        self.error = str(error) if isinstance(error, ValueError) else repr(error)
+        self.failure = str(error) if isinstance(error, ValueError) else repr(error)
         self._redraw()
 
     def _redraw(self) -> None:

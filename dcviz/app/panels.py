@@ -108,6 +108,8 @@ class ProfilesPanel:
         """List the clusters, and profile the selection or else the largest cluster."""
         every = profiles(frame.study, frame.fit.labels, frame.fit.n_clusters)
         cluster = int(every["rows"].values.argmax()) if choice is None else choice.cluster
+        if cluster is not None and cluster >= frame.fit.n_clusters:
+            return
         self._list.update(every, None if choice is None else cluster)
         if cluster is not None and (
             choice is None or (choice.classes is None and choice.rows is None)

@@ -70,7 +70,7 @@ class View:
 
     def _draw(self) -> None:
         explorer = self._explorer
-        frame, choice, error = explorer.frame, explorer.choice, explorer.error
+        frame, choice, error = explorer.frame, explorer.choice, explorer.failure
         try:
             for part in self._main:
                 self._refresh(part, frame, choice, (frame.fit, choice))

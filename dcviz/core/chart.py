@@ -62,7 +62,9 @@ class VoronoiChart:
         spread = np.sqrt(_mean_square(whitened))
         normals = whitener.to_normals(whitened / spread)
         size = _mean_square(normals)
-        self._ridge = (_LOOSE + stiffness) * size
+        # With columns of very different scales, the normals may grow far beyond their start.
+        longest = whitener.scale.max() * whitener.gains.max(initial=whitener.other_gain)
+        self._ridge = (_LOOSE + stiffness) * size + 1e-12 * longest**2
         shift = prototypes.mean(axis=1, keepdims=True)
         pull = -np.linalg.solve(_gram(normals, _EXACT * size), normals @ shift.mT)
         wish = _gram(normals, self._ridge) @ pull - spread * _squares(normals) / 2

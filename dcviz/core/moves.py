@@ -47,7 +47,7 @@ class Moves:
         few = self._few(n_clusters)
         whitened = self.whitener.whiten(few.points)
         axes = self.discriminant_axes(between)
-        space = _moved(few, whitened @ axes.T)
+        space = few.moved(whitened @ axes.T)
         centres = kmeans(space, rivals, n_clusters, self.rng, 4)
         discriminant = self._from_space(few, voronoi_planes(centres), axes)
 
@@ -56,7 +56,7 @@ class Moves:
         class_means = (sums[:, :-1] / sums[:, -1:])[codes] * (present[codes] < few.n_classes)[
             :, None
         ]
-        joined = _moved(few, np.hstack([whitened, 3 * class_means]))
+        joined = few.moved(np.hstack([whitened, 3 * class_means]))
         centres = kmeans(joined, rivals, n_clusters, self.rng, 2)[..., : whitened.shape[1]]
         by_class = self._from_space(few, voronoi_planes(centres))
         plain = kmeans(few, 1, n_clusters, self.rng, 4)
@@ -111,10 +111,10 @@ class Moves:
         n_clusters = cells if isinstance(cells, int) else cells.shape[1]
         n_columns = np.count_nonzero(self.whitener.scale)
         few = self.sample.thinned(max(_QUANTIZED_ROWS, 60 * n_clusters), self.rng)
-        whitened = _moved(few, self.whitener.whiten(few.points))
+        whitened = few.moved(self.whitener.whiten(few.points))
 
         def quantize(points: Floats) -> tuple[Sample, Floats]:
-            space = _moved(few, points)
+            space = few.moved(points)
             if isinstance(cells, int):
                 return space, kmeans(space, 3, n_clusters, self.rng, 10)
             sums = row_sums(hard_memberships(voronoi_planes(cells[:1]), few.x), space.weighted_x)
@@ -171,10 +171,3 @@ class Moves:
         moved = np.abs(self.sample.table(planes) - self.sample.table(voronoi_planes(near)))
         same = moved.sum(axis=(1, 2), keepdims=True) <= 1e-3 * self.sample.weights.sum()
         return np.where(same, near, prototypes)
-
-
-def _moved(sample: Sample, points: Floats) -> Sample:
-    """Return the same rows at other coordinates."""
-    x = np.ones((len(points), points.shape[1] + 1), np.float32)
-    x[:, :-1] = points
-    return replace(sample, x=x)

@@ -139,9 +139,11 @@ def choose(task: Task, sample: Sample, scatter: Scatter) -> Generator[float, Non
 
     A sharp recipe is taken only where it beats every requantized one by more than noise.
     """
-    whiteners = [Recipe(0.4, screened=True), Recipe(0.6), Recipe(0.1)]
+    whiteners = [Recipe(0.4, screened=True), Recipe(0.6)]
     if np.array_equal(scatter.relevant, scatter.varying):
-        whiteners = [Recipe(0.5), Recipe(0.1)]
+        whiteners = [Recipe(0.5)]
+    # With few rows per column, nearly full whitening wins the folds only by luck.
+    whiteners.append(Recipe(0.1 if sample.n_labelled > 10 * sample.points.shape[1] else 0.95))
     if task.smoothing is not None:
         rungs = [(smoothing, False) for smoothing in Recipe(smoothing=task.smoothing).ladder]
     elif task.criterion.vq_weight > 0:  # compactness keeps soft cells from fusing

@@ -1,7 +1,7 @@
 """Training rows in the form that the kernel wants: float32, centred, sorted by class."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -117,6 +117,12 @@ class Sample:
         groups = None if self.groups is None else self.groups[rows]
         weights = self.weights[rows] if weights is None else weights
         return type(self)(self.x[rows], self.classes[rows], weights, self.n_classes, groups)
+
+    def moved(self, points: Floats) -> Self:
+        """Return the same rows at other coordinates."""
+        x = np.ones((len(points), points.shape[1] + 1), np.float32)
+        x[:, :-1] = points
+        return replace(self, x=x)
 
     def thinned(self, size: int, rng: np.random.Generator) -> Self:
         """Draw about `size` rows, weighted to stand for all of them.

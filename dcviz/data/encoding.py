@@ -81,6 +81,11 @@ class Encoder:
         sources, roles, levels = (list(part) for part in zip(*plan, *flags, strict=True))
         numeric = np.isin(roles, ["number", "date"])
         scaler = Scaler.fit(raw, scale, numeric)
+        if scale is None and (huge := np.fmax.reduce(np.abs(raw)) > 1e100).any():
+            raise ValueError(
+                f"Column {sources[huge.argmax()]!r} has values beyond 1e100, which cannot be "
+                "used unscaled. Leave scale at 'auto'."
+            )
         constant = ~(np.fmax.reduce(raw) > np.fmin.reduce(raw))
         for index in np.flatnonzero(numeric).tolist():
             note = notes[sources[index]]
@@ -147,11 +152,7 @@ def _is_plain(dtype: object) -> bool:
 def _plan_levels(column: pd.Series) -> tuple[list[str], list[str]]:
     """Choose the categories that get a flag, and say what was done."""
     codes, values = kinds.as_categories(column)
-    if len(values) > MOST_LEVELS and (stray := kinds.stray_text(values)) is not None:
-        raise ValueError(
-            f"Column {column.name!r} holds numbers stored as text, such as {stray!r}. Convert it "
-            "with pandas.to_numeric(column, errors='coerce'), or leave it out."
-        )
+    kinds.refuse_numbers_as_text(column)
     if kinds.is_identifier(column):
         return [], ["left out: an identifier or free text"]
     counts = np.bincount(codes[codes >= 0], minlength=len(values))

@@ -11,8 +11,10 @@ from dcviz.core.types import Floats, Ints
 
 Kind = Literal["number", "date", "category"]
 
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "period"}
+_ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?"
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|identifier)$|[a-z](Id|ID)$")
 
 
@@ -23,6 +25,11 @@ def kind_of(column: pd.Series) -> Kind:
     inferred = types.infer_dtype(column, skipna=True)
     if inferred in _NUMBERS or inferred.startswith("timedelta"):
         return "number"
+    if inferred == "string" and (some := column.iloc[:200].dropna()).size:
+        spelt = (
+            some.str.fullmatch(_ISO_DATE).all() and column.dropna().str.fullmatch(_ISO_DATE).all()
+        )
+        return "date" if spelt else "category"
     return "date" if inferred in _DATES else "category"
 
 
@@ -35,7 +42,7 @@ def as_numbers(column: pd.Series, kind: Kind) -> Floats:
             stamps = (
                 column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
             )
-            column = pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, tz="UTC")
+            column = pd.to_datetime(stamps, utc=True, format="ISO8601") - _EPOCH
         if types.infer_dtype(column, skipna=True).startswith("timedelta"):
             column = pd.to_timedelta(column) / pd.Timedelta(days=1)
         elif types.is_datetime64_any_dtype(column.dtype):
@@ -65,10 +72,13 @@ def as_categories(column: pd.Series) -> tuple[Ints, pd.Index]:
 
 
 def key(value: Any) -> str:
-    """Spell a category so that 1, 1.0 and "1" agree, since a gap turns integers into floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
+    """Spell a category so that 1, 1.0, True and "1" agree, as do a float's two precisions."""
+    if not isinstance(value, float | np.floating | bool | np.bool_):
+        return str(value)
+    number = float(value)
+    if number.is_integer():
+        return str(int(number))
+    return str(np.float32(number)) if float(np.float32(number)) == number else repr(number)
 
 
 def codes_among(column: pd.Series, keys: Any) -> Ints:
@@ -94,20 +104,32 @@ def is_identifier(column: pd.Series) -> bool:
     if not np.all(numbers == np.round(numbers)) or len(np.unique(numbers)) < len(numbers):
         return False
     counts_rows = len(numbers) >= 20 and np.ptp(numbers) < 1.5 * len(numbers)
-    ascends = len(numbers) >= 200 and np.all(np.diff(numbers) > 0)
-    return bool(counts_rows or ascends or _ID_NAME.search(str(column.name)))
+    return bool(counts_rows or _ID_NAME.search(str(column.name)))
 
 
-def stray_text(values: pd.Index | pd.Series) -> str | None:
-    """Return an example if the values are mostly decimals that some text has kept from being read.
+def stray_text(column: pd.Series) -> str | None:
+    """Return an example if a column holds many different numbers, but as text.
 
-    Whole numbers do not count, since as text they are usually codes.
+    Whole numbers alone do not count, since as text they are usually codes.
     """
-    some = pd.Series(values[:: max(len(values) // 2000, 1)], dtype=object).dropna()
-    numbers = pd.to_numeric(some, errors="coerce")
-    if not some.map(type).eq(str).any() or (numbers % 1 > 0).mean() < 0.5:
+    if kind_of(column) != "category" or isinstance(column.dtype, pd.CategoricalDtype):
         return None
-    return str([*some[numbers.isna()], some.iloc[0]][0])
+    some = pd.Series(column.iloc[:: max(len(column) // 2000, 1)].dropna().astype(str).unique())
+    numeric = some.str.fullmatch(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
+    words, fractions = some[~numeric], some[numeric & some.str.contains(r"[.,]")]
+    spoilt = 0 < len(words) <= 3 and not words.str.contains(r"\d").any()
+    if numeric.sum() <= 20 or not (spoilt or len(fractions) > 0.5 * len(some)):
+        return None
+    return str([*words, *fractions][0])
+
+
+def refuse_numbers_as_text(column: pd.Series) -> None:
+    """Raise an error rather than take a spoilt numeric column for categories."""
+    if (example := stray_text(column)) is not None:
+        raise ValueError(
+            f"Column {column.name!r} holds numbers stored as text, such as {example!r}. Convert "
+            "it to numbers, or to the dtype 'category' if they are codes."
+        )
 
 
 def spell(number: float, kind: str = "number", digits: int = 3) -> str:

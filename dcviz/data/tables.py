@@ -53,11 +53,12 @@ def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
     if isinstance(data, xr.Dataset | xr.DataArray):
         table = _from_xarray(data, along, column_dim)
     elif isinstance(data, pd.DataFrame):
-        named = not data.columns.equals(pd.RangeIndex(data.shape[1]))
-        table = Table(_with_text_names(data), named, indexed=True)
+        table = Table(_with_text_names(data), named=True, indexed=True)
     else:
         if isinstance(data, list) and any(isinstance(cell, str) for cell in np.ravel(data[:1])):
             data = np.array(data, dtype=object)  # or the numbers among them would become text
+        if isinstance(data, np.ma.MaskedArray):
+            data = data.astype(float).filled(np.nan)
         array = check_array(
             data, dtype=None, ensure_all_finite=False, ensure_min_samples=0, input_name="X"
         )
@@ -149,6 +150,23 @@ def as_weights(values: Any, table: Table) -> Floats:
 def as_groups(values: Any, table: Table) -> Ints | None:
     """Number the groups. A row with no group is a group of its own."""
     if values is None:
-        return None
+        return _copies(table.frame)
     codes = pd.factorize(as_column(values, table, "groups"))[0]
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def _copies(frame: pd.DataFrame) -> Ints | None:
+    """Group rows that are copies of each other, or a model would be scored on rows it has seen.
+
+    Equal rows count as copies only where finely measured columns make a coincidence implausible.
+    Large tables are skipped, as a few clusters cannot memorize them.
+    """
+    if len(frame) > 50_000:
+        return None
+    numbers = frame.select_dtypes("floating").iloc[:, :20]
+    if numbers.shape[1] < 2:
+        return None
+    codes, distinct = pd.factorize(pd.util.hash_pandas_object(numbers, index=False))
+    if not 30 <= len(distinct) < 0.95 * len(frame):
+        return None
+    return codes if np.sum(numbers.nunique() > 0.5 * len(distinct)) >= 2 else None

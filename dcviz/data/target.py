@@ -38,9 +38,10 @@ class Target:
         name = "y" if column.name is None else str(column.name)
         column = column.rename(name)
         kind = kinds.kind_of(column)
+        kinds.refuse_numbers_as_text(column)
         if not column.notna().any():
             raise ValueError(f"The target {name!r} has no values: every row's label is missing.")
-        if (kind == "category" or not isinstance(bins, int)) and kinds.is_identifier(column):
+        if (kind == "category" or bins in ("auto", None)) and kinds.is_identifier(column):
             way_out = "" if kind == "category" else " If it is a quantity, set bins to a number."
             raise ValueError(
                 f"The target {name!r} looks like an identifier: almost every row has a value of "
@@ -98,11 +99,14 @@ def _finite(column: pd.Series, kind: kinds.Kind) -> Floats:
 
 def _is_quantity(numbers: Floats) -> bool:
     """Tell measurements from class codes, which are few, or else run 0, 1, 2... or 1, 2, 3..."""
-    values = np.unique(numbers)
+    values, counts = np.unique(numbers, return_counts=True)
     if not np.all(values == np.round(values)):
         return len(values) > min(12, max(len(numbers) / 2, 2))
     numbered = values[0] in (0, 1) and np.ptp(values) < 1.1 * len(values) <= 1.1 * MOST_CLASSES
-    return len(values) > 30 and not numbered
+    # Neighbouring scores or ages are about equally common, which neighbouring codes are not.
+    excess = counts - counts.mean()
+    smooth = excess[1:] @ excess[:-1] > 0.6 * excess @ excess and np.any(np.diff(counts) > 0)
+    return len(values) > 30 and bool(smooth or not numbered)
 
 
 def _quantile_edges(numbers: Floats, n_bins: int) -> Floats:

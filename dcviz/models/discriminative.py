@@ -144,12 +144,13 @@ class DiscriminativeClustering(Clusterer):
             prototypes = earlier["prototypes"].values
             like = nearest(prototypes, training.points[training.probe]) if like is None else like
             recipe = Recipe(**{part.name: earlier.attrs[part.name] for part in fields(Recipe)})
-            carry_on = challenge if self.warm_start == "challenge" else resume
+            unchosen = self.smoothing == "auto" and not earlier.attrs["smoothing_was_chosen"]
+            carry_on = challenge if self.warm_start == "challenge" or unchosen else resume
             snapshots = carry_on(task, training.sample, training.to_core(prototypes), recipe)
         last = None
         for snapshot in snapshots:
             if changed := snapshot.prototypes is not last:
-                build = lazily(_result, training, task.criterion, snapshot, like)
+                build = lazily(_result, training, task, snapshot, like)
             last = snapshot.prototypes
             yield Step(snapshot.stage, snapshot.progress, build, changed)
 
@@ -161,10 +162,9 @@ class DiscriminativeClustering(Clusterer):
         return np.asarray(cdist(points, self.result_["prototypes"].values))
 
 
-def _result(
-    training: Training, criterion: Criterion, snapshot: Snapshot, like: Ints | None
-) -> xr.Dataset:
-    count = len(snapshot.prototypes)
+def _result(training: Training, task: Task, snapshot: Snapshot, like: Ints | None) -> xr.Dataset:
+    count, criterion = task.n_clusters, task.criterion
+    chosen = task.smoothing is None and criterion.vq_weight < 1 and count > 1
     prototypes, labels = filled(
         training.from_core(snapshot.prototypes), training.points, training.weights
     )
@@ -178,5 +178,8 @@ def _result(
     objective = criterion.of_prototypes(training.sample, training.to_core(prototypes)[None])[0]
     recipe = {name: float(value) for name, value in asdict(snapshot.recipe).items()}
     return training.result(prototypes, labels).assign_attrs(
-        recipe, equalize=float(criterion.equalize), objective=float(objective)
+        recipe,
+        equalize=float(criterion.equalize),
+        objective=float(objective),
+        smoothing_was_chosen=int(chosen),
     )

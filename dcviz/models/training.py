@@ -52,8 +52,7 @@ class Training:
             target = Target.fit(column[counted], bins)
             classes = target.codes(column)
             _require_two_classes(target, classes[counted])
-            twin = table.frame.get(target.name) if table.named else None
-            if twin is not None and twin.array.equals(column.array):
+            if table.named and _restates(table.frame.get(target.name), column):
                 left_out[target.name] = "the target itself"
         encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
         raw = raw if weights.all() else encoder.raw(table)
@@ -104,7 +103,7 @@ class Training:
             if distinct >= n_clusters:
                 return
         raise ValueError(
-            f"{n_clusters:,} clusters were asked for, but the table has only {distinct:,} distinct "
+            f"{n_clusters:,} clusters were asked for, but training has only {distinct:,} distinct "
             f"row{'s' * (distinct != 1)} (n_samples={len(self.points)}). Ask for fewer clusters."
         )
 
@@ -143,6 +142,14 @@ def group_means(values: Floats, labels: Ints, count: int, weights: Floats) -> Fl
         sums[:, gappy] = members @ np.where(present, values[:, gappy], 0)
         totals[:, gappy] = members @ present
     return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+
+
+def _restates(column: pd.Series | None, target: pd.Series) -> bool:
+    """Tell whether a column has the target's value wherever both have one."""
+    if column is None:
+        return False
+    both = column.notna().to_numpy() & target.notna().to_numpy()
+    return bool(np.all(column[both].to_numpy(object) == target[both].to_numpy(object)))
 
 
 def _require_two_classes(target: Target, classes: Ints) -> None:

@@ -140,3 +140,17 @@ def test_the_command_explains_a_port_in_use():
         result = CliRunner().invoke(app, ["--port", str(taken.getsockname()[1]), "--no-browser"])
     assert result.exit_code == 1
     assert "--port" in result.output
+
+
+def test_copied_rows_do_not_pass_for_a_finding(rng):
+    table = pd.DataFrame(rng.normal(size=(150, 3))).assign(y=rng.integers(0, 2, 150))
+    assert "Nothing found" in headline(dcviz.explore(pd.concat([table] * 6), "y", n_clusters=20))
+
+
+def test_selecting_waits_for_the_clusters_and_refuses_others(stripes):
+    explorer = dcviz.explore(stripes, "kind", n_clusters=3)
+    explorer.n_clusters = 6
+    explorer.select(5)
+    assert len(explorer.selection) > 0
+    with pytest.raises(ValueError, match="from 0 to 5"):
+        explorer.select(6)

@@ -137,3 +137,20 @@ def test_codes_keep_their_leading_zeros_and_a_wrong_name_lists_the_right_ones():
     assert dcviz.datasets.load("counties")["fips"].str.len().eq(5).all()
     with pytest.raises(ValueError, match="letter, vowels"):
         dcviz.datasets.load("letters")
+
+
+def test_text_that_is_really_numbers_or_dates_is_not_taken_for_categories(rng):
+    for spelt in (
+        [f"{x:.2f}".replace(".", ",") for x in rng.random(99)],
+        [*map(str, range(99)), "?"],
+    ):
+        with pytest.raises(ValueError, match="stored as text"):
+            encode(pd.DataFrame({"x": spelt}))
+    days = pd.date_range("2020-01-01", periods=99)
+    np.testing.assert_array_equal(
+        *(encode(pd.DataFrame({"day": d}))[1] for d in (days, days.astype(str)))
+    )
+
+
+def test_a_score_that_starts_at_zero_is_binned(rng):
+    assert Target.fit(pd.Series(rng.normal(50, 18, 3000).clip(0, 100).round())).edges is not None

@@ -215,3 +215,22 @@ def test_fitting_loads_no_plotting_library():
         "print({'panel', 'bokeh'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_target_stays_out_whatever_its_dtype_name_or_gaps(make, X, y):
+    table = X.set_axis([0, 1], axis=1)
+    table[2] = y.astype(object)
+    model = make().fit(table, table[2].mask(table.index < 100))
+    assert list(model.result_["feature"].values) == ["0", "1"]
+    np.testing.assert_array_equal(model.predict(table[[1, 0]]), model.labels_)
+
+
+def test_unscaled_columns_may_differ_by_many_orders(make, X, y):
+    model = make(scale=None).fit(X * [1, 1e7], y)
+    assert len(set(model.labels_)) >= 3
+
+
+def test_float32_and_boolean_classes_are_all_recognized(make, X):
+    levels = np.float32([0.1, 1, 1.1])[X["signal"].astype(int)]
+    assert make().fit(X, levels).result_["contingency"].sum() == 900
+    assert make().fit(X, X["signal"] > 1).score(X, (X["signal"] > 1).astype(int)) > 0.6

@@ -145,3 +145,9 @@ def test_a_challenged_fit_is_never_much_worse_than_a_fresh_one(letters):
         model.set_params(n_clusters=k, vq_weight=weight).fit(*train)
         fresh = DC(k, vq_weight=weight).fit(*train)
         assert model.result_.attrs["objective"] > fresh.result_.attrs["objective"] - 0.005
+
+
+def test_a_warm_start_chooses_again_when_smoothing_returns_to_auto(stripes):
+    train, _ = split(stripes, "kind", 600)
+    model = DC(3, smoothing=5, warm_start=True).fit(*train)
+    assert model.set_params(smoothing="auto").fit(*train).result_.attrs["smoothing"] != 5
