@@ -1,5 +1,9 @@
-"""From moving a slider to the first repainted frame, and to the settled one, in Chromium."""
+"""From moving a slider to the first repainted frame, and to the settled one, in Chromium.
 
+Arguments pick the cases whose names begin so.
+"""
+
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +20,18 @@ CASES = {
             "n_clusters": [11, 12, 9, 8, 14, 10, 6, 10],
             "vq_weight": [0.1, 0.2, 0.4, 0.6, 0.3, 0.1, 0.5, 0],
         },
+    ),
+    "SOM on Letter": (
+        'dcviz.explore(dcviz.datasets.load("letter"), method="som")',
+        "map",
+        {"fisher_mix": [0.7, 0.4, 0.1, 0, 0.3, 0.6, 1, 0.9]},
+    ),
+    "SOM on 4,500 × 256": (
+        "from sklearn.datasets import make_classification as make\nimport pandas as pd\n"
+        "X, y = make(4500, 256, n_informative=20, n_classes=5, class_sep=2, random_state=0)\n"
+        'dcviz.explore(pd.DataFrame(X).assign(y=y), "y", method="som")',
+        "map",
+        {"fisher_mix": [0.7, 0.4, 0.1, 0, 0.3, 0.6, 1, 0.9]},
     ),
 }
 # The clock stops when the main figure, holding new data, has painted its canvas.
@@ -54,6 +70,8 @@ header("explorer", "where", "slider", "first frame, ms: median (worst)", "settle
 with pages.chromium() as browser, tempfile.TemporaryDirectory() as temporary:
     folder = Path(temporary)
     for case, (code, *_) in CASES.items():
+        if not case.startswith(tuple(sys.argv[1:]) or ""):
+            continue
         (folder / "app.py").write_text(f"import dcviz\n{code}.servable()")
         with pages.panel_serve(folder / "app.py") as address:
             measure(pages.Page(browser, address), case, "served")

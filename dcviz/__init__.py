@@ -10,11 +10,24 @@ if TYPE_CHECKING:
     from dcviz import datasets
     from dcviz.app.entry import explore
     from dcviz.models.discriminative import DiscriminativeClustering
+    from dcviz.models.learning_metric import LearningMetric
+    from dcviz.models.metric_state import FlatMetricWarning
+    from dcviz.models.som import LearningMetricSOM
 
-__all__ = ["DiscriminativeClustering", "datasets", "explore"]
+__all__ = [
+    "DiscriminativeClustering",
+    "FlatMetricWarning",
+    "LearningMetric",
+    "LearningMetricSOM",
+    "datasets",
+    "explore",
+]
 
 _HOMES = {
     "DiscriminativeClustering": "dcviz.models.discriminative",
+    "FlatMetricWarning": "dcviz.models.metric_state",
+    "LearningMetric": "dcviz.models.learning_metric",
+    "LearningMetricSOM": "dcviz.models.som",
     "explore": "dcviz.app.entry",
 }
 

@@ -124,19 +124,8 @@ class TradeOffPanel:
 def clustering_view(explorer: "ClusteringExplorer") -> View:
     """Build a page for the explorer."""
     own = explorer.param
-    count = widgets.slider(
-        own.n_clusters,
-        "Clusters (K)",
-        start=min(2, explorer.n_clusters),
-        end=max(40, explorer.n_clusters),
-    )
-
-    def widen(event: Any) -> None:
-        count.param.update(start=min(count.start, event.new), end=max(count.end, event.new))
-
-    own.watch(widen, "n_clusters")
     controls = [
-        count,
+        widgets.count_slider(own.n_clusters, "Clusters (K)", 40),
         widgets.slider_ends("few", "many", "How many clusters to find."),
         widgets.slider(own.vq_weight, "Compactness (λ)", format="0.00"),
         widgets.slider_ends(
@@ -177,11 +166,7 @@ def clustering_view(explorer: "ClusteringExplorer") -> View:
         ),
     ]
     partition, table = PartitionPanel(explorer), panels.TablePanel(explorer)
-    tabs: dict[str, Any] = {
-        "Profiles": panels.ProfilesPanel(explorer),
-        "Trade-off": TradeOffPanel(explorer),
-        "Rows": panels.RowsPanel(explorer),
-        "Training": panels.TrainingPanel(explorer),
-    }
+    tabs = panels.shared_tabs(explorer)
+    tabs = {"Profiles": tabs.pop("Profiles"), "Trade-off": TradeOffPanel(explorer)} | tabs
     menus = [*partition.menus, table.menu]
     return View(explorer, controls, more, [partition, table], tabs, menus, partition.plot.figure)

@@ -7,8 +7,9 @@ import panel as pn
 
 from dcviz.app.clustering import ClusteringExplorer
 from dcviz.app.explorer import Explorer
+from dcviz.app.som import MapExplorer
 
-_EXPLORERS: dict[str, type[Explorer]] = {"dc": ClusteringExplorer}
+_EXPLORERS: dict[str, type[Explorer]] = {"dc": ClusteringExplorer, "som": MapExplorer}
 _loading_cells: set[str | None] = set()
 
 
@@ -31,8 +32,8 @@ def explore(
         The variable that you care about. A bundled table suggests its own.
     features : list of column names, optional
         By default every other column, except identifiers and free text.
-    method : "dc"
-        Discriminative clustering.
+    method : "dc" or "som"
+        Discriminative clustering, or a self-organizing map in the learning metric.
     weights, groups : column name, optional
         The rows' weights, and groups of rows that stay on one side of any split.
     **settings

@@ -1,7 +1,9 @@
 """The state behind an explorer: its settings, the fit that follows them, and the selection."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -24,6 +26,7 @@ from dcviz.models.base import Clusterer
 
 # After a fit's first frame, training pauses this long at most so that the page has the cores.
 _FIRST_PAINT = 0.15
+_BETWEEN_FRAMES = 0.08
 
 
 class Explorer(pn.viewable.Viewer):
@@ -40,6 +43,10 @@ class Explorer(pn.viewable.Viewer):
 
     estimator: ClassVar[type[Clusterer]]
     baseline_name: ClassVar[str]
+    group_name: ClassVar[str] = "cluster"
+    _view_settings: ClassVar[tuple[str, ...]] = ()
+    _warm_start: ClassVar[bool | str] = "challenge"
+    _first_frame_after: ClassVar[float] = 0
 
     def __init__(
         self,
@@ -51,12 +58,13 @@ class Explorer(pn.viewable.Viewer):
         **settings: Any,
     ) -> None:
         known = set(self.estimator().get_params()) & set(type(self).param)
+        self._estimator_settings = sorted(known)
+        known |= set(self._view_settings)
         if unknown := set(settings) - known:
             raise TypeError(
                 f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
             )
         super().__init__(**settings)
-        self._estimator_settings = sorted(known)
         self._table = as_table(table).frame
         self._columns = table.columns if isinstance(table, pd.DataFrame) else self._table.columns
         self._assign_roles(roles.suggested_roles(table), target, features, weights, groups)
@@ -71,7 +79,7 @@ class Explorer(pn.viewable.Viewer):
         for frame in self._train(self._settings()):
             self._publish(frame)
         self._trainer = LiveTrainer(self._train, self._publish, self._fail)
-        self.param.watch(self._retrain, ["target", "features", *self._estimator_settings])
+        self.param.watch(self._retrain, ["target", "features", *known])
 
     def _assign_roles(
         self, suggested: dict, target: Any, features: Any, weights: Any, groups: Any
@@ -116,7 +124,7 @@ class Explorer(pn.viewable.Viewer):
     @property
     def labels(self) -> pd.Series:
         """The cluster of every row of the table."""
-        return pd.Series(self.wait().frame.fit.labels.copy(), self._table.index, name="cluster")
+        return pd.Series(self.wait().frame.fit.cells.copy(), self._table.index, name="cluster")
 
     @property
     def selection(self) -> pd.DataFrame:
@@ -160,7 +168,7 @@ class Explorer(pn.viewable.Viewer):
             count = self.wait().frame.fit.n_clusters
             if not (isinstance(cluster, Integral) and 0 <= cluster < count):
                 raise ValueError(
-                    f"cluster must be a number from 0 to {count - 1}. For rows, use select(rows=...)."
+                    f"cluster must be a number from 0 to {count - 1}. For rows, pass rows=."
                 )
         if rows is not None:
             positions = pd.Series(np.arange(len(self._table)), self._table.index).loc[rows]
@@ -203,7 +211,8 @@ class Explorer(pn.viewable.Viewer):
 
     def _settings(self) -> dict[str, Any]:
         features = tuple(str(name) for name in self.features if str(name) != str(self.target))
-        own = {name: getattr(self, name) for name in self._estimator_settings}
+        names = (*self._estimator_settings, *self._view_settings)
+        own = {name: getattr(self, name) for name in names}
         return {"target": str(self.target), "features": features, **own}
 
     def _retrain(self, *_: Any) -> None:
@@ -227,28 +236,50 @@ class Explorer(pn.viewable.Viewer):
             self._baselines.clear()
         return self._study[1]
 
+    def _prelude(self, study: Study, model: Any) -> Iterator[str]:
+        """Do any work that must precede training, yielding what is being done."""
+        return iter(())
+
+    def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
+        return Fit.of(study, model)
+
+    def _baseline(self, study: Study, settings: dict[str, Any], compute: bool) -> Fit | None:
+        """Return the fit that ignores the target, from among the last few or else by `compute`."""
+        plain = self._baseline_settings(settings)
+        if repr(plain) not in self._baselines and compute:
+            model = self.estimator(**plain)
+            deque(model.iter_prepared(study.training), maxlen=0)
+            recent = dict(list(self._baselines.items())[-7:])
+            self._baselines = recent | {repr(plain): Fit.of(study, model)}
+        return self._baselines.get(repr(plain))
+
     def _train(self, settings: dict[str, Any]) -> Iterator[Frame]:
         start = time.perf_counter()
         study, before = self._prepare(settings), vars(self).get("frame")
-        like = None if before is None else before.fit.labels[~study.scoring]
-        own = {name: settings[name] for name in self._estimator_settings}
         if before is not None and before.settings["random_state"] != settings["random_state"]:
             self._model = self.estimator()
-        model = self._model.set_params(**own, warm_start="challenge")
-        plain = self._baseline_settings(own)
-        key = tuple(plain.items())
+        own = {name: settings[name] for name in self._estimator_settings}
+        model = self._model.set_params(**own, warm_start=self._warm_start)
+        for stage in self._prelude(study, model):
+            if before is not None:
+                yield replace(before, course=((0.0, stage, before.fit.evidence),), done=False)
+
+        like = None if before is None else before.fit.cells[~study.scoring]
         course: tuple = ()
+        due, stale = time.perf_counter() + self._first_frame_after, True
         for step in model.iter_prepared(study.training, like):
-            if step.changed:
-                fit = Fit.of(study, model)
-            if step.done and key not in self._baselines:
-                baseline = self.estimator(**plain)
-                for _ in baseline.iter_prepared(study.training):
-                    pass
-                recent = dict(list(self._baselines.items())[-7:])
-                self._baselines = recent | {key: Fit.of(study, baseline)}
+            stale |= step.changed
+            if not step.done and time.perf_counter() < due:
+                continue
+            if stale:
+                fit, stale = self._fit(study, model, settings), False
+            if step.done and not course and self._baseline(study, own, compute=False) is None:
+                course = ((time.perf_counter() - start, "comparing", fit.evidence),)
+                yield Frame(settings, study, fit, None, course, done=False)
+            baseline = self._baseline(study, own, compute=step.done)
             course = (*course, (time.perf_counter() - start, step.stage, fit.evidence))
-            yield Frame(settings, study, fit, self._baselines.get(key), course, step.done)
+            yield Frame(settings, study, fit, baseline, course, step.done)
+            due = time.perf_counter() + _BETWEEN_FRAMES
 
     def _publish(self, frame: Frame) -> None:
         before, choice = vars(self).get("frame"), self.choice
@@ -261,7 +292,7 @@ class Explorer(pn.viewable.Viewer):
                 self.choice = None
         self.frame, self.failure = frame, None
         self._redraw()
-        if len(frame.course) == 1:
+        if len(frame.course) == 1 and frame.course[0][0] > 0:
             for view in [view for view in self._views if view.screen.watched][-1:]:
                 view.screen.painted.wait(_FIRST_PAINT)
 

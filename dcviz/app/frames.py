@@ -12,25 +12,29 @@ from dcviz.models.base import Clusterer
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One partition of all the table's rows, with what it is worth."""
+    """One partition of all the table's rows, with what it is worth.
+
+    Attributes
+    ----------
+    cells
+        Each row's label under the model, which is what `evidence` scores.
+    labels, n_clusters
+        The groups that views show: the same, unless cells are joined into regions.
+    """
 
     model: Clusterer
+    cells: Ints
     labels: Ints
+    n_clusters: int
     evidence: Evidence
     compactness: float
 
-    @classmethod
-    def of(cls, study: Study, model: Clusterer) -> "Fit":
+    @staticmethod
+    def of(study: Study, model: Clusterer) -> "Fit":
         """Take the model as it stands."""
-        labels, count = study.labels(model), len(model.result_["prototypes"])
-        return cls(
-            model.frozen(), labels, study.evidence(labels, count), study.compactness(labels, count)
-        )
-
-    @property
-    def n_clusters(self) -> int:
-        """The number of clusters."""
-        return len(self.model.result_["prototypes"])
+        cells, count = study.labels(model), len(model.result_["prototypes"])
+        worth = study.evidence(cells, count), study.compactness(cells, count)
+        return Fit(model.frozen(), cells, cells, count, *worth)
 
 
 @dataclass(frozen=True, eq=False)

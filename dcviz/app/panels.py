@@ -50,9 +50,13 @@ class TablePanel:
 
     def __init__(self, explorer: "Explorer") -> None:
         self._explorer = explorer
-        self._plot = ContingencyPlot(MAIN_HEIGHT)
+        self._plot = ContingencyPlot(MAIN_HEIGHT, explorer.group_name)
         self._plot.figure.on_event(Tap, self._tapped)
-        measures = {"% of cluster": "share", "counts": "count", "residuals": "residual"}
+        measures = {
+            f"% of {explorer.group_name}": "share",
+            "counts": "count",
+            "residuals": "residual",
+        }
         self.menu = widgets.small_menu("measure", measures, 110)
         self._title = widgets.html()
         self.layout = widgets.stack(
@@ -75,7 +79,9 @@ class TablePanel:
             )
             marked = counts[table["cluster"].values] > 0.1 * counts.max()
         self._plot.update(table, self.menu.value, marked)
-        self._title.value = text.caption(f"Clusters × {text.text(target.name, 40)}")
+        self._title.value = text.caption(
+            f"{self._explorer.group_name.title()}s × {text.text(target.name, 40)}"
+        )
 
     def _tapped(self, event: Tap) -> None:
         cluster, column = self._plot.cell_at(event.x, event.y)
@@ -114,7 +120,10 @@ class ProfilesPanel:
         if cluster is not None and (
             choice is None or (choice.classes is None and choice.rows is None)
         ):
-            profile, name = every.isel(cluster=cluster), f"Cluster {cluster}"
+            profile, name = (
+                every.isel(cluster=cluster),
+                f"{self._explorer.group_name.title()} {cluster}",
+            )
         else:
             assert choice is not None
             profile = profiles(frame.study, choice.mask(frame).astype(int), 2).isel(cluster=1)
@@ -144,7 +153,9 @@ class RowsPanel:
         positions = np.flatnonzero((choice or Choice()).mask(frame))
         first = positions[: text.SHOWN_ROWS]
         rows, clusters = self._explorer.rows(first), frame.fit.labels[first]
-        self._pane.value = text.rows_table(rows, clusters, len(positions), choice is not None)
+        self._pane.value = text.rows_table(
+            rows, clusters, len(positions), choice is not None, self._explorer.group_name
+        )
 
 
 class TrainingPanel:
@@ -171,3 +182,12 @@ class TrainingPanel:
         course = {name: ("seconds", values) for name, values in columns.items()}
         self._plot.update(xr.Dataset(course, {"seconds": list(seconds)}))
         self._notes.value = text.treatments(frame.fit.model.result_, self._unused)
+
+
+def shared_tabs(explorer: "Explorer") -> dict[str, Any]:
+    """Return the tabs that every explorer has."""
+    return {
+        "Profiles": ProfilesPanel(explorer),
+        "Rows": RowsPanel(explorer),
+        "Training": TrainingPanel(explorer),
+    }

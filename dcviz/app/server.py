@@ -4,6 +4,7 @@ import socket
 import webbrowser
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import pandas as pd
 import panel as pn
@@ -19,13 +20,31 @@ def _letters() -> pd.DataFrame:
 
 
 def dashboard() -> pn.viewable.Viewable:
-    """Return a new explorer of the Letter data, with its credit."""
+    """Return a new page on the Letter data, with its credit and a switch between methods."""
     about = datasets.describe("letter")
     credit = widgets.html(
-        text.caption("dcviz", f"· {about.about} {about.credit}"), margin=(4, 12, 0, 12)
+        text.caption("dcviz", f"· {about.about} {about.credit}"), margin=(4, 12, 0, 0)
     )
-    explorer = explore(_letters(), "letter", n_clusters=10)
-    return pn.Column(credit, explorer, sizing_mode="stretch_width")
+    switch = widgets.switch("method", {"Clusters": "dc", "Self-organizing map": "som"})
+    explorers = {"dc": explore(_letters(), "letter", n_clusters=10)}
+    pages = {"dc": explorers["dc"].__panel__()}
+    body = pn.Column(pages["dc"], sizing_mode="stretch_width")
+
+    def show(event: Any) -> None:
+        """Open the other method on the same columns. Each keeps its own settings."""
+        columns = {name: getattr(explorers[event.old], name) for name in ("target", "features")}
+        if event.new not in explorers:
+            usable = {} if explorers[event.old].error else columns
+            with body.param.update(loading=True):
+                explorers[event.new] = explore(_letters(), method=event.new, **usable)
+                pages[event.new] = explorers[event.new].__panel__()
+            body.append(pages[event.new])
+        explorers[event.new].param.update(**columns)
+        for method, page in pages.items():
+            page.visible = method == event.new
+
+    switch.param.watch(show, "value")
+    return pn.Column(widgets.beside(switch, credit), body, sizing_mode="stretch_width")
 
 
 def serve(port: int, open_browser: bool, announce: Callable[[str], None]) -> None:

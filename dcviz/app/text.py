@@ -90,7 +90,9 @@ def _bits(value: float, ceiling: float) -> str:
     return f"{value:z.{2 if ceiling >= 0.5 else 3}f}" if np.isfinite(value) else "–"
 
 
-def rows_table(rows: pd.DataFrame, clusters: np.ndarray, total: int, selected: bool) -> str:
+def rows_table(
+    rows: pd.DataFrame, clusters: np.ndarray, total: int, selected: bool, group: str
+) -> str:
     """Return the first of `total` rows, each with its cluster."""
     shown = rows.iloc[:, :_SHOWN_COLUMNS]
     note = f"the first {len(shown)} are shown" if total > len(shown) else ""
@@ -98,7 +100,7 @@ def rows_table(rows: pd.DataFrame, clusters: np.ndarray, total: int, selected: b
         note += f" ({_SHOWN_COLUMNS} of {rows.shape[1]:,} columns)"
     if not selected:
         note += " · select some in any view"
-    head = "".join(f"<th>{text(name, 28)}</th>" for name in ["", "cluster", *shown.columns])
+    head = "".join(f"<th>{text(name, 28)}</th>" for name in ["", group, *shown.columns])
     colours = [style.CLUSTER_COLOURS[index] for index in style.colour_index(clusters)]
     body = "".join(
         f'<tr><td class="muted">{text(index, 24)}</td>'

@@ -35,6 +35,8 @@ class View:
         A figure of one of the `main` parts.
     menus
         Widgets that change how parts are drawn, but not the fit.
+    followers
+        Controls that show something of the fit.
     """
 
     def __init__(
@@ -46,8 +48,9 @@ class View:
         tabs: dict[str, Part],
         menus: Sequence[pn.widgets.Widget],
         anchor: figure,
+        followers: Sequence[Part] = (),
     ) -> None:
-        self._explorer, self._main, self._pages = explorer, main, list(tabs.values())
+        self._explorer, self._main, self._pages = explorer, [*main, *followers], list(tabs.values())
         self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
         self._tabs = widgets.tabs(*((title, part.layout) for title, part in tabs.items()))
         self._drawn: dict[Part, Any] = {}

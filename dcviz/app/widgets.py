@@ -1,5 +1,6 @@
 """The pieces of Panel that every explorer's page is built from."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import panel as pn
@@ -11,6 +12,7 @@ from dcviz.plots import style
 
 if TYPE_CHECKING:
     from dcviz.app.explorer import Explorer
+    from dcviz.app.frames import Frame
 
 _WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 # The page keeps its own light colours, so that it reads the same in a dark notebook.
@@ -79,13 +81,60 @@ def tabs(*pages: tuple[str, Any]) -> pn.Tabs:
 def slider(parameter: param.Parameter, label: str, **options: Any) -> pn.widgets.Widget:
     """Return a slider that is tied to a parameter."""
     kind = pn.widgets.IntSlider if isinstance(parameter, param.Integer) else pn.widgets.FloatSlider
-    settings = (
-        _WIDE | {"margin": (6, 14, 0, 14), "bar_color": style.ACCENT, "tooltips": False} | options
-    )
-    classes = [f"dcviz-{parameter.name}"]
-    return kind.from_param(
-        parameter, label=label, stylesheets=[_SLIDER_CSS], css_classes=classes, **settings
-    )
+    return kind.from_param(parameter, label=label, **_slider_look(parameter), **options)
+
+
+def count_slider(parameter: param.Parameter, label: str, end: int) -> pn.widgets.Widget:
+    """Return a slider from 2 to `end`, which widens if Python sets a value beyond."""
+    value = getattr(parameter.owner, parameter.name)
+    count = slider(parameter, label, start=min(2, value), end=max(end, value))
+
+    def widen(event: Any) -> None:
+        count.param.update(start=min(count.start, event.new), end=max(count.end, event.new))
+
+    parameter.owner.param.watch(widen, parameter.name)
+    return count
+
+
+class AutoSlider:
+    """A slider for a setting that may be "auto": it shows what the fit used, until it is moved."""
+
+    def __init__(
+        self,
+        parameter: param.Parameter,
+        label: str,
+        span: tuple[float, float, float],
+        to_setting: Callable[[Any], Any],
+        from_attrs: Callable[[dict], Any],
+    ) -> None:
+        self._parameter, self._to_setting, self._from_attrs = parameter, to_setting, from_attrs
+        kind = pn.widgets.IntSlider if isinstance(span[2], int) else pn.widgets.FloatSlider
+        limits = dict(zip(("start", "end", "step"), span, strict=True))
+        self.layout = kind(label=label, value=span[0], **limits, **_slider_look(parameter))
+        self.layout.param.watch(self._moved, "value")
+        self._following = False
+
+    def _moved(self, event: Any) -> None:
+        if not self._following:
+            setattr(self._parameter.owner, self._parameter.name, self._to_setting(event.new))
+
+    def draw(self, frame: "Frame", choice: Any) -> None:
+        """Show the fit's value, unless the slider itself made the setting."""
+        setting = getattr(self._parameter.owner, self._parameter.name)
+        if setting != self._to_setting(self.layout.value):
+            self._following = True
+            self.layout.value = self._from_attrs(frame.fit.model.result_.attrs)
+            self._following = False
+
+
+def _slider_look(parameter: param.Parameter) -> dict[str, Any]:
+    return _WIDE | {
+        "margin": (6, 14, 0, 14),
+        "bar_color": style.ACCENT,
+        "tooltips": False,
+        "stylesheets": [_SLIDER_CSS],
+        "css_classes": [f"dcviz-{parameter.name}"],
+    }
 
 
 def slider_ends(low: str, high: str, tooltip: str) -> pn.widgets.StaticText:
@@ -125,6 +174,17 @@ def small_menu(name: str, options: Any, width: int, **settings: Any) -> pn.widge
         css_classes=[f"dcviz-{name}"],
         **settings,
     )
+
+
+def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
+    """Return a row of small buttons, one of which is on."""
+    css = (
+        f".bk-btn {{ padding: 2px 6px !important; font: 12px {style.FONT} !important; }}"
+        f".bk-btn.bk-active {{ background: {style.ACCENT} !important; color: white !important; "
+        "box-shadow: none !important; }"
+    )
+    look = {"height": 24, "margin": (2, 4, 0, 6), "stylesheets": [css]}
+    return pn.widgets.RadioButtonGroup(options=options, css_classes=[f"dcviz-{name}"], **look)
 
 
 def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:

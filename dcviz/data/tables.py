@@ -32,15 +32,12 @@ class Table:
     template: xr.DataArray | None = None
     column_dim: str = ""
 
-    def answer(self, values: np.ndarray, name: str, dim: str = "cluster") -> Any:
-        """Return one value or vector per row, as a DataArray if the table was xarray's."""
+    def answer(self, values: np.ndarray, name: str, **other_dims: np.ndarray) -> Any:
+        """Return values by row, as a DataArray with these dimensions if the table was xarray's."""
         if self.template is None:
             return values
-        dims = (*self.template.dims, dim)[: values.ndim]
-        answer = xr.DataArray(values, coords=self.template.coords, dims=dims, name=name)
-        return (
-            answer.assign_coords({dim: np.arange(values.shape[1])}) if values.ndim > 1 else answer
-        )
+        dims = (*self.template.dims, *other_dims)
+        return xr.DataArray(values, self.template.coords, dims, name).assign_coords(other_dims)
 
 
 def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
@@ -58,7 +55,7 @@ def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
         if isinstance(data, list) and any(isinstance(cell, str) for cell in np.ravel(data[:1])):
             data = np.array(data, dtype=object)  # or the numbers among them would become text
         if isinstance(data, np.ma.MaskedArray):
-            data = data.astype(float).filled(np.nan)
+            data = np.ma.filled(data.astype(float), np.nan)
         array = check_array(
             data, dtype=None, ensure_all_finite=False, ensure_min_samples=0, input_name="X"
         )
@@ -166,7 +163,11 @@ def _copies(frame: pd.DataFrame) -> Ints | None:
     numbers = frame.select_dtypes("floating").iloc[:, :20]
     if numbers.shape[1] < 2:
         return None
-    codes, distinct = pd.factorize(pd.util.hash_pandas_object(numbers, index=False))
-    if not 30 <= len(distinct) < 0.95 * len(frame):
+    some = np.sort(
+        np.unique(numbers.iloc[:: len(frame) // 300 + 1].to_numpy(float, na_value=0), axis=0),
+        axis=0,
+    )
+    if np.sum(np.count_nonzero(np.diff(some, axis=0), axis=0) > max(len(some) / 2, 15)) < 2:
         return None
-    return codes if np.sum(numbers.nunique() > 0.5 * len(distinct)) >= 2 else None
+    codes, distinct = pd.factorize(pd.util.hash_pandas_object(numbers, index=False))
+    return codes if len(distinct) < 0.95 * len(frame) else None

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -14,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from tqdm import tqdm
 
-from dcviz.core.blocks import on_one_blas_thread
+from dcviz.core.blocks import on_one_blas_thread, single_blas_thread
 from dcviz.core.scores import gains, mean_and_error
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
@@ -22,6 +23,8 @@ from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_column, as_table, as_weights
 from dcviz.data.target import MOST_CLASSES, Bins, Target
 from dcviz.models.training import Training
+
+Outcome = TypeVar("Outcome")
 
 _QUIET_SECONDS = 2
 
@@ -134,9 +137,7 @@ class Estimator(BaseEstimator, ABC):
 
     def frozen(self) -> Self:
         """Return a copy that keeps the present state while this model trains on."""
-        copy = type(self)(**self.get_params(deep=False))
-        copy._state = self.result_
-        return copy
+        return copy(self)
 
     @property
     def n_features_in_(self) -> int:
@@ -213,6 +214,34 @@ def lazily(build: Callable[..., xr.Dataset], *arguments: Any) -> Callable[[], xr
     return cache(lambda: build(*arguments))
 
 
+def relay(
+    work: Generator[float, None, Outcome],
+    stage: str,
+    build: Callable[[], xr.Dataset],
+    start: float = 0,
+    end: float = 0.99,
+) -> Generator[Step, None, Outcome]:
+    """Turn the progress of some side `work` into steps that all have one result."""
+    first = True
+    while True:
+        try:
+            share = next(work)
+        except StopIteration as stop:
+            return stop.value
+        yield Step(stage, start + (end - start) * share, build, changed=first)
+        first = False
+
+
+def finish(work: Generator[Any, None, Outcome]) -> Outcome:
+    """Run a generator to its end, and return what it returns."""
+    with single_blas_thread:
+        while True:
+            try:
+                next(work)
+            except StopIteration as stop:
+                return stop.value
+
+
 class Clusterer(TransformerMixin, Estimator):
     """An estimator that assigns each row to one of its prototypes.
 
@@ -248,7 +277,7 @@ class Clusterer(TransformerMixin, Estimator):
         """Return the distance from each row to each prototype, in the model's own metric."""
         table, points = self._encode(X)
         dim = str(self.result_["prototypes"].dims[0])
-        return table.answer(self._distances(points), "distance", dim)
+        return table.answer(self._distances(points), "distance", **{dim: self.result_[dim].values})
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the information gain in bits per row: log2 p(c | cluster) - log2 p(c), averaged.

@@ -59,6 +59,18 @@ class Training:
         points = encoder.scaler.transform(raw)
         return cls(encoder, target, raw, points, classes, weights, as_groups(groups, table))
 
+    @classmethod
+    def like(cls, state: xr.Dataset, X: Any, y: Any, sample_weight: Any, model_name: str) -> Self:
+        """Encode more rows in the way that a fitted model's `state` records."""
+        encoder = Encoder.from_dataset(state)
+        table = as_table(X, y, encoder.column_dim)
+        target = Target.from_dataset(state) if "category" in state.coords else None
+        raw, classes = encoder.raw(table, model_name), np.full(len(table.frame), -1)
+        if target is not None and y is not None:
+            classes = target.codes(as_column(y, table, "y"))
+        weights = as_weights(sample_weight, table)
+        return cls(encoder, target, raw, encoder.scaler.transform(raw), classes, weights, None)
+
     @property
     def n_classes(self) -> int:
         """The number of classes; 0 without a target."""
@@ -81,13 +93,23 @@ class Training:
         """The rows as the core wants them."""
         return self._frame[2]
 
+    @property
+    def centre(self) -> Floats:
+        """The point of the scaled space that is the origin of `sample`."""
+        return self._frame[0]
+
+    @property
+    def unit(self) -> float:
+        """The length in the scaled space that is 1 in `sample`."""
+        return self._frame[1]
+
     def to_core(self, points: Floats) -> Floats:
         """Map points of the scaled space to that of `sample`."""
-        return (points - self._frame[0]) / self._frame[1]
+        return (points - self.centre) / self.unit
 
     def from_core(self, points: Floats) -> Floats:
         """Invert `to_core`."""
-        return points * self._frame[1] + self._frame[0]
+        return points * self.unit + self.centre
 
     @cached_property
     def probe(self) -> Ints:
@@ -111,7 +133,9 @@ class Training:
     def _state(self) -> list[xr.Dataset]:
         return [part.to_dataset() for part in (self.encoder, self.target) if part is not None]
 
-    def result(self, prototypes: Floats, labels: Ints, dim: str = "cluster") -> xr.Dataset:
+    def result(
+        self, prototypes: Floats, labels: Ints, dim: str = "cluster", *extra: xr.Dataset
+    ) -> xr.Dataset:
         """Describe a partition of these rows, with all that is needed to encode new ones."""
         count = len(prototypes)
         variables: dict[Any, Any] = {
@@ -123,11 +147,16 @@ class Training:
         if self.target is not None:
             table = contingency(labels, self.classes, (count, self.n_classes), self.weights)
             variables["contingency"] = ((dim, "category"), table)
-        coords: dict[Any, Any] = {dim: np.arange(count)}
+        return self.described(xr.Dataset(variables, {dim: np.arange(count)}), *extra)
+
+    def described(self, *parts: xr.Dataset) -> xr.Dataset:
+        """Join Datasets, whose labels are known to agree, with the state of the encoders."""
+        variables: dict[Any, Any] = {}
+        coords: dict[Any, Any] = {}
         attrs: dict[Any, Any] = {}
-        for part in self._state:
+        for part in (*parts, *self._state):
             variables |= {name: part.variables[name] for name in part.data_vars}
-            coords |= {name: part.variables[name].values for name in part.coords}
+            coords |= {name: (part[name].dims, part.variables[name].values) for name in part.coords}
             attrs |= part.attrs
         return xr.Dataset(variables, coords, attrs)
 

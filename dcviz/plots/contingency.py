@@ -27,7 +27,7 @@ axis.setv({major_label_orientation: upright ? 0 : width > 28 ? 0.6 : Math.PI / 2
 class ContingencyPlot:
     """A heat map with a numbered disc beside each row. See `crosstab.arrange` for what it takes."""
 
-    def __init__(self, height: int = 380) -> None:
+    def __init__(self, height: int = 380, group_name: str = "cluster") -> None:
         plot = self.figure = style.blank_figure(height, "contingency", min_border_left=2)
         plot.yaxis.visible = False
         plot.xaxis[0].update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
@@ -74,10 +74,10 @@ class ContingencyPlot:
         self._bar = style.colour_bar(plot, self._mapper, formatter=NumeralTickFormatter())
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
         tooltips = [
-            ("cluster", "@cluster"),
+            (group_name, "@cluster"),
             ("class", "@x{name}"),
             ("rows", "@count{0,0.[0]}"),
-            ("of the cluster", "@share{0.0%}"),
+            (f"of the {group_name}", "@share{0.0%}"),
             ("residual", "@residual{+0.0}"),
         ]
         plot.add_tools(
@@ -96,7 +96,7 @@ class ContingencyPlot:
             "cluster": clusters[y].astype(np.uint16),
             "value": values.ravel().astype(np.float32),
         } | {name: table[name].values.ravel().astype(np.float32) for name in _FORMATS}
-        top = _round_up(np.abs(values).max())
+        top = style.round_up(np.abs(values).max())
         if measure == "residual":
             top = max(top, 4)  # or noise would look like structure
             self._mapper.update(palette=style.DIVERGING, low=-top, high=top)
@@ -147,9 +147,3 @@ class ContingencyPlot:
             int(self._clusters[row]) if 0 <= row < len(self._clusters) else None,
             column if 0 <= column < self._n_columns else None,
         )
-
-
-def _round_up(value: float) -> float:
-    """Round up coarsely, so that the colour scale seldom changes between two fits."""
-    step = 10 ** np.floor(np.log10(max(value, 1e-9)))
-    return float(np.ceil(2 * value / step) * step / 2) or 1.0

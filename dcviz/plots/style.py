@@ -124,3 +124,14 @@ def badges(plot: figure, data: ColumnDataSource, size: Any = 19) -> Any:
         **text_style(size=11, colour="white"),
     )
     return discs
+
+
+def round_up(value: float) -> float:
+    """Round up coarsely, so that a colour scale seldom changes between two fits."""
+    step = 10 ** np.floor(np.log10(max(value, 1e-9)))
+    return float(np.ceil(2 * value / step) * step / 2) or 1.0
+
+
+def compact(**columns: np.ndarray) -> dict[str, np.ndarray]:
+    """Return numeric columns in single precision, which halves what is sent."""
+    return {name: np.asarray(values, np.float32) for name, values in columns.items()}

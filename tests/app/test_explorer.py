@@ -154,3 +154,41 @@ def test_selecting_waits_for_the_clusters_and_refuses_others(stripes):
     assert len(explorer.selection) > 0
     with pytest.raises(ValueError, match="from 0 to 5"):
         explorer.select(6)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"lattice": "rect", "shape": (3, 7)},
+        {"shape": (1, 9), "distance": "local"},
+        {"shape": (1, 1)},
+    ],
+)
+def test_every_view_of_a_map_draws(stripes, settings, caplog):
+    explorer = dcviz.explore(stripes, "kind", method="som", **settings)
+    page = explorer.__panel__()
+    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-map" in m.css_classes)
+    explorer.select(0)
+    for value in menu.values:
+        menu.value = value
+    pd.testing.assert_frame_equal(explorer.selection, stripes[explorer.regions == 0])
+    np.testing.assert_array_equal(explorer.labels, explorer.model.predict(stripes))
+    assert not caplog.records
+
+
+def test_regions_need_no_retraining_and_the_mix_no_new_density(stripes):
+    explorer = dcviz.explore(stripes, "kind", method="som")
+    first = explorer.model.result_
+    explorer.n_regions = 3
+    assert explorer.regions.nunique() == 3
+    assert explorer.model.result_ is first
+    for mix in (0, 0.5):
+        explorer.fisher_mix = mix
+        explorer.wait()
+    assert np.shares_memory(explorer.model.result_["gate_normals"], first["gate_normals"])
+
+
+def test_a_map_of_shuffled_labels_finds_nothing(stripes, rng):
+    stripes["kind"] = rng.permutation(stripes["kind"])
+    assert "Nothing found" in headline(dcviz.explore(stripes, "kind", method="som"))

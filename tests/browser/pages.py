@@ -18,7 +18,7 @@ expect.set_options(timeout=30_000)
 
 _FIND = """
 const models = () => [...Bokeh.documents.at(-1).all_models]
-const named = (name) => models().find((model) => model.name === name)
+const named = (name) => models().findLast((model) => model.name === name)
 const viewOf = (name) => Bokeh.index.find_one(named(name))
 """
 

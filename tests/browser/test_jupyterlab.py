@@ -50,3 +50,15 @@ def test_it_streams_inside_an_ipywidgets_layout(visit, tmp_path):
         shows(page, 4)
         page.drag("vq_weight", 1)
         page.says(re.compile(r"(0\.\d\d) bits about.*settled.*K-means 0\."))
+
+
+def test_the_map_morphs_in_a_notebook(visit, tmp_path):
+    cell = OPEN.replace("n_clusters=10", "method='som', shape=(10, 10)") + "explorer"
+    with pages.jupyterlab(tmp_path, [cell]) as address:
+        page = visit(address)
+        page.run_cell(0)
+        page.says(re.compile(r"[34]\.\d\d bits about.*settled"))
+        page.drag("fisher_mix", 0.5, 0)
+        page.says(re.compile(r"2\.\d\d bits about.*settled"))
+        page.drag("n_regions", 0)
+        shows(page, 2)

@@ -125,3 +125,19 @@ def test_closing_the_page_stops_training(visit, tmp_path):
         while time.time() - beat.stat().st_mtime < 1.5:
             assert time.time() < deadline
             time.sleep(0.2)
+
+
+def test_the_method_switch_opens_a_map_that_follows_its_sliders(page):
+    page.page.get_by_role("button", name="Self-organizing map").click()
+    page.says(re.compile(r"4\.\d\d bits about.*settled.*Euclidean map 3\."))
+    page.drag("shape", 0)
+    page.until(lambda: len(page.column("map", "hits")) == 9)
+    page.drag("fisher_mix", 0)
+    page.says(re.compile(r"0\.\d\d bits about.*settled"))
+    assert len(page.column("map", "value")) == 9 + 16  # the units, and the cells between them
+    page.tab("Rows")
+    rows, hits = page.page.locator(".dcviz-rows .line").last, page.column("map", "hits")
+    page.click("map", 1, 0)
+    expect(rows).to_contain_text(f"{hits[1]:,.0f} rows selected")
+    page.lasso("map", [(-0.3, -0.3), (2.3, -0.3), (2.3, 0.3), (-0.3, 0.3)])
+    expect(rows).to_contain_text(f"{sum(hits[:3]):,.0f} rows selected")

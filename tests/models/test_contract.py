@@ -20,7 +20,10 @@ from sklearn.utils.estimator_checks import check_estimator
 import dcviz
 from dcviz.models import base
 
-MAKERS = {"dc": partial(dcviz.DiscriminativeClustering, n_clusters=3)}
+MAKERS = {
+    "dc": partial(dcviz.DiscriminativeClustering, n_clusters=3),
+    "som": partial(dcviz.LearningMetricSOM, shape=(4, 5)),
+}
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "weights are rescaled to a mean of 1, so a "
     "weight of 2 is not the evidence of two rows"
@@ -42,7 +45,17 @@ def y(stripes):
     return stripes["kind"]
 
 
-@pytest.mark.parametrize("model", [dcviz.DiscriminativeClustering(2)], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        dcviz.DiscriminativeClustering(2),
+        dcviz.LearningMetricSOM((2, 1)),
+        dcviz.LearningMetricSOM((2, 2), fisher_mix=0),
+        dcviz.LearningMetric("logistic"),
+    ],
+    ids=repr,
+)
+@pytest.mark.filterwarnings("ignore::dcviz.FlatMetricWarning")
 def test_scikit_learns_checks(model):
     check_estimator(model, expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
 
@@ -78,7 +91,8 @@ def test_the_result_is_in_the_users_units(make, X, y):
 def test_score_follows_its_definition(make, X, y, rng):
     y = y.where(rng.random(900) < 0.6, "mid")
     model = make().fit(X[:600], y[:600])
-    table = pd.crosstab(model.labels_, y[:600])
+    clusters = range(len(model.result_["prototypes"]))
+    table = pd.crosstab(model.labels_, y[:600]).reindex(clusters, fill_value=0)
     n, p = table.to_numpy(), (table.sum() / 600).to_numpy()
     k, c = np.nonzero(n)
 

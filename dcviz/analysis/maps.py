@@ -1,0 +1,121 @@
+"""What can be read off a self-organizing map. Everything is placed by `Lattice.positions`."""
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.cluster import AgglomerativeClustering
+
+from dcviz.core.lattice import Lattice
+from dcviz.core.types import Floats, Ints
+from dcviz.data.encoding import Encoder
+from dcviz.models.metric_state import Space
+from dcviz.models.som import LearningMetricSOM
+
+
+def _graph(lattice: Lattice, edges: Ints) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(edges)), edges.T.astype(np.int32)), (len(lattice),) * 2)
+
+
+def u_matrix(model: LearningMetricSOM, space: Space | None = None) -> xr.Dataset:
+    """Return the distances between neighbouring units, in `space` or else the map's own metric.
+
+    A cell between two units holds their distance, and a unit's own cell the median around it.
+    On a rectangular lattice, the cell between four units holds the mean of the two diagonals.
+    """
+    lattice, space = model.grid, space or model.space
+    units, edges = space.inward(model.result_["prototypes"].values), lattice.edges
+
+    def lengths(first: Ints, second: Ints) -> Floats:
+        return np.sqrt(space.metric.paired(units, units, (first, second)))
+
+    between = lengths(*edges.T)
+    ends, around = edges.T.ravel(), np.tile(between, 2)
+    around = np.append(around[np.lexsort((around, ends))], 0)
+    count = np.bincount(ends, minlength=len(lattice))
+    first = np.cumsum(count) - count
+    values = [(around[first + (count - 1) // 2] + around[first + count // 2]) / 2, between]
+    places = [lattice.positions, lattice.positions[edges].mean(axis=1)]
+    if lattice.kind == "rect":
+        corner = np.arange(len(lattice)).reshape(lattice.rows, -1)[:-1, :-1].ravel()
+        above = corner + lattice.columns
+        values.append((lengths(corner, above + 1) + lengths(corner + 1, above)) / 2)
+        places.append(lattice.positions[corner] + 0.5)
+    return _cells(np.concatenate(places), np.concatenate(values), 0.5)
+
+
+def unit_values(lattice: Lattice, values: Floats) -> xr.Dataset:
+    """Return one value per unit in the form that `u_matrix` has."""
+    return _cells(lattice.positions, values, 1)
+
+
+def _cells(places: Floats, values: Floats, spacing: float) -> xr.Dataset:
+    coords = {"grid_x": ("cell", places[:, 0]), "grid_y": ("cell", places[:, 1])}
+    return xr.Dataset({"value": ("cell", values)}, coords, {"spacing": spacing})
+
+
+def regions(model: LearningMetricSOM, count: int) -> Ints:
+    """Group the units into `count` connected regions, by Ward's method in the map's metric."""
+    lattice, space = model.grid, model.space
+    if count >= len(lattice):
+        return np.arange(len(lattice))
+    units = space.inward(model.result_["prototypes"].values)
+    parts = [np.sqrt(space.metric.euclidean) * units]
+    if space.metric.fisher:
+        parts.append(2 * np.sqrt(space.metric.fisher) * space.metric.roots(units))
+    ward = AgglomerativeClustering(count, connectivity=_graph(lattice, lattice.edges))
+    return np.asarray(ward.fit_predict(np.hstack(parts)))
+
+
+def borders(lattice: Lattice, groups: Ints) -> Floats:
+    """Return the sides that units of different groups share, as rows of (x0, y0, x1, y1)."""
+    edges = lattice.edges[np.ptp(groups[lattice.edges], axis=1) > 0]
+    ends = lattice.positions[edges]
+    half = (
+        (ends[:, 1] - ends[:, 0])[:, ::-1]
+        * [-0.5, 0.5]
+        / (np.sqrt(3) if lattice.kind == "hex" else 1)
+    )
+    return np.hstack([ends.mean(axis=1) - half, ends.mean(axis=1) + half])
+
+
+def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
+    """Return the innermost unit, and the size, of each connected patch of one group."""
+    edges = lattice.edges[np.ptp(groups[lattice.edges], axis=1) == 0]
+    patch = connected_components(_graph(lattice, edges), directed=False)[1]
+    sizes = np.bincount(patch)
+    # The depth of a unit is how much of its neighbourhood is of its own group.
+    kinds = np.unique(groups, return_inverse=True)[1]
+    depth = lattice.smooth(np.eye(kinds.max() + 1)[kinds], 1.5)[np.arange(len(lattice)), kinds]
+    order = np.lexsort((-depth, patch))
+    return order[np.cumsum(sizes) - sizes], sizes
+
+
+def planes(model: LearningMetricSOM, diagonals: Floats, winners: Ints) -> xr.Dataset:
+    """Return each feature's ``component`` and ``relevance`` by unit, the most relevant first.
+
+    Parameters
+    ----------
+    diagonals, winners
+        The diagonal of J at some rows, and those rows' units. A unit's relevance is a feature's
+        share of their sum over its neighbourhood; ``overall`` is its mean share at the rows.
+    """
+    lattice, result = model.grid, model.result_
+    encoder = Encoder.from_dataset(result)
+    sums: Floats = np.zeros((len(lattice), diagonals.shape[1]))
+    np.add.at(sums, winners, diagonals)
+    sums = lattice.smooth(sums, 0.8) + 1e-300
+    overall = np.mean(
+        (diagonals + 1e-300) / np.sum(diagonals + 1e-300, axis=1, keepdims=True), axis=0
+    )
+    dims = ("unit", "feature")
+    return xr.Dataset(
+        {
+            "component": (dims, encoder.scaler.inverse(result["prototypes"].values)),
+            "scaled": (dims, result["prototypes"].values),
+            "relevance": (dims, sums / sums.sum(axis=1, keepdims=True)),
+            "overall": ("feature", overall),
+            "role": ("feature", encoder.roles),
+        },
+        {name: result[name] for name in ("feature", "grid_x", "grid_y")},
+    ).isel(feature=np.argsort(-overall, kind="stable"))

@@ -1,0 +1,180 @@
+"""The page of the SOM explorer: its controls, the map, and the small multiples."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+import xarray as xr
+from bokeh.events import SelectionGeometry, Tap
+
+from dcviz.analysis import maps
+from dcviz.app import panels, text, widgets
+from dcviz.app.frames import Choice, Frame
+from dcviz.app.view import View
+from dcviz.core.metric import Metric
+from dcviz.core.scores import class_probabilities
+from dcviz.core.types import Mask
+from dcviz.models.metric_state import Space
+from dcviz.plots.lattice import LatticePlot
+from dcviz.plots.planes import PER_PAGE, PlanesPlot
+
+if TYPE_CHECKING:
+    from dcviz.app.som import MapExplorer
+
+_NOTES = {
+    "U-matrix": "dark = far apart",
+    "U-matrix, Euclidean": "dark = far apart",
+    "U-matrix, Fisher": "dark = the target changes",
+    "hits": "rows in each unit",
+    "majority class": "",
+    "class probability": "",
+}
+
+
+class MapPanel:
+    """The map. A click selects a unit's rows, and a lasso or box those of many."""
+
+    def __init__(self, explorer: "MapExplorer") -> None:
+        self._explorer = explorer
+        self.plot = LatticePlot(panels.MAIN_HEIGHT)
+        self.plot.figure.on_event(Tap, self._tapped)
+        self.plot.figure.on_event(SelectionGeometry, self._outlined)
+        self._kind = widgets.small_menu("map", list(_NOTES), 156)
+        self._class = widgets.small_menu("class", [], 100, visible=False)
+        self.menus = [self._kind, self._class]
+        self._title = widgets.html()
+        header = widgets.beside(self._title, self._class, self._kind)
+        self.layout = widgets.stack(header, widgets.plot(self.plot.figure))
+
+    def draw(self, frame: Frame, choice: Choice | None) -> None:
+        """Draw the map, veiling the units that hold little of the selection."""
+        fit: Any = frame.fit
+        lattice, kind, trained = fit.model.grid, self._kind.value, fit.model.result_["contingency"]
+        names = [str(name) for name in trained["category"].values]
+        chosen = self._class.value if self._class.value in names else names[-1]
+        self._class.param.update(options=names, value=chosen, visible=kind == "class probability")
+        table = trained.copy(data=frame.study.table(fit.cells, len(lattice)))
+        hits = np.bincount(fit.cells, minlength=len(lattice))
+        cells: xr.Dataset | None = None
+        if kind == "hits":
+            cells = maps.unit_values(lattice, hits.astype(float))
+        elif kind == "class probability":
+            cells = maps.unit_values(
+                lattice, class_probabilities(trained.values)[:, names.index(chosen)]
+            )
+        elif kind != "majority class":
+            own = fit.model.space
+            spaces = {
+                "U-matrix, Euclidean": Space(Metric(own.unit**2), own.centre, own.unit),
+                "U-matrix, Fisher": fit.lens.space,
+            }
+            cells = maps.u_matrix(fit.model, spaces.get(kind))
+        selected = None
+        if choice is not None:
+            share = np.bincount(fit.cells, choice.mask(frame), len(lattice)) / np.maximum(hits, 1)
+            selected = share > 0.2 * share.max()
+            if choice.rows is None and choice.classes is None:
+                selected = fit.regions == choice.cluster
+        self.plot.update(lattice, cells, table, fit.regions, selected)
+        note = _NOTES[kind] if fit.lens.informative else "Euclidean: the target is not predictable"
+        self._title.value = text.caption(f"{lattice.rows} × {lattice.columns} map", note)
+
+    def _select(self, units: Mask) -> None:
+        rows = units[self._explorer.frame.fit.cells]
+        now = self._explorer.choice
+        again = now is not None and now.rows is not None and np.array_equal(now.rows, rows)
+        self._explorer.choose(Choice(rows=rows) if rows.any() and not again else None)
+
+    def _positions(self) -> Any:
+        model: Any = self._explorer.frame.fit.model
+        return model.grid.positions
+
+    def _tapped(self, event: Tap) -> None:
+        gaps = np.linalg.norm(self._positions() - [event.x, event.y], axis=1)
+        self._select((gaps == gaps.min()) & (gaps < 0.72))
+
+    def _outlined(self, event: SelectionGeometry) -> None:
+        if event.final and len(corners := panels.outline(event)) > 2:
+            self._select(shapely.intersects_xy(shapely.Polygon(corners), *self._positions().T))
+
+
+class PlanesPanel:
+    """Component and relevance planes, a page of features at a time."""
+
+    def __init__(self) -> None:
+        self._plot = PlanesPlot(panels.TAB_HEIGHT - 24)
+        self.menu = widgets.small_menu("page", {"1": 0}, 150)
+        note = "Above, values in your units (dark = low). Below, share in the target's change."
+        header = widgets.beside(widgets.html(text.caption("", note)), self.menu)
+        self.layout = widgets.stack(header, widgets.plot(self._plot.figure))
+
+    def draw(self, frame: Frame, choice: Choice | None) -> None:
+        """Draw the chosen page."""
+        fit: Any = frame.fit
+        planes = maps.planes(fit.model, fit.lens.diagonals, fit.cells[frame.study.shown])
+        count = planes.sizes["feature"]
+        pages = {
+            f"features {i + 1}–{min(i + PER_PAGE, count)} of {count}": i
+            for i in range(0, count, PER_PAGE)
+        }
+        first = self.menu.value if self.menu.value < count else 0
+        self.menu.param.update(options=pages, value=first)
+        top = float(np.quantile(planes["relevance"].values.max(axis=1), 0.95))
+        self._plot.update(planes.isel(feature=slice(first, first + PER_PAGE)), top)
+
+
+def som_view(explorer: "MapExplorer") -> View:
+    """Build a page for the explorer."""
+    own = explorer.param
+    size = widgets.AutoSlider(
+        own.shape,
+        "Map size",
+        (3, 40, 1),
+        lambda side: (side, side),
+        lambda attrs: attrs["grid_rows"],
+    )
+    radius = widgets.AutoSlider(
+        own.radius,
+        "Neighbourhood (σ)",
+        (0.3, 3.0, 0.05),
+        float,
+        lambda attrs: attrs.get("radius", 1),
+    )
+    controls = [
+        widgets.slider(own.fisher_mix, "Fisher mix", format="0.00"),
+        widgets.slider_ends(
+            "Euclidean", "Fisher", "How much of a distance is change in the target."
+        ),
+        size.layout,
+        radius.layout,
+        widgets.count_slider(own.n_regions, "Regions (K)", 30),
+    ]
+    densities = {
+        "automatic": "auto",
+        "gated mixture": "gated",
+        "logistic": "logistic",
+        "MDA2": "mda2",
+        "Parzen": "parzen",
+    }
+    distances = {"Hellinger": "auto", "along the path": "path", "local": "local"}
+    more = [
+        widgets.menu(own.density, "Density p(c | x)", "How the target is estimated.", densities),
+        widgets.menu(
+            own.distance, "Fisher distance", "Hellinger is the path in one step.", distances
+        ),
+        widgets.menu(
+            own.lattice, "Lattice", "The units' shape.", {"hexagonal": "hex", "rectangular": "rect"}
+        ),
+        widgets.menu(
+            own.solver,
+            "Algorithm",
+            "How rows move the units.",
+            {"batch": "batch", "on-line": "online"},
+        ),
+    ]
+    lattice, table, planes = MapPanel(explorer), panels.TablePanel(explorer), PlanesPanel()
+    tabs: dict[str, Any] = {"Features": planes} | panels.shared_tabs(explorer)
+    menus = [*lattice.menus, table.menu, planes.menu]
+    return View(
+        explorer, controls, more, [lattice, table], tabs, menus, lattice.plot.figure, [size, radius]
+    )

@@ -1,0 +1,125 @@
+"""The learning metric on its own, for use with other methods."""
+
+from collections.abc import Generator
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from dcviz.core.density_choice import Estimate
+from dcviz.core.metric import Distance, by_blocks
+from dcviz.core.types import Floats, Ints
+from dcviz.data.scaling import Scale
+from dcviz.data.target import Bins
+from dcviz.models.base import Step, lazily, relay
+from dcviz.models.metric_state import MetricLearner
+from dcviz.models.training import Training
+
+_MOST_CELLS = 500_000_000
+
+
+class LearningMetric(MetricLearner):
+    """Distances that are long where the target's distribution p(c | x) changes.
+
+    Parameters
+    ----------
+    density
+        The estimate of p(c | x): "parzen", "mda2", "gated", "logistic", a scikit-learn
+        classifier with ``predict_proba``, or "auto", which chooses on rows set aside.
+    fisher_mix
+        d² = (1 - mix) d²_E / s_E + mix d²_F / s_F, each s being a mean over training pairs.
+    distance
+        "local" is (x - m)ᵀ J(x) (x - m). "path" adds up Fisher lengths along the segment.
+        "hellinger", which "auto" means, does so in one step.
+    scale, bins, progress, random_state
+        As in `DiscriminativeClustering`.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("bankruptcy")
+    >>> X = table.drop(columns=["firm", "year", "status"])
+    >>> dcviz.LearningMetric().fit(X, table["status"]).pairwise(X).shape
+    (132, 132)
+    """
+
+    def __init__(
+        self,
+        density: Any = "auto",
+        *,
+        fisher_mix: float = 0.9,
+        distance: Distance | Literal["auto"] = "auto",
+        scale: Scale = "auto",
+        bins: Bins = "auto",
+        progress: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.density = density
+        self.fisher_mix = fisher_mix
+        self.distance = distance
+        self.scale = scale
+        self.bins = bins
+        self.progress = progress
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_metric_parameters()
+
+    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
+        def result(estimate: Estimate | None, attrs: dict[str, Any]) -> xr.Dataset:
+            space = self.mixed_space(training, estimate, self.fisher_mix)
+            return training.described(space.to_dataset()).assign_attrs(attrs)
+
+        meanwhile = lazily(result, None, {})
+        estimate = yield from relay(
+            self.estimate_density(training), "estimating the density", meanwhile
+        )
+        yield Step("done", 1, lazily(result, estimate, self._adopt(estimate)))
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return p(c | x), with the classes in the order of ``result_["category"]``."""
+        (table, points), space = self._encode(X), self.space
+        density = space.metric.known_density
+        probabilities = by_blocks(density.probabilities, space.inward(points), density.width)
+        return table.answer(probabilities, "probability", category=self.result_["category"].values)
+
+    def fisher_matrix(self, X: Any) -> Any:
+        """Return the unmixed J(x) in the scaled space: (rows, features, features)."""
+        (table, points), space = self._encode(X), self.space
+        _require_room(points.size * points.shape[1], "Fisher matrices")
+        features = self.result_["feature"].values
+        matrices = space.metric.matrices(space.inward(points)) / space.unit**2
+        return table.answer(matrices, "fisher_matrix", feature=features, other_feature=features)
+
+    def relevance(self, X: Any) -> Any:
+        """Return each feature's share of the trace of J(x); equal shares where J is zero."""
+        (table, points), space = self._encode(X), self.space
+        diagonal = space.metric.diagonal(space.inward(points)) + 1e-300
+        shares = diagonal / diagonal.sum(axis=1, keepdims=True)
+        return table.answer(shares, "relevance", feature=self.result_["feature"].values)
+
+    def pairwise(self, A: Any, B: Any = None) -> Floats:
+        """Return the mixed distance, not squared, from each row of `A` to each of `B` (or `A`).
+
+        It is symmetric: the local distance is averaged over its two ends. Pass the result to
+        scikit-learn's MDS or t-SNE as a precomputed metric.
+        """
+        space = self.space
+        metric, a = space.metric, space.inward(self.encode(A))
+        b = a if B is None else space.inward(self.encode(B))
+        _require_room(len(a) * len(b), "distances")
+        squared = metric.squared(metric.embed(a), b)
+        if np.array_equal(a, b):
+            squared = (squared + squared.T) / 2
+            np.fill_diagonal(squared, 0)
+        elif metric.distance == "local":
+            squared = (squared + metric.squared(metric.embed(b), a).T) / 2
+        return np.sqrt(squared, out=squared)
+
+
+def _require_room(cells: int, what: str) -> None:
+    if cells > _MOST_CELLS:
+        raise ValueError(
+            f"These {what} would be {cells:,} numbers, and the limit is {_MOST_CELLS:,}. "
+            "Pass fewer rows at a time."
+        )

@@ -1,0 +1,165 @@
+"""Learning a metric for an estimator, and keeping it in the estimator's Dataset."""
+
+import hashlib
+import warnings
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import xarray as xr
+from sklearn.base import clone
+
+from dcviz.core import density_choice
+from dcviz.core.density import ClassifierDensity, SoftmaxDensity
+from dcviz.core.density_choice import Estimate
+from dcviz.core.density_fits import PATHS
+from dcviz.core.metric import Distance, Metric
+from dcviz.core.sample import Sample
+from dcviz.core.types import Floats
+from dcviz.models.base import Estimator
+from dcviz.models.training import Training
+
+
+class FlatMetricWarning(UserWarning):
+    """The features say nothing about the target, so distances are Euclidean."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """A metric, and the map from the scaled space to the centred one in which it works."""
+
+    metric: Metric
+    centre: Floats
+    unit: float
+
+    def inward(self, points: Floats) -> Floats:
+        """Map scaled points to where the metric works."""
+        return (points - self.centre) / self.unit
+
+    def rows(self, points: Floats) -> Floats:
+        """Embed scaled points for a search among prototypes."""
+        return self.metric.embed(self.inward(points))
+
+    def to_dataset(self) -> xr.Dataset:
+        """Return the state. A user's own classifier is not part of it."""
+        metric, density = self.metric, self.metric.density
+        variables: dict[str, Any] = {"metric_centre": ("feature", self.centre)}
+        if isinstance(density, SoftmaxDensity):
+            variables |= {
+                "gate_normals": (("component", "feature"), density.planes[:, :-1]),
+                "gate_offsets": ("component", density.planes[:, -1]),
+                "component_classes": (("component", "category"), density.psi),
+            }
+        weights = {"euclidean_weight": metric.euclidean, "fisher_weight": metric.fisher}
+        return xr.Dataset(
+            variables, attrs=weights | {"metric_unit": self.unit, "distance": metric.distance}
+        )
+
+    @classmethod
+    def from_dataset(cls, state: xr.Dataset, classifier: Any = None) -> Self:
+        """Invert `to_dataset`."""
+        attrs, centre = state.attrs, state["metric_centre"].values
+        density: SoftmaxDensity | ClassifierDensity | None = None
+        if "gate_normals" in state:
+            planes = np.c_[state["gate_normals"].values, state["gate_offsets"].values]
+            density = SoftmaxDensity(planes, state["component_classes"].values)
+        elif attrs.get("density") == "classifier":
+            density = ClassifierDensity(
+                classifier, state.sizes["category"], centre, attrs["metric_unit"]
+            )
+        metric = Metric(
+            attrs["euclidean_weight"], attrs["fisher_weight"], density, attrs["distance"]
+        )
+        return cls(metric, centre, attrs["metric_unit"])
+
+
+class MetricLearner(Estimator):
+    """An estimator with the parameters `density`, `distance` and `fisher_mix`."""
+
+    density: Any
+    distance: Distance | Literal["auto"]
+    fisher_mix: float
+
+    _classifier: Any = None
+    _estimate: tuple[Any, Estimate] | None = None
+
+    def _check_metric_parameters(self) -> None:
+        self._require_number("fisher_mix", 0, 1)
+        self._require_choice("distance", "auto", "local", "path", "hellinger")
+        if not hasattr(self.density, "predict_proba") and self.density not in ("auto", *PATHS):
+            forms = ", ".join(map(repr, ("auto", *PATHS)))
+            raise ValueError(
+                f"density must be {forms} or a classifier with predict_proba, not {self.density!r}."
+            )
+
+    @property
+    def space(self) -> Space:
+        """The fitted metric."""
+        return Space.from_dataset(self.result_, self._classifier)
+
+    def estimate_density(
+        self, training: Training, reuse: bool = False, warn: bool = True
+    ) -> Generator[float, None, Estimate]:
+        """Fit p(c | x), yielding progress. With `reuse`, not again for the same rows and form."""
+        digest = hashlib.blake2b(training.classes.tobytes() + training.weights.tobytes())
+        digest.update(training.points[training.probe].tobytes())
+        key = digest.digest(), repr(self.density), self.distance == "local", repr(self.random_state)
+        if reuse and self._estimate is not None and self._estimate[0] == key:
+            return self._estimate[1]
+        every, rng = training.sample, self._rng()
+        sample = (
+            every if every.n_labelled == len(every) else every.take(np.arange(every.n_labelled))
+        )
+        if isinstance(self.density, str):
+            forms = list(PATHS) if self.density == "auto" else [self.density]
+            found = yield from density_choice.estimate(sample, forms, rng)
+            if self.density == "auto" and not found.informative:
+                flat = SoftmaxDensity.flat(sample.class_weights, training.points.shape[1])
+                found = replace(found, density=flat, form="flat")
+            elif self.distance == "local" and isinstance(found.density, SoftmaxDensity):
+                found = replace(
+                    found, density=density_choice.softened_for_local(found.density, sample, rng)
+                )
+        else:
+            found = density_choice.validated(
+                sample, lambda rows: self._classify(training, rows), rng
+            )
+        self._estimate = key, found
+        if warn and not found.informative:
+            message = (
+                "The features do not predict the target on unseen rows, so the metric is Euclidean."
+            )
+            warnings.warn(message, FlatMetricWarning, stacklevel=2)
+        return found
+
+    def _classify(self, training: Training, rows: Sample) -> ClassifierDensity:
+        weighted = {} if np.all(training.weights == 1) else {"sample_weight": rows.weights}
+        points = training.from_core(rows.points.astype(np.float64))
+        fitted = clone(self.density).fit(points, rows.classes, **weighted)
+        return ClassifierDensity(fitted, rows.n_classes, training.centre, training.unit)
+
+    def mixed_space(self, training: Training, estimate: Estimate | None, mix: float) -> Space:
+        """Mix the metric. An uninformative density gets no weight, which would amplify noise."""
+        density = None if estimate is None else estimate.density
+        distance = "hellinger" if self.distance == "auto" else self.distance
+        mix = mix if estimate is not None and estimate.informative else 0
+        metric = Metric.mixed(
+            density, distance, mix, training.sample.points, training.sample.weights
+        )
+        return Space(metric, training.centre, training.unit)
+
+    def _adopt(self, estimate: Estimate) -> dict[str, Any]:
+        """Start using a density, and return the attributes that describe it."""
+        self._classifier = getattr(estimate.density, "classifier", None)
+        return {
+            "density": estimate.form,
+            "density_smoothness": float(estimate.smoothness),
+            "density_gain": estimate.gain,
+            "density_informative": int(estimate.informative),
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_estimate"
+        }

@@ -1,0 +1,252 @@
+"""The self-organizing map in a learning metric, as an estimator."""
+
+from collections.abc import Generator
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+import xarray as xr
+
+from dcviz.core import som
+from dcviz.core.blocks import row_slices
+from dcviz.core.lattice import Kind, Lattice
+from dcviz.core.metric import Distance, Metric
+from dcviz.core.types import Floats, Ints
+from dcviz.data.scaling import Scale
+from dcviz.data.target import Bins
+from dcviz.models.base import Clusterer, Step, finish, lazily, relay
+from dcviz.models.metric_state import MetricLearner, Space
+from dcviz.models.training import Training
+
+MOST_UNITS = 10_000
+# A stream's map orders itself over this many rows per unit.
+_STREAM_PACE = 10
+
+
+class LearningMetricSOM(Clusterer, MetricLearner):
+    """A self-organizing map whose distances follow what matters to a target.
+
+    Parameters
+    ----------
+    shape
+        (rows, columns), up to 10,000 units. "auto" is a square of about 2.5 √n, at most 20 × 20.
+    fisher_mix
+        From 0, an ordinary SOM that needs no y, to 1, the Fisher metric alone.
+    lattice
+        "hex" or "rect".
+    density, distance
+        As in `LearningMetric`.
+    n_epochs
+        The length of training.
+    radius
+        The final width of the Gaussian neighbourhood, in steps between units. Wider maps are
+        smoother and fit less closely. "auto" runs from 0.45 when Euclidean to 0.9 when Fisher.
+    solver
+        "batch", or "online" for the algorithm that `partial_fit` uses.
+    warm_start
+        Continue from the last map, even of another shape, and reuse its density on the same rows.
+    scale, bins, progress, random_state
+        As in `DiscriminativeClustering`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (rows,)
+        Each row's winning unit. Units are numbered row by row.
+    result_ : xarray.Dataset
+        As for `DiscriminativeClustering`, by ``unit``, with the coordinates ``grid_x``, ``grid_y``.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("letter")
+    >>> X, y = table.drop(columns="letter"), table["letter"]
+    >>> model = dcviz.LearningMetricSOM((10, 10)).fit(X[:16000], y[:16000])
+    >>> model.score(X[16000:], y[16000:]) > 3.8
+    True
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, int] | Literal["auto"] = "auto",
+        *,
+        fisher_mix: float = 0.9,
+        lattice: Kind = "hex",
+        density: Any = "auto",
+        distance: Distance | Literal["auto"] = "auto",
+        n_epochs: int = 20,
+        radius: float | Literal["auto"] = "auto",
+        solver: Literal["batch", "online"] = "batch",
+        scale: Scale = "auto",
+        bins: Bins = "auto",
+        warm_start: bool = False,
+        progress: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.shape = shape
+        self.fisher_mix = fisher_mix
+        self.lattice = lattice
+        self.density = density
+        self.distance = distance
+        self.n_epochs = n_epochs
+        self.radius = radius
+        self.solver = solver
+        self.scale = scale
+        self.bins = bins
+        self.warm_start = warm_start
+        self.progress = progress
+        self.random_state = random_state
+
+    def _needs_target(self) -> bool:
+        return self.fisher_mix != 0
+
+    def _check_parameters(self) -> None:
+        self._check_metric_parameters()
+        self._require_choice("lattice", "hex", "rect")
+        self._require_choice("solver", "batch", "online")
+        self._require_choice("warm_start", False, True)
+        self._require_number("n_epochs", 1, 100_000, whole=True)
+        self._require_number("radius", 0.05, 100, also=("auto",))
+        sides = self.shape if isinstance(self.shape, tuple | list) else ()
+        pair = len(sides) == 2 and all(isinstance(side, Integral) and side > 0 for side in sides)
+        if not (np.prod(sides, dtype=float) <= MOST_UNITS if pair else str(self.shape) == "auto"):
+            raise ValueError(
+                f"shape must be 'auto' or (rows, columns) with at most {MOST_UNITS:,} units, "
+                f"not {self.shape!r}."
+            )
+
+    @property
+    def grid(self) -> Lattice:
+        """The fitted map's lattice."""
+        return _lattice_of(self.result_)
+
+    def _new_lattice(self, training: Training) -> Lattice:
+        shape = (
+            som.automatic_shape(len(training.sample)) if isinstance(self.shape, str) else self.shape
+        )
+        return Lattice(int(shape[0]), int(shape[1]), self.lattice)
+
+    def _radius(self, space: Space) -> float:
+        """A Fisher map has islands of one class, and needs a wider radius to stay ordered."""
+        mix = self.fisher_mix if space.metric.fisher else 0
+        extra = {"hellinger": 0.45, "path": 0.25, "local": 0.1}[space.metric.distance]
+        return 0.45 + extra * mix if self.radius == "auto" else self.radius
+
+    def _start(
+        self, training: Training, lattice: Lattice, earlier: xr.Dataset | None
+    ) -> Generator[Step, None, tuple[Space, Floats, dict[str, Any]]]:
+        """Place the units and learn the metric."""
+        if earlier is None:
+            units = som.principal_start(lattice, training.sample.thinned(3000, self._rng()).points)
+        else:
+            units = _lattice_of(earlier).resample(
+                training.to_core(earlier["prototypes"].values), lattice
+            )
+        space = Space(Metric(training.unit**2), training.centre, training.unit)
+        if self.fisher_mix == 0:
+            return space, units, {}
+        meanwhile = lazily(_result, training, lattice, space, units, {})
+        fitting = self.estimate_density(training, reuse=self.warm_start)
+        estimate = yield from relay(fitting, "estimating the density", meanwhile, 0, 0.6)
+        return self.mixed_space(training, estimate, self.fisher_mix), units, self._adopt(estimate)
+
+    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
+        lattice = self._new_lattice(training)
+        earlier = self._earlier(training) if self.warm_start else None
+        space, units, attrs = yield from self._start(training, lattice, earlier)
+        sample, radius = training.sample, self._radius(space)
+        trainer = som.Trainer(lattice, space.metric, sample.points, sample.weights, self._rng())
+        if self.solver == "batch":
+            first = som.first_radius(lattice) * (1 if earlier is None else 0.35)
+            epochs = trainer.batch(units, som.schedule(first, radius, self.n_epochs))
+        else:
+            epochs = trainer.online_epochs(
+                units, radius, self.n_epochs, ordered=earlier is not None
+            )
+        for epoch, units in enumerate(epochs, 1):
+            seen = {"radius": float(radius), "rows_seen": epoch * len(sample)}
+            build = lazily(_result, training, lattice, space, units, attrs | seen)
+            yield Step("training the map", 1 - 0.4 * (1 - epoch / self.n_epochs), build)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Present each row once to the on-line algorithm.
+
+        The first call fixes the scaling, the classes, the metric and an automatic shape, and
+        orders the map, so its rows should be a fair sample.
+
+        Later calls need y only to keep the contingency table up to
+        date, which forgets old rows as the map moves. ``labels_`` covers the latest call.
+        """
+        if self.__sklearn_is_fitted__():
+            earlier, lattice, space = self.result_, self.grid, self.space
+            training = Training.like(earlier, X, y, sample_weight, type(self).__name__)
+            units, attrs = space.inward(earlier["prototypes"].values), earlier.attrs
+        else:
+            training = self.prepare(X, y, sample_weight)
+            earlier, lattice = None, self._new_lattice(training)
+            space, units, attrs = finish(self._start(training, lattice, None))
+        counted, seen = training.weights > 0, attrs.get("rows_seen", 0)
+        x, radius = space.inward(training.points[counted]).astype(np.float32), self._radius(space)
+        trainer = som.Trainer(lattice, space.metric, x, training.weights[counted], self._rng())
+        pace = _STREAM_PACE * len(lattice)
+        if earlier is None:
+            *_, units = trainer.batch(units, som.schedule(som.first_radius(lattice), radius, 20))
+            seen = min(4 * len(x), 4 * pace)
+        units = trainer.online(units, radius, seen, pace)
+        progress = {"radius": float(radius), "rows_seen": seen + len(x)}
+        result = _result(training, lattice, space, units, attrs | progress)
+        if earlier is not None and "contingency" in earlier:
+            # Old counts fade as fast as rows change their unit.
+            before = _winners(space, training.points, earlier["prototypes"].values)
+            memory = np.mean(before == result["labels"].values) ** 3 if y is not None else 1
+            result["contingency"].values += memory * earlier["contingency"].values
+        self._state = result
+        return self
+
+    def assign(self, points: Floats) -> Ints:
+        """Return the winning unit of rows that `encode` has put in the scaled space."""
+        return _winners(self.space, points, self.result_["prototypes"].values)
+
+    def _distances(self, points: Floats) -> Floats:
+        space = self.space
+        units = space.inward(self.result_["prototypes"].values)
+        return np.sqrt(space.metric.squared(space.rows(points), units))
+
+    def quantization_error(self, X: Any) -> float:
+        """Return the mean Euclidean distance, in the scaled space, from a row to its winner."""
+        points = self.encode(X)
+        winners = self.result_["prototypes"].values[self.assign(points)]
+        return float(np.linalg.norm(points - winners, axis=1).mean())
+
+    def topographic_error(self, X: Any) -> float:
+        """Return the share of rows whose two nearest units, in the map's metric, do not touch."""
+        points, lattice = self.encode(X), self.grid
+        if len(lattice) == 1:
+            return 0.0
+        nearest = np.concatenate(
+            [
+                np.argpartition(self._distances(points[rows]), 1, axis=1)[:, :2].copy()
+                for rows in row_slices(len(points), len(lattice) // 20)
+            ]
+        )
+        return float(1 - lattice.adjacent(nearest[:, 0], nearest[:, 1]).mean())
+
+
+def _lattice_of(result: xr.Dataset) -> Lattice:
+    return Lattice(*(result.attrs[name] for name in ("grid_rows", "grid_columns", "lattice")))
+
+
+def _winners(space: Space, points: Floats, prototypes: Floats) -> Ints:
+    units = space.inward(prototypes)
+    parts = row_slices(len(points), 1)  # embedding all rows at once would copy the table
+    return np.concatenate([space.metric.winners(space.rows(points[rows]), units) for rows in parts])
+
+
+def _result(
+    training: Training, lattice: Lattice, space: Space, units: Floats, attrs: dict[str, Any]
+) -> xr.Dataset:
+    prototypes = units * space.unit + space.centre
+    labels = _winners(space, training.points, prototypes)
+    x, y = lattice.positions.T
+    shape = {"grid_rows": lattice.rows, "grid_columns": lattice.columns, "lattice": lattice.kind}
+    extra = space.to_dataset().assign_coords(grid_x=("unit", x), grid_y=("unit", y))
+    return training.result(prototypes, labels, "unit", extra).assign_attrs(attrs | shape)
