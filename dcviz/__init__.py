@@ -8,19 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dcviz import datasets
+    from dcviz.analysis.regions import regions
     from dcviz.app.entry import explore
+    from dcviz.models.associative import AssociativeClustering
     from dcviz.models.discriminative import DiscriminativeClustering
     from dcviz.models.learning_metric import LearningMetric
     from dcviz.models.metric_state import FlatMetricWarning
     from dcviz.models.som import LearningMetricSOM
 
 __all__ = [
+    "AssociativeClustering",
     "DiscriminativeClustering",
     "FlatMetricWarning",
     "LearningMetric",
     "LearningMetricSOM",
     "datasets",
     "explore",
+    "regions",
 ]
 
 _HOMES = {
@@ -28,6 +32,8 @@ _HOMES = {
     "FlatMetricWarning": "dcviz.models.metric_state",
     "LearningMetric": "dcviz.models.learning_metric",
     "LearningMetricSOM": "dcviz.models.som",
+    "AssociativeClustering": "dcviz.models.associative",
+    "regions": "dcviz.analysis.regions",
     "explore": "dcviz.app.entry",
 }
 

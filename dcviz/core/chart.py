@@ -15,6 +15,7 @@ of rival partitions, and the data is taken to be centred.
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from dcviz.core.types import Floats
 from dcviz.core.whitening import Whitener
@@ -136,3 +137,32 @@ def closest_voronoi(planes: Floats, cell_sums: Floats, exact: bool = False) -> F
     spread = np.maximum((alignment - mismatch[:, 1:, :1]) / curvature, 0.02 / np.sqrt(size))
     pull = solved[..., :1] + spread * solved[..., 1:]
     return spread * normals - pull.mT @ differences
+
+
+class LocalChart:
+    """A chart for many cells in few dimensions: each prototype moves in units of its own spacing.
+
+    `steepness` is 1 / σ² for the rows of each cell, with σ at `smoothing` times that spacing.
+    """
+
+    def __init__(self, prototypes: Floats, smoothing: float) -> None:
+        (self._origin,) = prototypes
+        distances = np.sort(cdist(self._origin, self._origin), axis=1)[:, 1:4]
+        gaps = distances.mean(axis=1) if distances.size else np.ones(1)
+        gaps = np.maximum(gaps, 1e-3 * (gaps.max() or 1))
+        self.steepness = (smoothing * gaps) ** -2
+        self._strides = 2 * smoothing * gaps[:, None] * np.sqrt(len(gaps))
+        self.start = np.zeros(prototypes.size)
+
+    def __call__(self, position: Floats) -> tuple[Floats, Floats, PullBack]:
+        """Return the planes, the prototypes, and a map from gradients by those to `position`."""
+        prototypes = (self._origin + self._strides * position.reshape(self._origin.shape))[None]
+        planes = np.concatenate([prototypes, -_squares(prototypes) / 2], axis=2)
+
+        def pull_back(by_planes: Floats, by_prototypes: Floats | None) -> Floats:
+            gradient = by_planes[..., :-1] - by_planes[..., -1:] * prototypes
+            return (
+                self._strides * (gradient + (0 if by_prototypes is None else by_prototypes))
+            ).ravel()
+
+        return planes, prototypes, pull_back

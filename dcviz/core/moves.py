@@ -68,7 +68,8 @@ class Moves:
         planes = np.concatenate([self.whitener.to_normals(whitened), planes[..., -1:]], axis=2)
         return closest_voronoi(planes, sample.cell_sums(planes))
 
-    def _chart(self, prototypes: Floats, smoothing: float) -> VoronoiChart:
+    def chart(self, prototypes: Floats, smoothing: float) -> VoronoiChart:
+        """Return the chart around `prototypes` in which cells have this smoothing."""
         # Many cells in few dimensions are narrow, and need steeper logits for the same overlap.
         crowding = prototypes.shape[1] ** (3 / (np.count_nonzero(self.whitener.scale) + 0.2)) / 3
         sharpness = max(crowding, 1) / smoothing
@@ -76,7 +77,7 @@ class Moves:
 
     def climb(self, prototypes: Floats, smoothing: float, n_steps: int) -> Floats:
         """Follow the gradient of the smoothed criterion. Rivals share one run of the solver."""
-        chart = self._chart(prototypes, smoothing)
+        chart = self.chart(prototypes, smoothing)
         soft_loss = SoftLoss(self.sample, self.criterion, prototypes)
 
         def loss(position: Floats) -> tuple[float, Floats]:
@@ -89,7 +90,7 @@ class Moves:
     def used_axes(self, prototypes: Floats, smoothing: float) -> Floats:
         """Return the whitened directions that the first rival uses, each as long as its use."""
         few = self._few(prototypes.shape[1])
-        chart = self._chart(prototypes[:1], smoothing)
+        chart = self.chart(prototypes[:1], smoothing)
         planes = chart(chart.start)[0][0]
         shares = soft_memberships(planes, few.x)[0] @ few.weights / few.weights.sum()
         normals = self.whitener.from_normals(planes[:, :-1])

@@ -70,3 +70,19 @@ def packed(centres: Floats, radii: Floats, aspect: float = 1.35) -> Floats:
         gaps = np.linalg.norm(offsets, axis=2) + 1e-9
         centres += 0.4 * np.einsum("ij,ijk->ik", np.maximum(room - gaps, 0) / gaps, offsets)
     return centres
+
+
+def canonical_axes(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return canonical directions for centred `x` and `y`, as rows, and their correlations.
+
+    Each covariance is shrunk more the fewer rows there are per column.
+    """
+    bases, inverses = [], []
+    for side in (x, y):
+        left, strengths, axes = randomized_svd(side, min(*side.shape, 60), random_state=0)
+        ridge = (1e-3 + 5 * side.shape[1] / len(side)) * np.mean(strengths**2) + 1e-30
+        gains = (strengths**2 + ridge) ** -0.5
+        bases.append(left * strengths * gains)
+        inverses.append(axes * gains[:, None] * np.sqrt(len(side)))
+    left, correlations, right = np.linalg.svd(bases[0].T @ bases[1], full_matrices=False)
+    return left.T @ inverses[0], right @ inverses[1], correlations

@@ -61,5 +61,5 @@ class Rules:
         planes[0][-len(linear.coef_) :, [*used, -1]] = np.c_[linear.coef_, linear.intercept_]
         scale = np.zeros(train.points.shape[1])
         scale[used] = 1 / train.points[:, used].std(axis=0)
-        plain = Whitener(scale, np.zeros((len(scale), 0)), np.zeros(0), 1)
+        plain = Whitener.plain(scale)
         return replace(moves, whitener=plain), closest_voronoi(planes, train.cell_sums(planes))

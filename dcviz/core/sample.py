@@ -129,13 +129,15 @@ class Sample:
 
         A class's share of the draw goes with the square root of its size, so rare ones stay in.
         """
-        if len(self) <= 1.25 * size:
-            return self
+        return self if len(self) <= 1.25 * size else self.take(*self.draw(size, rng))
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """Return the rows and weights of a `thinned` sample."""
         totals = np.bincount(self.classes, self.weights)
         chance = self.weights / np.sqrt(totals[self.classes])
         chance = np.minimum(chance * (size / chance.sum()), 1)
         rows = np.flatnonzero(rng.random(len(self)) < chance)
-        return self.take(rows, self.weights[rows] / chance[rows])
+        return rows, self.weights[rows] / chance[rows]
 
     def blocks(self, width: int) -> list[Block]:
         """Cut the rows into blocks for `width` memberships per row."""

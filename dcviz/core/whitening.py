@@ -24,6 +24,11 @@ class Whitener:
     gains: Floats
     other_gain: float
 
+    @classmethod
+    def plain(cls, scale: Floats) -> "Whitener":
+        """Return the whitener that only scales the columns."""
+        return cls(scale, np.zeros((len(scale), 0)), np.zeros(0), 1)
+
     def _stretch(self, vectors: Floats, power: int) -> Floats:
         rest = self.other_gain**power
         flat = vectors.reshape(-1, vectors.shape[-1])

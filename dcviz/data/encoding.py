@@ -1,18 +1,19 @@
 """From a table's columns to numeric features, with a record of what was done to each."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcviz.core.types import Floats
-from dcviz.data import kinds
+from dcviz.core.types import Floats, Mask
+from dcviz.data import geography, kinds
 from dcviz.data.scaling import Scale, Scaler
 from dcviz.data.tables import Table
 
 MOST_LEVELS = 50
+_SCALES = ("median", "tail", "offset", "spread")
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,30 @@ class Encoder:
         how = columns, treatments, table.named, table.column_dim
         return cls(*how, sources, roles, levels, scaler), raw
 
+    @classmethod
+    def of_places(cls, table: Table) -> tuple[Self, Floats]:
+        """Do `fit` for a table of two coordinates."""
+        columns = list(table.frame.columns)
+        raw = _read(table.frame, [(name, "number", "") for name in columns])
+        scaler = Scaler.of_places(raw, columns)
+        note = (
+            "projected already"
+            if scaler.projection == geography.PLANAR
+            else "projected to a flat map"
+        )
+        if lost := np.count_nonzero(np.isnan(raw).any(axis=1)):
+            note += f"; {lost:,} rows have no location, and are left unassigned"
+        how = columns, [f"{note}; both axes scaled alike"] * 2, table.named, table.column_dim
+        return cls(*how, columns, ["number"] * 2, [""] * 2, scaler), raw
+
+    def unplaced(self, raw: Floats) -> Mask | None:
+        """Tell which rows lack a location, if the features are one."""
+        return np.asarray(np.isnan(raw).any(axis=1)) if self.scaler.projection else None
+
     def raw(self, table: Table, model_name: str = "the model") -> Floats:
         """Return the features in the user's units, with NaN for gaps."""
+        if self.scaler.projection and table.geometry is not None and not self.named:
+            table = geography.locations(table)
         frame = table.frame
         if not (self.named and table.named):
             if frame.shape[1] != len(self.columns):
@@ -125,12 +148,16 @@ class Encoder:
             "feature_column": np.array(self.sources, dtype=object),
             "feature_role": np.array(self.roles, dtype=object),
             "feature_level": np.array(self.levels, dtype=object),
-        } | {f"scale_{part.name}": getattr(self.scaler, part.name) for part in fields(Scaler)}
+        } | {f"scale_{part}": getattr(self.scaler, part) for part in _SCALES}
         return xr.Dataset(
             {name: ("feature", values) for name, values in by_feature.items()}
             | {"treatment": ("column", np.array(self.treatments, dtype=object))},
             {"feature": np.array(self.features, object), "column": np.array(self.columns, object)},
-            {"named_columns": int(self.named), "column_dim": self.column_dim},
+            {
+                "named_columns": int(self.named),
+                "column_dim": self.column_dim,
+                "projection": self.scaler.projection,
+            },
         )
 
     @classmethod
@@ -140,7 +167,10 @@ class Encoder:
             state.variables[name].values.tolist()
             for name in ("column", "treatment", "feature_column", "feature_role", "feature_level")
         )
-        scaler = Scaler(*(state.variables[f"scale_{part.name}"].values for part in fields(Scaler)))
+        scaler = Scaler(
+            *(state.variables[f"scale_{part}"].values for part in _SCALES),
+            state.attrs["projection"],
+        )
         how = bool(state.attrs["named_columns"]), state.attrs["column_dim"]
         return cls(columns, treatments, *how, sources, roles, levels, scaler)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from dcviz.core.blocks import map_blocks, row_slices
 from dcviz.core.types import Floats, Mask
+from dcviz.data import geography
 
 Scale = Literal["auto", "standard"] | None
 
@@ -20,12 +21,22 @@ class Scaler:
     """Maps x to (f(x) - offset) / spread, column by column, after filling gaps with `median`.
 
     Where `tail` is a number, f(x) = asinh((x - median) / tail); where it is NaN, f(x) = x.
+    Coordinates first go through their map `projection`.
     """
 
     median: Floats
     tail: Floats
     offset: Floats
     spread: Floats
+    projection: str = ""
+
+    @classmethod
+    def of_places(cls, raw: Floats, names: list[str]) -> Self:
+        """Put two coordinates on a flat map, and scale both of its axes alike."""
+        projection = geography.choose_projection(raw, names)
+        flat = geography.project(raw[~np.isnan(raw).any(axis=1)], projection)
+        spread = np.full(2, np.sqrt(flat.var(axis=0).mean()) or 1.0)
+        return cls(flat.mean(axis=0), np.full(2, np.nan), flat.mean(axis=0), spread, projection)
 
     @classmethod
     def fit(cls, raw: Floats, scale: Scale, numeric: Mask) -> Self:
@@ -68,7 +79,9 @@ class Scaler:
 
         def fill(rows: slice) -> None:
             block = scaled[rows]
-            block[:] = raw[rows]
+            block[:] = (
+                geography.project(raw[rows], self.projection) if self.projection else raw[rows]
+            )
             np.copyto(block, self.median, where=np.isnan(block))
             block[:, heavy] = np.arcsinh((block[:, heavy] - self.median[heavy]) / self.tail[heavy])
             block -= self.offset
@@ -86,7 +99,7 @@ class Scaler:
         values = scaled * self.spread + self.offset
         heavy = ~np.isnan(self.tail)
         values[..., heavy] = np.sinh(values[..., heavy]) * self.tail[heavy] + self.median[heavy]
-        return values
+        return geography.unproject(values, self.projection) if self.projection else values
 
 
 def _median(columns: Floats, fallback: Floats) -> Floats:

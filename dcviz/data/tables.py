@@ -1,7 +1,7 @@
 """Whatever the user passes as X, y, weights or groups, checked and lined up row by row."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 from sklearn.utils import check_array
 
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data.geography import geometry_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Table:
         For xarray input, an array along the row dimension with its coordinates.
     column_dim
         For a DataArray, the name of its other dimension.
+    geometry
+        For a GeoDataFrame, its GeoSeries.
+    blank
+        Rows that cannot be assigned, whose answer is -1 or NaN.
     """
 
     frame: pd.DataFrame
@@ -31,9 +36,13 @@ class Table:
     indexed: bool
     template: xr.DataArray | None = None
     column_dim: str = ""
+    geometry: Any = None
+    blank: Mask | None = None
 
     def answer(self, values: np.ndarray, name: str, **other_dims: np.ndarray) -> Any:
         """Return values by row, as a DataArray with these dimensions if the table was xarray's."""
+        if self.blank is not None:
+            values[self.blank] = -1 if values.dtype.kind == "i" else np.nan
         if self.template is None:
             return values
         dims = (*self.template.dims, *other_dims)
@@ -47,7 +56,10 @@ def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
     """
     if isinstance(data, Table):
         return data
-    if isinstance(data, xr.Dataset | xr.DataArray):
+    if (geometry := geometry_of(data)) is not None:
+        frame = _with_text_names(pd.DataFrame(data))
+        table = Table(frame, named=True, indexed=True, geometry=geometry)
+    elif isinstance(data, xr.Dataset | xr.DataArray):
         table = _from_xarray(data, along, column_dim)
     elif isinstance(data, pd.DataFrame):
         table = Table(_with_text_names(data), named=True, indexed=True)
@@ -129,6 +141,33 @@ def as_column(values: Any, table: Table, role: str) -> pd.Series:
             f"{role}.loc[X.index], or pass {role}.to_numpy() to pair the rows by position."
         )
     return column
+
+
+def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
+    """Wrap Y, which may be one column, with its rows in the order of the other side's `table`."""
+    if isinstance(data, pd.Series):
+        data = data.to_frame("y" if data.name is None else data.name)
+    elif isinstance(data, xr.DataArray) and data.ndim == 1:
+        data = data.to_dataset(name=data.name or "y")
+    elif not isinstance(data, Table | pd.DataFrame | xr.DataArray | xr.Dataset):
+        data = np.asarray(data, dtype=object if isinstance(data, list) else None)
+        data = data[:, None] if data.ndim == 1 else data
+    paired = as_table(data, None if table is None else table.template, column_dim)
+    if table is None:
+        return paired
+    own, other = table.frame.index, paired.frame.index
+    if len(own) != len(other):
+        raise ValueError(
+            f"X and Y do not line up: X has {len(own):,} rows and Y has {len(other):,}."
+        )
+    if not (table.indexed and paired.indexed) or own.equals(other):
+        return paired
+    if not (own.is_unique and other.is_unique and own.isin(other).all()):
+        raise ValueError(
+            "X and Y do not line up: their row indexes do not hold the same labels, once each. "
+            "Reset both to pair the rows by position."
+        )
+    return replace(paired, frame=paired.frame.loc[own], template=None)
 
 
 def as_weights(values: Any, table: Table) -> Floats:

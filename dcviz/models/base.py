@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar
@@ -66,6 +66,7 @@ class Estimator(BaseEstimator, ABC):
     bins: Bins
     random_state: Any
     progress: bool
+    geographic: bool = False
 
     @abstractmethod
     def _check_parameters(self) -> None:
@@ -90,7 +91,10 @@ class Estimator(BaseEstimator, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Pass the variable that you care about."
             )
-        return Training.prepare(X, y, sample_weight, groups, self.scale, self.bins)
+        return self._prepare(X, y, sample_weight, groups)
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        return Training.prepare(X, y, sample_weight, groups, self.scale, self.bins, self.geographic)
 
     def iter_prepared(self, training: Training, like: Ints | None = None) -> Iterator[Step]:
         """Do `iter_fit` on prepared rows. Clusters are numbered to agree with the labels `like`."""
@@ -158,7 +162,8 @@ class Estimator(BaseEstimator, ABC):
     def _encode(self, X: Any, along: Any = None) -> tuple[Table, Floats]:
         encoder = Encoder.from_dataset(self.result_)
         table = as_table(X, along, encoder.column_dim)
-        return table, encoder.scaler.transform(encoder.raw(table, type(self).__name__))
+        raw = encoder.raw(table, type(self).__name__)
+        return replace(table, blank=encoder.unplaced(raw)), encoder.scaler.transform(raw)
 
     def _earlier(self, training: Training) -> xr.Dataset | None:
         """Return the last fit, if it can be continued on these features."""
@@ -289,12 +294,25 @@ class Clusterer(TransformerMixin, Estimator):
         if "contingency" not in self.result_:
             raise ValueError("This model was fitted without y, so it has nothing to score.")
         table, points = self._encode(X, y)
-        classes = Target.from_dataset(self.result_).codes(as_column(y, table, "y"))
-        bits = gains(self.result_["contingency"].values, self.assign(points), classes)
+        clusters = np.asarray(table.answer(self.assign(points), "cluster"))
+        bits = gains(self.result_["contingency"].values, clusters, self._classes(y, table))
         mean = mean_and_error(bits, as_weights(sample_weight, table))[0]
         if np.isnan(mean):
             raise ValueError("No row can be scored: none has a label that was seen in training.")
         return mean
+
+    def _classes(self, y: Any, table: Table) -> Ints:
+        return Target.from_dataset(self.result_).codes(as_column(y, table, "y"))
+
+    def _check_objective_parameters(self) -> None:
+        """Check the parameters that the Bayesian objectives share."""
+        self._require_number("vq_weight", 0, 1)
+        self._require_number("equalize", 0, 10, also=("auto",))
+        self._require_number("smoothing", 0.001, 100, also=("auto",))
+        self._require_number("prior", 1e-6, 1_000_000)
+        self._require_choice("geographic", False, True)
+        self._require_choice("solver", "lbfgs", "cg")
+        self._require_choice("warm_start", False, True, "challenge")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of `transform`."""

@@ -48,6 +48,8 @@ class DiscriminativeClustering(Clusterer):
         The Dirichlet prior's count in each cell of the table, n⁰.
     geometry
         The shape of the cells: "euclidean".
+    geographic
+        X is longitude and latitude, projected coordinates, or a GeoDataFrame.
     solver
         "lbfgs", or "cg" for the paper's conjugate gradients.
     scale
@@ -91,6 +93,7 @@ class DiscriminativeClustering(Clusterer):
         smoothing: float | Literal["auto"] = "auto",
         prior: float = 1.0,
         geometry: Literal["euclidean"] = "euclidean",
+        geographic: bool = False,
         solver: Solver = "lbfgs",
         scale: Scale = "auto",
         bins: Bins = "auto",
@@ -105,6 +108,7 @@ class DiscriminativeClustering(Clusterer):
         self.smoothing = smoothing
         self.prior = prior
         self.geometry = geometry
+        self.geographic = geographic
         self.solver = solver
         self.scale = scale
         self.bins = bins
@@ -114,14 +118,9 @@ class DiscriminativeClustering(Clusterer):
 
     def _check_parameters(self) -> None:
         self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True)
-        self._require_number("vq_weight", 0, 1)
-        self._require_number("equalize", 0, 10, also=("auto",))
-        self._require_number("smoothing", 0.001, 100, also=("auto",))
-        self._require_number("prior", 1e-6, 1_000_000)
         self._require_choice("marginal", "vq", "mog")
         self._require_choice("geometry", "euclidean")
-        self._require_choice("solver", "lbfgs", "cg")
-        self._require_choice("warm_start", False, True, "challenge")
+        self._check_objective_parameters()
 
     def _task(self, training: Training) -> Task:
         if self.equalize == "auto":

@@ -12,6 +12,7 @@ from scipy import sparse
 from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency
 from dcviz.core.types import Floats, Ints
+from dcviz.data import geography
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import as_column, as_groups, as_table, as_weights
@@ -28,6 +29,8 @@ class Training:
         In the user's units with NaN for gaps, and in the scaled space.
     classes : (rows,)
         -1 where there is no label.
+    paired
+        In associative clustering, the same rows on the other side.
     """
 
     encoder: Encoder
@@ -37,14 +40,28 @@ class Training:
     classes: Ints
     weights: Floats
     groups: Ints | None
+    paired: "Training | None" = None
 
     @classmethod
     def prepare(
-        cls, X: Any, y: Any, sample_weight: Any, groups: Any, scale: Scale, bins: Bins
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        scale: Scale,
+        bins: Bins,
+        geographic: bool = False,
     ) -> Self:
         """Check and encode the user's input. Rows of no weight have no say in the encoding."""
         table = as_table(X, along=y)
         weights = as_weights(sample_weight, table)
+        if geographic:
+            table = geography.locations(table)
+            placed = table.frame.notna().all(axis=1).to_numpy()
+            if not (weights * placed).any():
+                raise ValueError("No row has a location.")
+            weights = as_weights(weights * placed, table)
         counted = slice(None) if weights.all() else weights > 0
         target, classes, left_out = None, np.full(len(weights), -1), {}
         if y is not None:
@@ -54,8 +71,11 @@ class Training:
             _require_two_classes(target, classes[counted])
             if table.named and _restates(table.frame.get(target.name), column):
                 left_out[target.name] = "the target itself"
-        encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
-        raw = raw if weights.all() else encoder.raw(table)
+        if geographic:
+            encoder, raw = Encoder.of_places(table)
+        else:
+            encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
+            raw = raw if weights.all() else encoder.raw(table)
         points = encoder.scaler.transform(raw)
         return cls(encoder, target, raw, points, classes, weights, as_groups(groups, table))
 
@@ -117,7 +137,7 @@ class Training:
         count = len(self.points)
         return np.random.default_rng(0).choice(count, min(count, 4000), replace=False)
 
-    def require_distinct(self, n_clusters: int) -> None:
+    def require_distinct(self, n_clusters: int, what: str = "clusters") -> None:
         """Refuse more clusters than there are different rows to fill them."""
         some = self.probe[: 4 * n_clusters]
         for rows in (some[self.weights[some] > 0], self.weights > 0):
@@ -125,7 +145,7 @@ class Training:
             if distinct >= n_clusters:
                 return
         raise ValueError(
-            f"{n_clusters:,} clusters were asked for, but training has only {distinct:,} distinct "
+            f"{n_clusters:,} {what} were asked for, but training has only {distinct:,} distinct "
             f"row{'s' * (distinct != 1)} (n_samples={len(self.points)}). Ask for fewer clusters."
         )
 
@@ -138,11 +158,17 @@ class Training:
     ) -> xr.Dataset:
         """Describe a partition of these rows, with all that is needed to encode new ones."""
         count = len(prototypes)
+        scaler, unplaced = self.encoder.scaler, self.encoder.unplaced(self.raw)
+        centroids = group_means(
+            self.raw if unplaced is None else self.points, labels, count, self.weights
+        )
+        if unplaced is not None:  # a mean of longitudes would be wrong across the date line
+            centroids = scaler.inverse(centroids)
         variables: dict[Any, Any] = {
             "prototypes": ((dim, "feature"), prototypes),
-            "centroids": ((dim, "feature"), group_means(self.raw, labels, count, self.weights)),
+            "centroids": ((dim, "feature"), centroids),
             "sizes": (dim, np.bincount(labels, self.weights, count)),
-            "labels": ("row", labels),
+            "labels": ("row", labels if unplaced is None else np.where(unplaced, -1, labels)),
         }
         if self.target is not None:
             table = contingency(labels, self.classes, (count, self.n_classes), self.weights)

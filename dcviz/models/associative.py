@@ -1,0 +1,237 @@
+"""Associative clustering as an estimator."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.spatial.distance import cdist
+
+from dcviz.core.association import Pair, log_bayes_factor
+from dcviz.core.association_search import Search, Snapshot
+from dcviz.core.numbering import filled, order_by_class, order_like
+from dcviz.core.objective import Criterion
+from dcviz.core.optimize import Solver
+from dcviz.core.partition import nearest
+from dcviz.core.scores import contingency
+from dcviz.core.types import Floats, Ints
+from dcviz.data.encoding import Encoder
+from dcviz.data.scaling import Scale
+from dcviz.data.tables import Table, as_paired, as_table, as_weights
+from dcviz.models.base import Clusterer, Step, lazily
+from dcviz.models.discriminative import MOST_CLUSTERS
+from dcviz.models.training import Training, group_means
+
+_Y = "y_"
+
+
+class AssociativeClustering(Clusterer):
+    """Voronoi partitions of two sets of columns, X and Y, that depend on each other most.
+
+    Maximizes the Bayes factor of the table of X's clusters by Y's. With coordinates as X, the
+    clusters are contiguous regions whose Y differs.
+
+    Parameters
+    ----------
+    n_clusters
+        (clusters of X, clusters of Y), or one number for both.
+    vq_weight
+        From 0 (dependent partitions) to 1 (a K-means of each side).
+    geographic
+        X is longitude and latitude, projected coordinates, or a GeoDataFrame.
+    equalize
+        The pull toward equal sizes on both sides; "auto" is 0.2.
+    smoothing, prior, solver, scale, warm_start, progress, random_state
+        As in `DiscriminativeClustering`.
+
+    Attributes
+    ----------
+    labels_, labels_y_ : ndarray of shape (rows,)
+    result_ : xarray.Dataset
+        X's side as for `DiscriminativeClustering`, and Y's under names that begin ``y_``.
+        ``contingency`` is by (cluster, y_cluster), and ``profiles`` holds Y's means by cluster.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("california")
+    >>> X, Y = table[["lon", "lat"]], table.drop(columns=["lon", "lat"])
+    >>> model = dcviz.AssociativeClustering((20, 6), geographic=True).fit(X[::2], Y[::2])
+    >>> model.score(X[1::2], Y[1::2]) > 0.8
+    True
+    """
+
+    bins = None
+
+    def __init__(
+        self,
+        n_clusters: int | tuple[int, int] = (8, 6),
+        *,
+        vq_weight: float = 0.0,
+        geographic: bool = False,
+        equalize: float | Literal["auto"] = "auto",
+        smoothing: float | Literal["auto"] = "auto",
+        prior: float = 1.0,
+        solver: Solver = "lbfgs",
+        scale: Scale = "auto",
+        warm_start: bool | Literal["challenge"] = False,
+        progress: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.vq_weight = vq_weight
+        self.geographic = geographic
+        self.equalize = equalize
+        self.smoothing = smoothing
+        self.prior = prior
+        self.solver = solver
+        self.scale = scale
+        self.warm_start = warm_start
+        self.progress = progress
+        self.random_state = random_state
+
+    def _shape(self) -> tuple[int, int]:
+        sides = (
+            self.n_clusters if isinstance(self.n_clusters, tuple | list) else [self.n_clusters] * 2
+        )
+        if len(sides) != 2 or not all(
+            isinstance(n, Integral) and 1 <= n <= MOST_CLUSTERS for n in sides
+        ):
+            raise ValueError(
+                f"n_clusters must be one or two whole numbers from 1 to {MOST_CLUSTERS}, "
+                f"not {self.n_clusters!r}."
+            )
+        return int(sides[0]), int(sides[1])
+
+    def _check_parameters(self) -> None:
+        self._shape()
+        self._check_objective_parameters()
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        table = as_table(X, y)
+        other = as_paired(y, table)
+        weights = as_weights(sample_weight, table) * other.frame.notna().any(axis=1).to_numpy()
+        if not weights.any():
+            raise ValueError("Y has no values.")
+        own = Training.prepare(table, None, weights, groups, self.scale, None, self.geographic)
+        paired = Training.prepare(other, None, own.weights, own.groups, self.scale, None)
+        return replace(own, paired=paired, groups=paired.groups if groups is not None else None)
+
+    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
+        assert training.paired is not None
+        shape, sides = self._shape(), (training, training.paired)
+        for side, count, name in zip(sides, shape, "XY", strict=True):
+            side.require_distinct(count, f"clusters of {name}")
+        equalize = 0.2 if self.equalize == "auto" else self.equalize
+        criterion = Criterion(self.prior, equalize, self.vq_weight)
+        smoothing = None if self.smoothing == "auto" else self.smoothing
+        search = Search(shape, criterion, smoothing, self.solver, self._rng())
+        pair = Pair(*(side.sample for side in sides))
+        earlier = self._earlier(training) if self.warm_start else None
+        likes: list[Ints | None] = [None if like is None else like[training.probe], None]
+        if earlier is None or list(earlier["y_feature"].values) != sides[1].encoder.features:
+            snapshots = search.fresh(pair)
+        else:
+            old = earlier["prototypes"].values, earlier["y_prototypes"].values
+            likes = [
+                nearest(old[i], sides[i].points[training.probe]) if likes[i] is None else likes[i]
+                for i in (0, 1)
+            ]
+            carry_on = search.challenge if self.warm_start == "challenge" else search.resume
+            start = sides[0].to_core(old[0]), sides[1].to_core(old[1])
+            snapshots = carry_on(pair, start, earlier.attrs["smoothing"])
+        last = None
+        for snapshot in snapshots:
+            if changed := snapshot.prototypes is not last:
+                build = lazily(_result, sides, criterion, snapshot, likes)
+            last = snapshot.prototypes
+            yield Step(snapshot.stage, snapshot.progress, build, changed)
+
+    @property
+    def labels_y_(self) -> Ints:
+        """The cluster of each training row's Y."""
+        return self.result_["y_labels"].values
+
+    @property
+    def y_side_(self) -> xr.Dataset:
+        """Y's part of `result_`, under the names that X's has."""
+        result = self.result_
+        own = result[[name for name in result.data_vars if str(name).startswith(_Y)]]
+        own = own.rename({name: str(name)[len(_Y) :] for name in own.variables})
+        attrs = {
+            name[len(_Y) :]: value for name, value in result.attrs.items() if name.startswith(_Y)
+        }
+        return own.drop_attrs().assign_attrs(attrs)
+
+    def assign(self, points: Floats) -> Ints:
+        """Return the cluster of rows that `encode` has put in the scaled space."""
+        return nearest(self.result_["prototypes"].values, points)
+
+    def _distances(self, points: Floats) -> Floats:
+        return np.asarray(cdist(points, self.result_["prototypes"].values))
+
+    def predict_y(self, Y: Any) -> Any:
+        """Return the cluster of each row of Y, or -1 where the row has no values."""
+        side = self.y_side_
+        encoder = Encoder.from_dataset(side)
+        table = as_paired(Y, None, encoder.column_dim)
+        raw = encoder.raw(table, "Y's side of the model")
+        labels = nearest(side["prototypes"].values, encoder.scaler.transform(raw))
+        used = (
+            table.frame[list(dict.fromkeys(encoder.sources))]
+            if encoder.named and table.named
+            else table.frame
+        )
+        return replace(table, blank=pd.isna(used).all(axis=1).to_numpy()).answer(
+            labels, "y_cluster"
+        )
+
+    def _classes(self, y: Any, table: Table) -> Ints:
+        return np.asarray(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))
+
+
+def _result(
+    sides: tuple[Training, Training],
+    criterion: Criterion,
+    snapshot: Snapshot,
+    likes: list[Ints | None],
+) -> xr.Dataset:
+    found = [
+        filled(side.from_core(own), side.points, side.weights)
+        for side, own in zip(sides, snapshot.prototypes, strict=True)
+    ]
+    shape, weights = (len(found[0][0]), len(found[1][0])), sides[0].weights
+    for i in (1, 0):
+        (prototypes, labels), like = found[i], likes[i]
+        if like is not None:
+            order = order_like(labels[sides[0].probe], shape[i], like)
+        elif i == 1:
+            order = np.argsort(
+                prototypes
+                @ np.linalg.svd(prototypes - prototypes.mean(axis=0), full_matrices=False)[2][0]
+            )
+        else:
+            order = order_by_class(contingency(labels, found[1][1], shape, weights))
+        found[i] = filled(prototypes[order], sides[i].points, weights)
+    table = contingency(found[0][1], found[1][1], shape, weights)
+    other = sides[1].result(*found[1])
+    other = other.rename({name: f"{_Y}{name}" for name in other.variables})
+    other.attrs = {f"{_Y}{name}": value for name, value in other.attrs.items()}
+    joint = xr.Dataset(
+        {
+            "contingency": (("cluster", "y_cluster"), table),
+            "profiles": (
+                ("cluster", "y_feature"),
+                group_means(sides[1].raw, found[0][1], shape[0], weights),
+            ),
+        },
+        attrs={
+            "smoothing": float(snapshot.smoothing),
+            "equalize": float(criterion.equalize),
+            "log_bayes_factor": log_bayes_factor(table, criterion.prior),
+        },
+    )
+    return sides[0].result(*found[0], "cluster", other, joint)
