@@ -33,6 +33,12 @@ CASES = {
         "map",
         {"fisher_mix": [0.7, 0.4, 0.1, 0, 0.3, 0.6, 1, 0.9]},
     ),
+    "AC on California, 70 × 10": (
+        'table = dcviz.datasets.load("california")\n'
+        'dcviz.explore(table, coords=("lon", "lat"), n_clusters=(70, 10))',
+        "regions",
+        {"n_clusters": [68, 72, 60, 50, 70, 40, 70], "vq_weight": [0.1, 0.3, 0.6, 0.2, 0]},
+    ),
 }
 # The clock stops when the main figure, holding new data, has painted its canvas.
 MOVE = """

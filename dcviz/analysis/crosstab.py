@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from dcviz.core.numbering import order_by_class
 from dcviz.core.scores import residuals
 from dcviz.core.types import Floats, Ints
 
@@ -12,7 +13,7 @@ _MOST_COLUMNS = 40
 def arrange(table: Floats, categories: np.ndarray, ordered: bool) -> xr.Dataset:
     """Order a (clusters, classes) table so that its blocks show.
 
-    Classes that are `ordered`, or few, stay in place and the clusters are sorted along them.
+    Classes that are `ordered`, or the fewer, stay in place and the clusters are sorted along them.
     Otherwise the clusters stay, and each class goes under the one that favours it most. Beyond
     40 classes the rarest share a last column.
 
@@ -28,6 +29,8 @@ def arrange(table: Floats, categories: np.ndarray, ordered: bool) -> xr.Dataset:
     if ordered or n_classes <= 3:
         centre = table @ np.arange(n_classes) / np.maximum(table.sum(axis=1), 1e-300)
         rows = np.argsort(centre, kind="stable")
+    elif n_clusters > 2 * n_classes:
+        rows = order_by_class(table)
     else:
         favour = residuals(table)[:, kept]
         kept = kept[np.lexsort((-favour.max(axis=0), favour.argmax(axis=0)))]

@@ -38,10 +38,7 @@ class Layout:
 
     def inside(self, corners: Floats) -> Mask:
         """Tell for every row, drawn or not, whether it lies within a polygon."""
-        x, y = self.place(slice(None)).T
-        if len(corners) < 3:
-            return np.zeros(len(x), bool)
-        return np.asarray(shapely.intersects_xy(shapely.Polygon(corners), x, y))
+        return inside(self.place(slice(None)), corners)
 
     def to_dataset(self, study: Study, labels: Ints) -> xr.Dataset:
         """Return the drawn rows' ``position``, ``cluster`` and ``category``, for a plot."""
@@ -55,6 +52,32 @@ class Layout:
             },
             attrs={"axes": self.axes, "cells": self.cells, "categories": names},
         )
+
+
+def inside(places: Floats, corners: Floats) -> Mask:
+    """Tell which places lie within the polygon of these corners."""
+    if len(corners) < 3:
+        return np.zeros(len(places), bool)
+    return np.asarray(shapely.intersects_xy(shapely.Polygon(corners), *places.T))
+
+
+def canonical(study: Study, paired: Study) -> list[Layout]:
+    """Lay both sides out on their first two canonical correlation axes."""
+    sides = study, paired
+    centred = [side.points[study.shown] - side.moments[0] for side in sides]
+    *directions, correlations = projections.canonical_axes(*centred)
+    titles = [
+        Axis(f"canonical axis {i + 1} (r = {r:.2f})", {}) for i, r in enumerate(correlations[:2])
+    ]
+
+    def lay_out(side: Study, axes: Floats) -> Layout:
+        positions = (side.points - side.moments[0]) @ axes[:2].T
+        if len(titles) == 2:
+            return Layout(lambda rows: positions[rows], (titles[0], titles[1]))
+        positions = np.c_[positions, np.random.default_rng(0).random(len(positions))]
+        return Layout(lambda rows: positions[rows], (titles[0], Axis("spread out at random", {})))
+
+    return [lay_out(side, axes) for side, axes in zip(sides, directions, strict=True)]
 
 
 def plane_features(study: Study) -> list[int]:

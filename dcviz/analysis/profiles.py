@@ -11,7 +11,7 @@ from dcviz.data.kinds import spell
 _NOTABLE = 0.3
 
 
-def profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
+def profiles(study: Study, labels: Ints, count: int, name_classes: bool = True) -> xr.Dataset:
     """Profile the groups numbered 0 to `count` - 1.
 
     Returns
@@ -39,7 +39,10 @@ def profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
         "; ".join(
             filter(
                 None,
-                [_classes(study, row, table), _traits(features, encoder.roles, digits, *traits)],
+                [
+                    _classes(study, row, table) * name_classes,
+                    _traits(features, encoder.roles, digits, *traits),
+                ],
             )
         )
         for row, *traits in zip(table, typical, deviation, strict=True)
@@ -97,8 +100,9 @@ def _traits(
     phrases = []
     for index in np.argsort(-np.abs(deviation))[:2]:
         if abs(deviation[index]) >= _NOTABLE:
-            words = {"number": ("low ", "high "), "date": ("early ", "late ")}
-            word = words.get(roles[index], ("seldom ", "often "))[int(deviation[index] > 0)]
+            words = {"number": ("low", "high"), "date": ("early", "late")}.get(roles[index])
+            name = shorten(features[index], 24 if words else 34)
             value = in_units(typical[index], roles[index], digits[index])
-            phrases.append(f"{word}{shorten(features[index], 24)} ({value})")
+            high = int(deviation[index] > 0)
+            phrases.append(f"{words[high]} {name} ({value})" if words else f"{name} in {value}")
     return ", ".join(phrases) or "near the average in every feature"

@@ -15,7 +15,6 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data import geography
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scaler
-from dcviz.data.tables import as_table
 from dcviz.models.base import Clusterer
 
 
@@ -25,7 +24,7 @@ def footprint(places: Floats) -> Any:
     extent = np.ptp(places, axis=0).max() or 1.0
     some = places[:: len(places) // 3000 + 1]
     gaps = KDTree(places).query(some, [min(4, len(places))])[0]
-    size = float(np.clip(np.quantile(gaps, 0.9), extent / 110, extent / 8))
+    size = float(np.clip(np.quantile(gaps, 0.995), extent / 110, extent / 8))
     squares = np.unique(np.floor(places / size), axis=0)
     starts = np.flatnonzero(np.r_[True, np.any(np.diff(squares, axis=0) != [0, 1], axis=1)])
     ends = np.r_[starts[1:], len(squares)] - 1
@@ -36,16 +35,28 @@ def footprint(places: Floats) -> Any:
     return closed.simplify(0.2 * size)
 
 
+def covered(places: Floats, boundary: Any, projection: str) -> Any:
+    """Return the area to cut cells to: the user's `boundary`, or else the places' footprint."""
+    if boundary is None:
+        return footprint(places)
+    area = areas(shapely.union_all(flattened(boundary, projection)))
+    if area.is_empty:
+        raise ValueError("The boundary has no area. It must be made of polygons.")
+    return area
+
+
 def flat_cells(prototypes: Floats, scaler: Scaler, area: Any) -> np.ndarray:
     """Return the Voronoi cells of scaled `prototypes` on the flat map, cut to `area`."""
-    low, high = np.reshape(area.buffer(0).bounds, (2, 2)) + np.array([[-1], [1]]) * scaler.spread
+    low, high = np.reshape(area.bounds, (2, 2)) + np.array([[-1], [1]]) * scaler.spread
     corners = cell_polygons(voronoi_planes(prototypes * scaler.spread + scaler.offset), low, high)
     cells = [shapely.MultiPoint(points).convex_hull for points in corners]
-    return np.array([_areas(shape) for shape in shapely.intersection(cells, area)])
+    return np.array([areas(shape) for shape in shapely.intersection(cells, area)])
 
 
-def _areas(shape: Any) -> Any:
+def areas(shape: Any) -> Any:
     """Keep only the polygons of a shape."""
+    if shape.geom_type.endswith("Polygon"):
+        return shape
     parts = shapely.get_parts(shapely.get_parts(shape))
     parts = [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
     return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
@@ -78,9 +89,9 @@ def _unflattened(shape: Any, projection: str, step: float) -> Any:
     whole = shapely.transform(
         shapely.segmentize(shape, step), lambda xy: geography.unproject(xy, projection)
     )
-    whole, world = _areas(shapely.make_valid(whole)), shapely.box(-180, -90, 180, 90)
+    whole, world = areas(shapely.make_valid(whole)), shapely.box(-180, -90, 180, 90)
     if not world.contains(whole):  # GeoJSON wants shapes cut at the date line
-        whole = _areas(
+        whole = areas(
             shapely.union_all([translate(whole, turn) & world for turn in (-360, 0, 360)])
         )
     return shapely.orient_polygons(whole)
@@ -115,14 +126,10 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
     labels, count = np.asarray(model.predict(X)), result.sizes["cluster"]
     if boundary is None and (polygons := polygons_of(X)) is not None:
         own = shapely.make_valid(geography.in_degrees(polygons).to_numpy())
-        shapes = [_areas(shapely.union_all(own[labels == k])) for k in range(count)]
+        shapes = [areas(shapely.union_all(own[labels == k])) for k in range(count)]
     else:
-        if boundary is None:
-            area = footprint(model.encode(as_table(X))[labels >= 0] * scaler.spread + scaler.offset)
-        else:
-            area = _areas(shapely.union_all(flattened(boundary, scaler.projection)))
-        if area.is_empty:
-            raise ValueError("The boundary has no area. It must be made of polygons.")
+        places = model.encode(X)[labels >= 0] * scaler.spread + scaler.offset
+        area = covered(places, boundary, scaler.projection)
         step = np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max() / 300
         cells = flat_cells(result["prototypes"].values, scaler, area)
         shapes = [_unflattened(cell, scaler.projection, step) for cell in cells]
@@ -155,7 +162,7 @@ class Mosaic:
     def of(cls, polygons: np.ndarray) -> "Mosaic":
         """Pair up the segments that two polygons share. An unshared one has the owner -1."""
         parts, part_owner = shapely.get_parts(
-            [_areas(shape) for shape in polygons], return_index=True
+            [areas(shape) for shape in polygons], return_index=True
         )
         rings, ring_part = shapely.get_rings(parts, return_index=True)
         points, ring = shapely.get_coordinates(rings, return_index=True)

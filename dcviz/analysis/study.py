@@ -1,16 +1,17 @@
 """A table split into training and scoring rows, and what a partition of it is worth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency, entropy, gains, mean_and_error
 from dcviz.core.splits import assign_folds
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.data.tables import as_groups, as_table, as_weights
+from dcviz.data.tables import Table, as_groups, as_table, as_weights
 from dcviz.data.target import Target
 from dcviz.models.base import Clusterer, Estimator
 from dcviz.models.training import Training, group_means
@@ -55,6 +56,7 @@ class Study:
     classes: Ints
     weights: Floats
     groups: Ints | None
+    paired: "Study | None" = None
 
     @classmethod
     def prepare(
@@ -65,14 +67,11 @@ class Study:
         weights: pd.Series | None = None,
         groups: pd.Series | None = None,
     ) -> Self:
-        """Set a fifth of the labelled rows aside (a third of a small table), and encode."""
+        """Set labelled rows aside, and encode."""
         table = as_table(X)
         row_weights, row_groups = as_weights(weights, table), as_groups(groups, table)
         strata = Target.fit(y, model.bins).codes(y)
-        rng = np.random.default_rng(0)
-        scoring = assign_folds(strata, 5 if len(y) >= 500 else 3, rng, row_groups) == 1
-        if row_groups is None:
-            scoring &= (strata >= 0) & (np.bincount(strata + 1)[strata + 1] > 1)
+        scoring = _scoring(strata, row_groups)
         if len(np.unique(strata[~scoring & (strata >= 0)])) < 2:
             scoring[:] = False  # the groups are the classes, so none can be spared
         rest = ~scoring
@@ -80,11 +79,49 @@ class Study:
             X[rest], y[rest], row_weights[rest], None if row_groups is None else row_groups[rest]
         )
         assert training.target is not None
-        raw = training.encoder.raw(table)
-        points = training.encoder.scaler.transform(raw)
-        return cls(
-            training, scoring, raw, points, training.target.codes(y), row_weights, row_groups
+        classes = training.target.codes(y)
+        return cls(training, scoring, *_encoded(training, table), classes, row_weights, row_groups)
+
+    @classmethod
+    def prepare_paired(
+        cls,
+        model: Estimator,
+        X: pd.DataFrame,
+        Y: pd.DataFrame,
+        weights: pd.Series | None = None,
+        groups: pd.Series | None = None,
+    ) -> Self:
+        """Do `prepare` for associative clustering. Classes come with each fit: see `under`."""
+        table, other = as_table(X), as_table(Y)
+        row_weights, row_groups = as_weights(weights, table), as_groups(groups, other)
+        classes = np.where(Y.notna().any(axis=1), 0, -1)
+        scoring = _scoring(classes, row_groups)
+        rest = ~scoring
+        training = model.prepare(
+            X[rest], Y[rest], row_weights[rest], None if row_groups is None else row_groups[rest]
         )
+        assert training.paired is not None
+        shared = classes, row_weights, row_groups
+        paired = cls(training.paired, scoring, *_encoded(training.paired, other), *shared)
+        return cls(training, scoring, *_encoded(training, table), *shared, paired)
+
+    def under(self, model: Clusterer) -> Self:
+        """Return the study with an associative model's types for classes; any other as it is."""
+        if self.paired is None:
+            return self
+        prototypes = model.result_["y_prototypes"].values
+        classes = np.where(self.classes < 0, -1, nearest(prototypes, self.paired.points))
+        names = np.array([f"type {number}" for number in range(len(prototypes))], dtype=object)
+        typed = {"classes": classes[~self.scoring], "target": Target("type", "category", names)}
+
+        def retyped(side: Any, paired: Any) -> Any:
+            copy = replace(
+                side, classes=classes, training=replace(side.training, **typed), paired=paired
+            )
+            vars(copy).update(shown=self.shown, moments=side.moments, gappy=side.gappy)
+            return copy
+
+        return retyped(self, retyped(self.paired, None))
 
     @cached_property
     def shown(self) -> Ints:
@@ -146,3 +183,19 @@ class Study:
         offsets = np.nan_to_num(self.means(self.points, labels, n_clusters) - mean)
         shares = np.bincount(labels, self.weights, n_clusters) / self.weights.sum()
         return float(shares @ np.sum(offsets**2, axis=1) / max(variance.sum(), 1e-300))
+
+
+def _scoring(classes: Ints, groups: Ints | None) -> Mask:
+    """Pick a fifth of the labelled rows (a third of a small table), but no class's only row."""
+    scoring = (
+        assign_folds(classes, 5 if len(classes) >= 500 else 3, np.random.default_rng(0), groups)
+        == 1
+    )
+    if groups is None:
+        scoring &= (classes >= 0) & (np.bincount(classes + 1)[classes + 1] > 1)
+    return np.asarray(scoring)
+
+
+def _encoded(training: Training, table: Table) -> tuple[Floats, Floats]:
+    raw = training.encoder.raw(table)
+    return raw, training.encoder.scaler.transform(raw)

@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
-from bokeh.events import SelectionGeometry, Tap
+from bokeh.events import Tap
 
 from dcviz.analysis import layout
 from dcviz.app import panels, text, widgets
 from dcviz.app.frames import Choice, Frame
+from dcviz.app.geo_view import GeoPanel
+from dcviz.app.scatter import ScatterPanel
 from dcviz.app.view import View
 from dcviz.plots.curves import TradeOffPlot
-from dcviz.plots.partition import PartitionPlot
 
 if TYPE_CHECKING:
     from dcviz.app.clustering import ClusteringExplorer
@@ -25,14 +26,11 @@ _PROJECTIONS = {
 }
 
 
-class PartitionPanel:
-    """The rows on a plane. A click selects a cluster, and a lasso or box the rows in it."""
+class PartitionPanel(ScatterPanel):
+    """The rows on a plane, with a menu of projections."""
 
     def __init__(self, explorer: "ClusteringExplorer") -> None:
-        self._explorer = explorer
-        self.plot = PartitionPlot(panels.MAIN_HEIGHT)
-        self.plot.figure.on_event(Tap, self._tapped)
-        self.plot.figure.on_event(SelectionGeometry, self._outlined)
+        super().__init__(explorer, panels.MAIN_HEIGHT)
         self._kind = widgets.small_menu("projection", _PROJECTIONS, 146)
         self._columns = [widgets.small_menu(side, [], 100, visible=False) for side in "xy"]
         self.menus = [self._kind, *self._columns]
@@ -47,9 +45,8 @@ class PartitionPanel:
         for side, menu in enumerate(self._columns):
             value = menu.value if menu.value in names else names[min(side, len(names) - 1)]
             menu.param.update(options=names, value=value, visible=self._kind.value == "columns")
-        laid = self._lay_out(frame)
-        selected = None if choice is None else choice.mask(frame)[study.shown]
-        self.plot.update(laid.to_dataset(study, frame.fit.labels), selected)
+        laid = self.laid = self._lay_out(frame)
+        self.show(frame, choice, frame.fit.labels, frame.fit.colours)
         notes = ["exact borders"] * bool(laid.cells)
         notes += [f"{len(study.shown):,} rows drawn"] * (len(study.shown) < len(study.points))
         note = " · ".join(notes)
@@ -79,15 +76,6 @@ class PartitionPanel:
             laid = layout.separate(study, fit.labels, fit.n_clusters, earlier)
         self._laid = family, exact, laid
         return laid
-
-    def _tapped(self, event: Tap) -> None:
-        cluster = self.plot.cluster_at(event.x, event.y)
-        panels.toggle(self._explorer, None if cluster is None else Choice(cluster))
-
-    def _outlined(self, event: SelectionGeometry) -> None:
-        if event.final and self._laid is not None:
-            rows = self._laid[2].inside(panels.outline(event))
-            self._explorer.choose(Choice(rows=rows) if rows.any() else None)
 
 
 class TradeOffPanel:
@@ -125,47 +113,24 @@ def clustering_view(explorer: "ClusteringExplorer") -> View:
     """Build a page for the explorer."""
     own = explorer.param
     controls = [
-        widgets.count_slider(own.n_clusters, "Clusters (K)", 40),
+        widgets.count_slider(
+            own.n_clusters,
+            f"{explorer.group_name.title()}s (K)",
+            40 if explorer.atlas is None else 100,
+        ),
         widgets.slider_ends("few", "many", "How many clusters to find."),
         widgets.slider(own.vq_weight, "Compactness (λ)", format="0.00"),
         widgets.slider_ends(
             "informative", "K-means", "At 0 only the target counts; at 1, only the features."
         ),
     ]
-    automatic: dict[str, Any] = {"automatic": "auto"}
+    marginals = {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"}
     more = [
-        widgets.menu(
-            own.marginal,
-            "Compactness as in",
-            "What λ trades information against.",
-            {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"},
-        ),
-        widgets.menu(
-            own.equalize,
-            "Equal sizes (β − 1)",
-            "The pull toward clusters of equal size.",
-            automatic | {"off": 0} | {str(value): value for value in (0.1, 0.2, 0.5, 1)},
-        ),
-        widgets.menu(
-            own.smoothing,
-            "Smoothing (σ)",
-            "Soft borders guard against overfitting.",
-            automatic | {"soft (0.65)": 0.65, "0.35": 0.35, "0.18": 0.18, "sharp (0.08)": 0.08},
-        ),
-        widgets.menu(
-            own.prior,
-            "Prior count (n⁰)",
-            "Imagined rows in each cell of the table.",
-            {str(value): value for value in (0.1, 0.5, 1, 2, 10)},
-        ),
-        widgets.menu(
-            own.solver,
-            "Optimiser",
-            "The paper uses conjugate gradients.",
-            {"L-BFGS": "lbfgs", "conjugate gradients": "cg"},
-        ),
+        widgets.menu(own.marginal, "Compactness as in", "What λ trades against.", marginals),
+        *widgets.objective_options(explorer),
     ]
-    partition, table = PartitionPanel(explorer), panels.TablePanel(explorer)
+    partition = PartitionPanel(explorer) if explorer.atlas is None else GeoPanel(explorer)
+    table = panels.TablePanel(explorer)
     tabs = panels.shared_tabs(explorer)
     tabs = {"Profiles": tabs.pop("Profiles"), "Trade-off": TradeOffPanel(explorer)} | tabs
     menus = [*partition.menus, table.menu]

@@ -5,11 +5,17 @@ from typing import Any
 
 import panel as pn
 
+from dcviz.app.associative import AssociationExplorer
 from dcviz.app.clustering import ClusteringExplorer
 from dcviz.app.explorer import Explorer
 from dcviz.app.som import MapExplorer
+from dcviz.data.geography import geometry_of
 
-_EXPLORERS: dict[str, type[Explorer]] = {"dc": ClusteringExplorer, "som": MapExplorer}
+_EXPLORERS: dict[str, type[Explorer]] = {
+    "dc": ClusteringExplorer,
+    "som": MapExplorer,
+    "ac": AssociationExplorer,
+}
 _loading_cells: set[str | None] = set()
 
 
@@ -18,7 +24,10 @@ def explore(
     target: Any = None,
     *,
     features: Any = None,
-    method: str = "dc",
+    paired: Any = None,
+    coords: Any = None,
+    boundary: Any = None,
+    method: str | None = None,
     weights: Any = None,
     groups: Any = None,
     **settings: Any,
@@ -32,8 +41,16 @@ def explore(
         The variable that you care about. A bundled table suggests its own.
     features : list of column names, optional
         By default every other column, except identifiers and free text.
-    method : "dc" or "som"
-        Discriminative clustering, or a self-organizing map in the learning metric.
+    paired : list of column names, optional
+        Instead of a target, a second set of columns to cluster. By default the remaining numeric
+        ones, except identifiers and those that restate the location.
+    coords : (longitude, latitude) column names, optional
+        Find regions on a map. A GeoDataFrame's geometry serves unless `features` are named.
+    boundary : GeoDataFrame, GeoSeries or shapely polygon, optional
+        Cut the regions to this, and not to the data's footprint.
+    method : "dc", "som" or "ac"
+        Discriminative clustering, a self-organizing map in the learning metric, or associative
+        clustering, which is the default where there are `coords` or `paired` but no `target`.
     weights, groups : column name, optional
         The rows' weights, and groups of rows that stay on one side of any split.
     **settings
@@ -46,6 +63,19 @@ def explore(
         It shows itself in a notebook, and has ``model``, ``labels``, ``selection``,
         ``servable()`` and ``ipywidget()``.
     """
+    geometry = geometry_of(table)
+    if geometry is not None and coords is None and features is None and method != "som":
+        coords = geometry.name
+    if method is None:
+        method = "ac" if paired is not None or (coords is not None and target is None) else "dc"
+    if coords is not None and (features is not None or method == "som"):
+        raise ValueError(
+            "coords= are the features of a map of regions. Leave out features= and 'som'."
+        )
+    if coords is not None:
+        settings |= {"coords": coords, "boundary": boundary}
+    if paired is not None:
+        settings["paired"] = paired
     if method not in _EXPLORERS:
         raise ValueError(f"method must be {' or '.join(map(repr, _EXPLORERS))}, not {method!r}.")
     explorer = _EXPLORERS[method](

@@ -16,17 +16,19 @@ from bokeh.models import UIElement
 from pandas.api.types import is_list_like
 from panel.io.notebook import patch_inline_stylesheets
 
+from dcviz.analysis import regions
+from dcviz.analysis.atlas import Atlas
 from dcviz.analysis.study import Study
 from dcviz.app.frames import Choice, Fit, Frame
 from dcviz.app.trainer import LiveTrainer
 from dcviz.app.view import View
-from dcviz.data import roles
-from dcviz.data.tables import as_table
+from dcviz.data.source import Source
 from dcviz.models.base import Clusterer
 
 # After a fit's first frame, training pauses this long at most so that the page has the cores.
 _FIRST_PAINT = 0.15
 _BETWEEN_FRAMES = 0.08
+_MAP_COLOURS = 9
 
 
 class Explorer(pn.viewable.Viewer):
@@ -43,7 +45,8 @@ class Explorer(pn.viewable.Viewer):
 
     estimator: ClassVar[type[Clusterer]]
     baseline_name: ClassVar[str]
-    group_name: ClassVar[str] = "cluster"
+    group_name = "cluster"
+    _column_settings: ClassVar[tuple[str, ...]] = ("target", "features")
     _view_settings: ClassVar[tuple[str, ...]] = ()
     _warm_start: ClassVar[bool | str] = "challenge"
     _first_frame_after: ClassVar[float] = 0
@@ -55,6 +58,8 @@ class Explorer(pn.viewable.Viewer):
         features: Any = None,
         weights: Any = None,
         groups: Any = None,
+        coords: Any = None,
+        boundary: Any = None,
         **settings: Any,
     ) -> None:
         known = set(self.estimator().get_params()) & set(type(self).param)
@@ -64,55 +69,44 @@ class Explorer(pn.viewable.Viewer):
             raise TypeError(
                 f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
             )
+        if any(
+            is_list_like(name) and not isinstance(name, tuple) for name in (target, weights, groups)
+        ):
+            raise TypeError("target, weights and groups are names of columns, not values.")
         super().__init__(**settings)
-        self._table = as_table(table).frame
-        self._columns = table.columns if isinstance(table, pd.DataFrame) else self._table.columns
-        self._assign_roles(roles.suggested_roles(table), target, features, weights, groups)
+        self.source = Source.of(table, coords, weights, groups)
+        self.unused = dict(self.source.unused)
+        self._boundary = boundary
+        self._fixed = {"geographic": True} if self.source.coords else {}
+        self.group_name = "region" if self._fixed else type(self).group_name
+        self._assign_roles(target, features)
 
         self._model = self.estimator()
         self._study: tuple[Any, Study] | None = None
         self._baselines: dict[Any, Fit] = {}
         self._views: list[View] = []
+        self.atlas: Atlas | None = None
         self.choice: Choice | None = None
         self.failure: str | None = None
         self.frame: Frame
         for frame in self._train(self._settings()):
             self._publish(frame)
         self._trainer = LiveTrainer(self._train, self._publish, self._fail)
-        self.param.watch(self._retrain, ["target", "features", *known])
+        self.param.watch(self._retrain, [*self._column_settings, *known])
 
-    def _assign_roles(
-        self, suggested: dict, target: Any, features: Any, weights: Any, groups: Any
-    ) -> None:
-        table = self._table
-        target = suggested.get("target") if target is None else target
-        if any(
-            is_list_like(name) and not isinstance(name, tuple) for name in (target, weights, groups)
-        ):
-            raise TypeError(
-                "target, weights and groups are names of the table's columns, not values."
-            )
+    def _assign_roles(self, target: Any, features: Any) -> None:
+        source = self.source
+        target = source.suggested.get("target") if target is None else target
         if target is None:
             raise ValueError("Say which column matters, as in explore(table, target='status').")
-        if groups is None and suggested.get("groups") in table.columns:
-            groups = suggested["groups"]
-        self._weights, self._groups = (
-            None if name is None else str(name) for name in (weights, groups)
-        )
-        taken = {"the target": str(target), "weights": self._weights, "groups": self._groups}
-        for role, name in taken.items():
-            roles.require_columns(table, [] if name is None else [name], role)
-        usable = roles.describing_columns(table)
+        (target,) = source.named([target], "the target")
         if features is None:
-            barred = {*taken.values(), *suggested.get("ignore", ())}
-            features = [name for name in usable if name not in barred]
-        features = [str(name) for name in (features if is_list_like(features) else [features])]
-        roles.require_columns(table, features, "a feature")
-        offered = {*usable, *features, str(target)}
-        self.unused = [name for name in table.columns if name not in offered]
-        self.param.target.objects = [name for name in table.columns if name in offered]
+            barred = {target, source.weights, source.groups, *source.suggested.get("ignore", ())}
+            features = [name for name in source.usable if name not in barred]
+        features = [] if source.coords else source.named(features, "a feature")
+        self.param.target.objects = source.offered(target, *features)
         self.param.features.objects = list(self.param.target.objects)
-        self.param.update(target=str(target), features=list(dict.fromkeys(features)))
+        self.param.update(target=target, features=features)
 
     # What users read. Each waits for a fit under way, so a script sees what it just asked for.
 
@@ -124,18 +118,18 @@ class Explorer(pn.viewable.Viewer):
     @property
     def labels(self) -> pd.Series:
         """The cluster of every row of the table."""
-        return pd.Series(self.wait().frame.fit.cells.copy(), self._table.index, name="cluster")
+        return self.source.by_row(self.wait().frame.fit.cells, "cluster", -1)
 
     @property
     def selection(self) -> pd.DataFrame:
         """The selected rows of the table; none if nothing is selected."""
         frame, choice = self.wait().frame, self.choice
-        return self.rows([] if choice is None else np.flatnonzero(choice.mask(frame)))
+        return self.source.rows([] if choice is None else np.flatnonzero(choice.mask(frame)))
 
     @property
     def scoring_rows(self) -> pd.Series:
         """For every row of the table, whether it was kept out of training."""
-        return pd.Series(self.wait().frame.study.scoring.copy(), self._table.index, name="scoring")
+        return self.source.by_row(self.wait().frame.study.scoring, "scoring", False)
 
     @property
     def score(self) -> float:
@@ -152,9 +146,9 @@ class Explorer(pn.viewable.Viewer):
         """Whether training is under way."""
         return self._trainer.busy
 
-    def rows(self, positions: Any) -> pd.DataFrame:
-        """Return the table's rows at these positions."""
-        return self._table.iloc[positions].set_axis(self._columns, axis=1)
+    def region_map(self) -> Any:
+        """Return the regions on screen as a GeoDataFrame: see `dcviz.regions`."""
+        return regions.regions(self.model, self.source.features(self.features), self._boundary)
 
     def wait(self, timeout: float | None = None) -> "Explorer":
         """Wait until the fit has caught up with the settings."""
@@ -171,8 +165,7 @@ class Explorer(pn.viewable.Viewer):
                     f"cluster must be a number from 0 to {count - 1}. For rows, pass rows=."
                 )
         if rows is not None:
-            positions = pd.Series(np.arange(len(self._table)), self._table.index).loc[rows]
-            rows = np.isin(np.arange(len(self._table)), positions)
+            rows = self.source.mask(rows)
         self.choose(None if cluster is None and rows is None else Choice(cluster, rows=rows))
 
     def choose(self, choice: Choice | None) -> None:
@@ -209,31 +202,34 @@ class Explorer(pn.viewable.Viewer):
         """Return the estimator's settings under which it ignores the target."""
         raise NotImplementedError
 
-    def _settings(self) -> dict[str, Any]:
+    def _columns_in_use(self) -> dict[str, Any]:
         features = tuple(str(name) for name in self.features if str(name) != str(self.target))
+        return {"target": str(self.target), "features": features}
+
+    def _settings(self) -> dict[str, Any]:
         names = (*self._estimator_settings, *self._view_settings)
-        own = {name: getattr(self, name) for name in names}
-        return {"target": str(self.target), "features": features, **own}
+        return self._columns_in_use() | {name: getattr(self, name) for name in names}
 
     def _retrain(self, *_: Any) -> None:
         self._trainer.request(self._settings())
 
+    def _study_of(self, X: Any, settings: dict[str, Any], *extras: Any) -> Study:
+        (target,) = self.source.named([settings["target"]], "the target")
+        return Study.prepare(self._model, X, self.source.table[target], *extras)
+
     def _prepare(self, settings: dict[str, Any]) -> Study:
         """Encode the table, unless that was done for these columns. A new table starts cold."""
-        key = [settings[name] for name in ("target", "features", "scale", "bins")]
+        encoding = {name: settings[name] for name in ("scale", "bins") if name in settings}
+        key = [settings[name] for name in self._column_settings], encoding
         if self._study is None or self._study[0] != key:
-            if not settings["features"]:
-                raise ValueError("There is no feature to cluster by. Choose at least one.")
-            table = self._table
-            roles.require_columns(table, [settings["target"]], "the target")
-            roles.require_columns(table, settings["features"], "a feature")
-            self._model = self.estimator(scale=settings["scale"], bins=settings["bins"])
-            extras = (
-                None if name is None else table[name] for name in (self._weights, self._groups)
-            )
-            X, y = table[list(settings["features"])], table[settings["target"]]
-            self._study = key, Study.prepare(self._model, X, y, *extras)
+            X = self.source.features(settings["features"])
+            self._model = self.estimator(**encoding, **self._fixed)
+            study = self._study_of(X, settings, *self.source.extras())
+            self._study = key, study
             self._baselines.clear()
+            if self.source.coords:
+                scaler = study.training.encoder.scaler
+                self.atlas = Atlas.of(scaler, study.points, X, self._boundary)
         return self._study[1]
 
     def _prelude(self, study: Study, model: Any) -> Iterator[str]:
@@ -241,13 +237,21 @@ class Explorer(pn.viewable.Viewer):
         return iter(())
 
     def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
-        return Fit.of(study, model)
+        fit = Fit.of(study, model)
+        if self.atlas is None:
+            return fit
+        outlines = self.atlas.outlines(model.result_["prototypes"].values, fit.labels)
+        wished = np.arange(fit.n_clusters) % _MAP_COLOURS
+        if (before := vars(self).get("frame")) is not None:
+            wished[: before.fit.n_clusters] = before.fit.colours[: fit.n_clusters]
+        colours = regions.colouring(outlines.neighbours, wished, _MAP_COLOURS).astype(np.uint8)
+        return replace(fit, colours=colours, outlines=outlines)
 
     def _baseline(self, study: Study, settings: dict[str, Any], compute: bool) -> Fit | None:
         """Return the fit that ignores the target, from among the last few or else by `compute`."""
         plain = self._baseline_settings(settings)
         if repr(plain) not in self._baselines and compute:
-            model = self.estimator(**plain)
+            model = self.estimator(**plain, **self._fixed)
             deque(model.iter_prepared(study.training), maxlen=0)
             recent = dict(list(self._baselines.items())[-7:])
             self._baselines = recent | {repr(plain): Fit.of(study, model)}
@@ -259,7 +263,7 @@ class Explorer(pn.viewable.Viewer):
         if before is not None and before.settings["random_state"] != settings["random_state"]:
             self._model = self.estimator()
         own = {name: settings[name] for name in self._estimator_settings}
-        model = self._model.set_params(**own, warm_start=self._warm_start)
+        model = self._model.set_params(**own, **self._fixed, warm_start=self._warm_start)
         for stage in self._prelude(study, model):
             if before is not None:
                 yield replace(before, course=((0.0, stage, before.fit.evidence),), done=False)
@@ -275,10 +279,10 @@ class Explorer(pn.viewable.Viewer):
                 fit, stale = self._fit(study, model, settings), False
             if step.done and not course and self._baseline(study, own, compute=False) is None:
                 course = ((time.perf_counter() - start, "comparing", fit.evidence),)
-                yield Frame(settings, study, fit, None, course, done=False)
+                yield Frame(settings, fit, None, course, done=False)
             baseline = self._baseline(study, own, compute=step.done)
             course = (*course, (time.perf_counter() - start, step.stage, fit.evidence))
-            yield Frame(settings, study, fit, baseline, course, step.done)
+            yield Frame(settings, fit, baseline, course, step.done)
             due = time.perf_counter() + _BETWEEN_FRAMES
 
     def _publish(self, frame: Frame) -> None:
@@ -286,7 +290,7 @@ class Explorer(pn.viewable.Viewer):
         if before is not None and choice is not None:
             gone = choice.cluster is not None and choice.cluster >= frame.fit.n_clusters
             retargeted = any(
-                before.settings[name] != frame.settings[name] for name in ("target", "bins")
+                before.settings.get(name) != frame.settings.get(name) for name in ("target", "bins")
             )
             if gone or (retargeted and choice.classes is not None):
                 self.choice = None
@@ -305,4 +309,4 @@ class Explorer(pn.viewable.Viewer):
             view.screen.invalidate()
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self._table):,} rows, target {self.target!r}>"
+        return f"<{type(self).__name__} of {len(self.source.table):,} rows>"

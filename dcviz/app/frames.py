@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from dcviz.analysis.atlas import Outlines
 from dcviz.analysis.study import Evidence, Study
 from dcviz.core.types import Ints, Mask
 from dcviz.models.base import Clusterer
+from dcviz.plots.style import colour_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,21 +22,29 @@ class Fit:
         Each row's label under the model, which is what `evidence` scores.
     labels, n_clusters
         The groups that views show: the same, unless cells are joined into regions.
+    colours, outlines
+        Each group's position in the palette, and on a map the groups' shapes.
     """
 
+    study: Study
     model: Clusterer
     cells: Ints
     labels: Ints
     n_clusters: int
     evidence: Evidence
     compactness: float
+    colours: Ints
+    outlines: Outlines | None
 
     @staticmethod
     def of(study: Study, model: Clusterer) -> "Fit":
         """Take the model as it stands."""
+        study = study.under(model)
         cells, count = study.labels(model), len(model.result_["prototypes"])
         worth = study.evidence(cells, count), study.compactness(cells, count)
-        return Fit(model.frozen(), cells, cells, count, *worth)
+        return Fit(
+            study, model.frozen(), cells, cells, count, *worth, colour_index(np.arange(count)), None
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +60,15 @@ class Frame:
     """
 
     settings: dict[str, Any]
-    study: Study
     fit: Fit
     baseline: Fit | None
     course: tuple[tuple[float, str, Evidence], ...]
     done: bool
+
+    @property
+    def study(self) -> Study:
+        """The table that the fit is of."""
+        return self.fit.study
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ def toggle(explorer: "Explorer", choice: Choice | None) -> None:
 class TablePanel:
     """The contingency table of all rows. A click selects a cell, a cluster or a class."""
 
-    def __init__(self, explorer: "Explorer") -> None:
+    def __init__(self, explorer: "Explorer", measure: str = "share") -> None:
         self._explorer = explorer
         self._plot = ContingencyPlot(MAIN_HEIGHT, explorer.group_name)
         self._plot.figure.on_event(Tap, self._tapped)
@@ -57,7 +57,7 @@ class TablePanel:
             "counts": "count",
             "residuals": "residual",
         }
-        self.menu = widgets.small_menu("measure", measures, 110)
+        self.menu = widgets.small_menu("measure", measures, 110, value=measure)
         self._title = widgets.html()
         self.layout = widgets.stack(
             widgets.beside(self._title, self.menu), widgets.plot(self._plot.figure)
@@ -78,7 +78,7 @@ class TablePanel:
                 fit.labels[rows], columns, (fit.n_clusters, table.sizes["category"])
             )
             marked = counts[table["cluster"].values] > 0.1 * counts.max()
-        self._plot.update(table, self.menu.value, marked)
+        self._plot.update(style.coloured(table, fit.colours), self.menu.value, marked)
         self._title.value = text.caption(
             f"{self._explorer.group_name.title()}s × {text.text(target.name, 40)}"
         )
@@ -112,7 +112,10 @@ class ProfilesPanel:
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """List the clusters, and profile the selection or else the largest cluster."""
-        every = profiles(frame.study, frame.fit.labels, frame.fit.n_clusters)
+        study = frame.study.paired or frame.study
+        every = style.coloured(
+            profiles(study, frame.fit.labels, frame.fit.n_clusters), frame.fit.colours
+        )
         cluster = int(every["rows"].values.argmax()) if choice is None else choice.cluster
         if cluster is not None and cluster >= frame.fit.n_clusters:
             return
@@ -126,11 +129,9 @@ class ProfilesPanel:
             )
         else:
             assert choice is not None
-            profile = profiles(frame.study, choice.mask(frame).astype(int), 2).isel(cluster=1)
+            profile = profiles(study, choice.mask(frame).astype(int), 2).isel(cluster=1)
             name = f"{profile['rows'].item():,} selected rows"
-        colour = (
-            style.MUTED if cluster is None else style.CLUSTER_COLOURS[style.colour_index(cluster)]
-        )
+        colour = style.MUTED if cluster is None else style.COLOURS[frame.fit.colours[cluster]]
         self._bars.update(profile, colour)
         self._title.value = text.caption(name, "vs all rows")
 
@@ -152,9 +153,14 @@ class RowsPanel:
         """Show the first of the selected rows, or of the table."""
         positions = np.flatnonzero((choice or Choice()).mask(frame))
         first = positions[: text.SHOWN_ROWS]
-        rows, clusters = self._explorer.rows(first), frame.fit.labels[first]
+        rows, clusters = self._explorer.source.rows(first), frame.fit.labels[first]
         self._pane.value = text.rows_table(
-            rows, clusters, len(positions), choice is not None, self._explorer.group_name
+            rows,
+            clusters,
+            frame.fit.colours,
+            len(positions),
+            choice is not None,
+            self._explorer.group_name,
         )
 
 

@@ -62,7 +62,7 @@ class MapExplorer(Explorer):
     @property
     def regions(self) -> pd.Series:
         """The region of every row of the table; `labels` has its unit."""
-        return pd.Series(self.wait().frame.fit.labels.copy(), self._table.index, name="region")
+        return self.source.by_row(self.wait().frame.fit.labels, "region", -1)
 
     def _view(self) -> View:
         return som_view(self)

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 import xarray as xr
 from bokeh.events import SelectionGeometry, Tap
 
 from dcviz.analysis import maps
+from dcviz.analysis.layout import inside
 from dcviz.app import panels, text, widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.view import View
@@ -94,8 +94,8 @@ class MapPanel:
         self._select((gaps == gaps.min()) & (gaps < 0.72))
 
     def _outlined(self, event: SelectionGeometry) -> None:
-        if event.final and len(corners := panels.outline(event)) > 2:
-            self._select(shapely.intersects_xy(shapely.Polygon(corners), *self._positions().T))
+        if event.final:
+            self._select(inside(self._positions(), panels.outline(event)))
 
 
 class PlanesPanel:
@@ -131,14 +131,14 @@ def som_view(explorer: "MapExplorer") -> View:
         "Map size",
         (3, 40, 1),
         lambda side: (side, side),
-        lambda attrs: attrs["grid_rows"],
+        lambda result: result.attrs["grid_rows"],
     )
     radius = widgets.AutoSlider(
         own.radius,
         "Neighbourhood (σ)",
         (0.3, 3.0, 0.05),
         float,
-        lambda attrs: attrs.get("radius", 1),
+        lambda result: result.attrs.get("radius", 1),
     )
     controls = [
         widgets.slider(own.fisher_mix, "Fisher mix", format="0.00"),

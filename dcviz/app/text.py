@@ -91,7 +91,12 @@ def _bits(value: float, ceiling: float) -> str:
 
 
 def rows_table(
-    rows: pd.DataFrame, clusters: np.ndarray, total: int, selected: bool, group: str
+    rows: pd.DataFrame,
+    clusters: np.ndarray,
+    palette: np.ndarray,
+    total: int,
+    selected: bool,
+    group: str,
 ) -> str:
     """Return the first of `total` rows, each with its cluster."""
     shown = rows.iloc[:, :_SHOWN_COLUMNS]
@@ -101,7 +106,7 @@ def rows_table(
     if not selected:
         note += " · select some in any view"
     head = "".join(f"<th>{text(name, 28)}</th>" for name in ["", group, *shown.columns])
-    colours = [style.CLUSTER_COLOURS[index] for index in style.colour_index(clusters)]
+    colours = [style.COLOURS[index] for index in palette[clusters]]
     body = "".join(
         f'<tr><td class="muted">{text(index, 24)}</td>'
         f'<td><span class="dot" style="background:{colour}"></span>{cluster}</td>'
@@ -121,20 +126,25 @@ def _cell(value: object) -> str:
     return "" if value is None or value is pd.NA or value is pd.NaT else text(value, 40)
 
 
-def treatments(result: xr.Dataset, unused: list[str]) -> str:
+def treatments(result: xr.Dataset, unused: dict[str, str]) -> str:
     """Say what was done to each column, grouping those treated alike."""
     groups: dict[str, list[str]] = {}
     if "bin_start" in result:
         groups[f"the target, cut into {result.sizes['category']} quantile bins"] = [
             result.attrs["target"]
         ]
-    for column, treatment in zip(result["column"].values, result["treatment"].values, strict=True):
+    sides = [side for side in ("", "y_") if f"{side}column" in result.coords]
+    columns, said = (
+        np.concatenate([result[side + name].values for side in sides])
+        for name in ("column", "treatment")
+    )
+    for column, treatment in zip(columns, said, strict=True):
         for phrase in treatment.split("; "):
             groups.setdefault(re.sub(r"^[\d,]+ missing", "missing cells", phrase), []).append(
                 column
             )
-    if unused:
-        groups["left out: an identifier or free text"] = unused
+    for column, reason in unused.items():
+        groups.setdefault(f"left out: {reason}", []).append(column)
     lines = "".join(
         f"<tr><td>{text(treatment, 130)}</td><td>"
         f"{', '.join(text(name, 28) for name in names[:6])}"
@@ -143,3 +153,10 @@ def treatments(result: xr.Dataset, unused: list[str]) -> str:
     )
     head = "<tr><th>what was done</th><th>columns</th></tr>"
     return f'<table class="left" width="100%">{head}{lines}</table>'
+
+
+def left_out(unused: dict[str, str]) -> str:
+    """Name the columns that were left out; the Training tab says why."""
+    names = ", ".join(text(name, 20) for name in list(unused)[:5])
+    more = f" and {len(unused) - 5} more" * (len(unused) > 5)
+    return f'<div class="muted" style="font-size: 11px">Left out: {names}{more}</div>'

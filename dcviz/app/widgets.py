@@ -105,9 +105,9 @@ class AutoSlider:
         label: str,
         span: tuple[float, float, float],
         to_setting: Callable[[Any], Any],
-        from_attrs: Callable[[dict], Any],
+        from_result: Callable[[Any], Any],
     ) -> None:
-        self._parameter, self._to_setting, self._from_attrs = parameter, to_setting, from_attrs
+        self._parameter, self._to_setting, self._from_result = parameter, to_setting, from_result
         kind = pn.widgets.IntSlider if isinstance(span[2], int) else pn.widgets.FloatSlider
         limits = dict(zip(("start", "end", "step"), span, strict=True))
         self.layout = kind(label=label, value=span[0], **limits, **_slider_look(parameter))
@@ -123,7 +123,7 @@ class AutoSlider:
         setting = getattr(self._parameter.owner, self._parameter.name)
         if setting != self._to_setting(self.layout.value):
             self._following = True
-            self.layout.value = self._from_attrs(frame.fit.model.result_.attrs)
+            self.layout.value = self._from_result(frame.fit.model.result_)
             self._following = False
 
 
@@ -188,32 +188,52 @@ def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
 
 
 def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
-    """Return the target menu and the list of features to tick."""
-    names = explorer.param.target.objects
-    target = menu(
-        explorer.param.target,
-        "Target",
-        "The variable that you care about.",
-        {name: name for name in names},
-    )
+    """Return the target menu and the lists of columns to tick, as far as the explorer has them."""
+    on_map, controls = bool(explorer.source.coords), []
+    if "paired" in explorer.param:
+        height = 168 if on_map else 105
+        controls += [] if on_map else _ticks(explorer, "features", "Features", None, height)
+        controls += _ticks(explorer, "paired", "Paired with", "features", height)
+    else:
+        names = {name: name for name in explorer.param.target.objects}
+        controls.append(
+            menu(explorer.param.target, "Target", "The variable that you care about.", names)
+        )
+        controls += [] if on_map else _ticks(explorer, "features", "Features", "target", 168)
+    if explorer.unused:
+        controls.append(html(text.left_out(explorer.unused), margin=(0, 8, 4, 8)))
+    return controls
+
+
+def _ticks(
+    explorer: "Explorer", setting: str, label: str, rival: str | None, height: int
+) -> list[pn.viewable.Viewable]:
+    """Return a list of columns to tick, without those that the `rival` setting has taken."""
+    in_order, first = explorer.param[setting].objects, set(getattr(explorer, setting))
+    names = sorted(in_order, key=lambda name: name not in first)
+
+    def taken() -> set[str]:
+        value = getattr(explorer, rival) if rival else []
+        return set(value) if isinstance(value, list) else {value}
+
     css = "label { white-space: nowrap; } .bk-input-group { height: auto; }"
     boxes = pn.widgets.CheckBoxGroup(
-        stylesheets=[css], css_classes=["dcviz-features"], margin=(2, 6)
+        stylesheets=[css], css_classes=[f"dcviz-{setting}"], margin=(2, 6)
     )
     title = html(margin=(0, 0, 0, 8))
 
     def follow(*_: Any) -> None:
-        offered = [name for name in names if name != explorer.target]
-        ticked = [name for name in explorer.features if name != explorer.target]
-        title.value = text.caption("Features", f"{len(ticked)} of {len(offered)}")
+        offered = [name for name in names if name not in taken()]
+        ticked = [name for name in getattr(explorer, setting) if name not in taken()]
+        title.value = text.caption(label, f"{len(ticked)} of {len(offered)}")
         boxes.param.update(options=offered, value=ticked)
 
     def tick(features: list[str]) -> None:
-        if set(features) != set(explorer.features) - {explorer.target}:
-            explorer.features = [name for name in names if name in {*features}]
+        if set(features) != set(getattr(explorer, setting)) - taken():
+            setattr(explorer, setting, [name for name in in_order if name in features])
 
     follow()
-    explorer.param.watch(follow, ["target", "features"])
+    explorer.param.watch(follow, [setting, rival] if rival else setting)
     boxes.param.watch(lambda event: tick(event.new), "value")
     link = (
         ".bk-btn { padding: 1px 5px !important; background: none !important; border: none; "
@@ -230,9 +250,25 @@ def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
         "border-radius": "4px",
     }
     return [
-        target,
         pn.Row(title, *buttons, sizing_mode="stretch_width", margin=(4, 4, 0, 0)),
-        pn.Column(boxes, height=min(168, 21 * len(names) + 4), styles=box, **_WIDE),
+        pn.Column(boxes, height=min(height, 21 * len(names) + 4), styles=box, **_WIDE),
+    ]
+
+
+def objective_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+    """Return the controls under "more" that the two Bayesian objectives share."""
+    own, automatic = explorer.param, {"automatic": "auto"}
+    pulls = {"off": 0} | {str(value): value for value in (0.1, 0.2, 0.5, 1)}
+    softness = {"soft (0.65)": 0.65, "0.35": 0.35, "0.18": 0.18, "sharp (0.08)": 0.08}
+    priors = {str(value): value for value in (0.1, 0.5, 1, 2, 10)}
+    solvers = {"L-BFGS": "lbfgs", "conjugate gradients": "cg"}
+    return [
+        menu(
+            own.equalize, "Equal sizes (β − 1)", "The pull toward equal sizes.", automatic | pulls
+        ),
+        menu(own.smoothing, "Smoothing (σ)", "Soft borders overfit less.", automatic | softness),
+        menu(own.prior, "Prior count (n⁰)", "Imagined rows in each cell of the table.", priors),
+        menu(own.solver, "Optimiser", "The paper uses conjugate gradients.", solvers),
     ]
 
 
@@ -240,21 +276,11 @@ def shared_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
     """Return the controls under "more" that every method has."""
     scales = {"automatic": "auto", "standardize only": "standard", "leave as they are": None}
     bins = {"automatic": "auto", "none": None} | {str(n): n for n in (2, 3, 4, 5, 8, 10, 20)}
-    return [
-        menu(
-            explorer.param.scale,
-            "Scaling",
-            "Automatic also draws in heavy tails and flags gaps.",
-            scales,
-        ),
-        menu(
-            explorer.param.bins,
-            "Bins of a numeric target",
-            "Quantile bins, each with as many rows.",
-            bins,
-        ),
-        pn.widgets.IntInput.from_param(explorer.param.random_state, label="Random seed", **_WIDE),
-    ]
+    own = explorer.param
+    scaling = menu(own.scale, "Scaling", "Automatic also draws in tails and flags gaps.", scales)
+    binning = menu(own.bins, "Bins of a numeric target", "Each holds as many rows.", bins)
+    seed = pn.widgets.IntInput.from_param(own.random_state, label="Random seed", **_WIDE)
+    return [scaling, seed] if "paired" in own else [scaling, binning, seed]
 
 
 def page(controls: list[Any], more: list[Any], main: list[Any]) -> pn.Row:

@@ -110,7 +110,7 @@ class Search:
         return prototypes(descend(loss, position, n_steps, self.solver))
 
     def resized(self, pair: Pair, prototypes: Both) -> Both:
-        """Bring each side to its size with no empty cell, as DC would with the other for classes."""
+        """Bring each side to its size with no empty cell, as DC would."""
         sides = list(prototypes)
         for i, (side, count) in enumerate(zip(pair.sides, self.shape, strict=True)):
             if len(sides[i]) == count == len(np.unique(nearest(sides[i], side.points))):
@@ -148,7 +148,9 @@ class Search:
         first = few.x
         if not self._is_flat(first.points):
             axes, _, correlations = canonical_axes(few.x.points, few.y.points)
-            first = first.moved(first.points @ axes.T * (correlations / (correlations[0] or 1)) ** 2)
+            first = first.moved(
+                first.points @ axes.T * (correlations / (correlations[0] or 1)) ** 2
+            )
         count = max(self.shape[0], min(20, len(first) // 10))
         cover = self._even_cells(first, count)
         classes, sides = nearest(cover, first.points), [cover, cover]
@@ -215,7 +217,7 @@ class Search:
         yield Snapshot(prototypes, smoothing, "done", 1)
 
     def challenge(self, pair: Pair, prototypes: Both, smoothing: float) -> Iterator[Snapshot]:
-        """Carry on, then search afresh, and end on the better; the continued fit wins a near tie."""
+        """Carry on, search afresh, and end on the better; the continued fit wins a near tie."""
         if self.criterion.vq_weight == 1 or np.isinf(smoothing):
             yield from self.fresh(pair)
             return

@@ -12,7 +12,7 @@ from dcviz.plots import style
 
 Measure = Literal["count", "share", "residual"]
 
-_FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+.0f}"}
+_FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+z.0f}"}
 # Only the browser knows how wide a column is, and so whether numbers and names fit in one.
 _FIT = """
 const [columns, digits, letters] = marks.tags
@@ -70,7 +70,7 @@ class ContingencyPlot:
         fit = CustomJS(args=parts, code=_FIT)
         plot.js_on_change("inner_width", fit)
         self._marks.js_on_change("tags", fit)
-        style.badges(plot, self._badges, "size")
+        self._numbers = style.badges(plot, self._badges, "size")
         self._bar = style.colour_bar(plot, self._mapper, formatter=NumeralTickFormatter())
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
         tooltips = [
@@ -109,10 +109,11 @@ class ContingencyPlot:
         self.figure.x_range.update(start=-0.5 - gutter, end=n_columns - 0.5)
         self.figure.y_range.update(start=n_rows - 0.5, end=-0.5)
         size = min(21, (self.figure.height - 50) / n_rows)
+        self._numbers.glyph.text_font_size = "11px" if size >= 19 else "8px"
         self._badges.data = {
             "x": np.full(n_rows, -0.5 - gutter / 2),
             "y": np.arange(n_rows, dtype=np.uint16),
-            "colour": style.colour_index(clusters),
+            "colour": style.colours_of(table),
             "number": [str(k) if size >= 13 else "" for k in clusters],
             "size": np.full(n_rows, size),
         }

@@ -4,11 +4,9 @@ import colorcet
 import numpy as np
 import xarray as xr
 from bokeh.models import (
-    BoxSelectTool,
     CustomJSHover,
     DataRange1d,
     HoverTool,
-    LassoSelectTool,
     LinearColorMapper,
 )
 
@@ -75,10 +73,8 @@ class LatticePlot:
             formatters={"@majority": self._classes},
             visible=False,
         )
-        nothing = plot.scatter("x", "y", source=style.source("x", "y"))
-        lasso = LassoSelectTool(renderers=[nothing], continuous=False)
-        plot.add_tools(lasso, BoxSelectTool(renderers=[nothing]), hover)
-        plot.toolbar.active_drag = lasso
+        style.add_outline_tools(plot)
+        plot.add_tools(hover)
 
     def update(
         self,

@@ -2,19 +2,19 @@
 
 import numpy as np
 import xarray as xr
-from bokeh.models import BoxSelectTool, CustomJSHover, HoverTool, LassoSelectTool
+from bokeh.models import CustomJSHover, HoverTool
 
 from dcviz.analysis.profiles import shorten
-from dcviz.core.types import Floats, Mask
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.plots import style
 
 
 class PartitionPlot:
     """A scatter of the drawn rows. See `Layout.to_dataset` for what it takes."""
 
-    def __init__(self, height: int = 380) -> None:
+    def __init__(self, height: int = 380, name: str = "partition") -> None:
         plot = self.figure = style.blank_figure(
-            height, "partition", tools="pan,wheel_zoom,reset", toolbar_location="right"
+            height, name, tools="pan,wheel_zoom,reset", toolbar_location="right"
         )
         plot.outline_line_color = style.RULE
         self._cells = style.source("xs", "ys", "colour")
@@ -38,9 +38,7 @@ class PartitionPlot:
             line_color=None,
         )
         style.badges(plot, self._badges, 21)
-        # Only the outline that the user draws is wanted; Python finds the rows, drawn or not.
-        nothing = plot.scatter("x", "y", source=style.source("x", "y"))
-        lasso = LassoSelectTool(renderers=[nothing], continuous=False)
+        style.add_outline_tools(plot)
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
         hover = HoverTool(
             renderers=[self._dots],
@@ -49,11 +47,10 @@ class PartitionPlot:
             limit=1,
             visible=False,
         )
-        plot.add_tools(lasso, BoxSelectTool(renderers=[nothing]), hover)
-        plot.toolbar.active_drag = lasso
+        plot.add_tools(hover)
 
-    def update(self, rows: xr.Dataset, selected: Mask | None = None) -> None:
-        """Draw the rows, dimming those that are not `selected`."""
+    def update(self, rows: xr.Dataset, colours: Ints, selected: Mask | None = None) -> None:
+        """Draw the rows in their clusters' `colours`, dimming those that are not `selected`."""
         positions, clusters = rows["position"].values, rows["cluster"].values
         self._fit(
             positions,
@@ -63,7 +60,7 @@ class PartitionPlot:
         self._rows.data = {
             "x": positions[:, 0].astype(np.float32),
             "y": positions[:, 1].astype(np.float32),
-            "colour": style.colour_index(clusters),
+            "colour": colours[clusters],
             "cluster": clusters.astype(np.uint16),
             "category": rows["category"].values.astype(np.uint16),
             "alpha": np.full(len(clusters), 0.7, np.float32)
@@ -76,14 +73,14 @@ class PartitionPlot:
         self._cells.data = {
             "xs": [corners[:, 0].tolist() for corners in cells],
             "ys": [corners[:, 1].tolist() for corners in cells],
-            "colour": style.colour_index(np.arange(len(cells))),
+            "colour": colours[: len(cells)],
         }
         present = np.unique(clusters)
         middles = np.array([np.median(positions[clusters == k], axis=0) for k in present])
         self._badges.data = {
             "x": middles[:, 0],
             "y": middles[:, 1],
-            "colour": style.colour_index(present),
+            "colour": colours[present],
             "number": [str(k) for k in present],
         }
         for axis, wanted in zip(self.figure.axis, rows.attrs["axes"], strict=True):

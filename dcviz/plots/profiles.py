@@ -24,8 +24,8 @@ return Array.from(xs, (text) => {{
 class ClusterList:
     """A line for each cluster: its number, size and description. Takes `profiles`."""
 
-    def __init__(self) -> None:
-        plot = self.figure = style.blank_figure(_LINE, "clusters", min_border=0)
+    def __init__(self, name: str = "clusters") -> None:
+        plot = self.figure = style.blank_figure(_LINE, name, min_border=0)
         plot.axis.visible = False
         self._lines = style.source("x", "y", "colour", "number", "rows", "text", "alpha")
         bands = plot.hbar(
@@ -66,7 +66,7 @@ class ClusterList:
         self._lines.data = {
             "x": np.zeros(len(clusters)),
             "y": clusters.tolist(),
-            "colour": style.colour_index(clusters),
+            "colour": style.colours_of(profiles),
             "number": [str(k) for k in clusters],
             "rows": [f"{count:,}" for count in profiles["rows"].values],
             "text": profiles["description"].values.tolist(),

@@ -4,11 +4,14 @@ from typing import Any
 
 import colorcet
 import numpy as np
+import xarray as xr
 from bokeh.models import (
     BasicTicker,
+    BoxSelectTool,
     ColorBar,
     ColumnDataSource,
     FixedTicker,
+    LassoSelectTool,
     LinearColorMapper,
     Range1d,
 )
@@ -20,19 +23,47 @@ FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
 
 # The first ten, from Okabe and Ito's and Paul Tol's sets, stay apart in colour blindness.
 _SAFE = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #332288 #999933 #882255 #666666"
-CLUSTER_COLOURS: list[str] = _SAFE.split() + colorcet.glasbey_dark[:70]
+_CLUSTERS: list[str] = _SAFE.split() + colorcet.glasbey_dark[:70]
+# Types, and classes on a map, take Paul Tol's other sets, so as not to pass for clusters.
+_TYPES = "#4477aa #ee6677 #228833 #ccbb44 #33bbee #aa3377 #ee7733 #44aa99 #663333 #8877cc"
+COLOURS = _CLUSTERS + _TYPES.split() + colorcet.glasbey_dark[70:100]
 SEQUENTIAL: list[str] = list(Blues256[:20:-4])
 DIVERGING: list[str] = colorcet.CET_D1A[2::4]
 
 
 def colour_index(clusters: Any) -> np.ndarray:
-    """Return each cluster's position in `CLUSTER_COLOURS`, as bytes, which are quick to send."""
-    return (np.asarray(clusters) % len(CLUSTER_COLOURS)).astype(np.uint8)
+    """Return each cluster's usual position in `COLOURS`, as bytes, which are quick to send."""
+    return (np.asarray(clusters) % len(_CLUSTERS)).astype(np.uint8)
+
+
+def type_index(types: Any) -> np.ndarray:
+    """Return each type's position in `COLOURS`."""
+    return (len(_CLUSTERS) + np.asarray(types) % (len(COLOURS) - len(_CLUSTERS))).astype(np.uint8)
+
+
+def coloured(data: xr.Dataset, colours: np.ndarray) -> xr.Dataset:
+    """Give the clusters of a Dataset other positions in `COLOURS` than their usual ones."""
+    return data.assign_coords(colour=("cluster", colours[data["cluster"].values]))
+
+
+def colours_of(data: xr.Dataset) -> np.ndarray:
+    """Return the position in `COLOURS` of each of a Dataset's clusters."""
+    return (
+        data["colour"].values if "colour" in data.coords else colour_index(data["cluster"].values)
+    )
+
+
+def add_outline_tools(plot: figure) -> None:
+    """Add a lasso and a box that only report their outline: Python finds the rows, drawn or not."""
+    nothing = plot.scatter("x", "y", source=source("x", "y"))
+    lasso = LassoSelectTool(renderers=[nothing], continuous=False)
+    plot.add_tools(lasso, BoxSelectTool(renderers=[nothing]))
+    plot.toolbar.active_drag = lasso
 
 
 def by_cluster(field: str = "colour") -> dict[str, Any]:
     """Return a colour specification that reads `colour_index` values from a column."""
-    mapper = LinearColorMapper(CLUSTER_COLOURS, low=-0.5, high=len(CLUSTER_COLOURS) - 0.5)
+    mapper = LinearColorMapper(COLOURS, low=-0.5, high=len(COLOURS) - 0.5)
     return {"field": field, "transform": mapper}
 
 
@@ -103,8 +134,8 @@ def colour_bar(plot: figure, mapper: LinearColorMapper, **options: Any) -> Color
 
 
 def badges(plot: figure, data: ColumnDataSource, size: Any = 19) -> Any:
-    """Draw numbered discs, from the columns x, y, colour and number."""
-    discs = plot.scatter(
+    """Draw numbered discs, from the columns x, y, colour and number. Return the numbers."""
+    plot.scatter(
         "x",
         "y",
         size=size,
@@ -113,7 +144,7 @@ def badges(plot: figure, data: ColumnDataSource, size: Any = 19) -> Any:
         line_color="white",
         line_width=1.5,
     )
-    plot.text(
+    return plot.text(
         "x",
         "y",
         "number",
@@ -123,7 +154,6 @@ def badges(plot: figure, data: ColumnDataSource, size: Any = 19) -> Any:
         text_font_style="bold",
         **text_style(size=11, colour="white"),
     )
-    return discs
 
 
 def round_up(value: float) -> float:

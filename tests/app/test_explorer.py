@@ -3,11 +3,13 @@
 import socket
 import threading
 
+import geopandas
 import ipywidgets
 import numpy as np
 import pandas as pd
 import panel as pn
 import pytest
+import shapely
 from typer.testing import CliRunner
 
 import dcviz
@@ -192,3 +194,54 @@ def test_regions_need_no_retraining_and_the_mix_no_new_density(stripes):
 def test_a_map_of_shuffled_labels_finds_nothing(stripes, rng):
     stripes["kind"] = rng.permutation(stripes["kind"])
     assert "Nothing found" in headline(dcviz.explore(stripes, "kind", method="som"))
+
+
+def test_a_map_leaves_out_what_restates_location_and_rows_that_have_none(caplog):
+    table = dcviz.datasets.load("counties").iloc[:, :9]
+    table = table.assign(easting=table["lon"] * 8e4, fips=table["fips"].astype(int))
+    table.loc[:2, "lat"] = np.nan
+    explorer = dcviz.explore(table, coords=("lon", "lat"), n_clusters=(70, 4))
+    assert explorer.paired == [name for name in table if "homicide" in name]
+    assert set(explorer.unused) == {"fips", "south", "easting"}
+    np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
+    assert explorer.labels[:3].tolist() == [-1] * 3
+    aside = table[explorer.scoring_rows]
+    assert explorer.score == pytest.approx(explorer.model.score(aside, aside))
+
+    shapes, colours = explorer.region_map().geometry, explorer.frame.fit.colours
+    first, second = shapes.sindex.query(shapes, "intersects")
+    assert np.all((colours[first] != colours[second]) | (first == second))
+    page = explorer.__panel__()
+    explorer.select(3)
+    pd.testing.assert_frame_equal(explorer.selection, table[explorer.labels == 3])
+    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-colour" in m.css_classes)
+    for value in menu.values:
+        menu.value = value
+    page.select(pn.widgets.Checkbox)[0].value = True
+    explorer.n_clusters = 5
+    assert explorer.labels.max() == 4
+    assert not caplog.records
+
+
+def test_polygons_and_a_target_get_the_same_map(rng, caplog):
+    x, y = np.mgrid[:20, :20].reshape(2, -1) * 500.0 + [[380_000], [6_670_000]]
+    columns = {"side": x > x.mean(), "noisy": x + 900 * rng.normal(size=400)}
+    table = geopandas.GeoDataFrame(columns, geometry=shapely.box(x, y, x + 500, y + 500), crs=3067)
+    for target in ("side", None):
+        explorer = dcviz.explore(table, target, n_clusters=2)
+        explorer.__panel__()
+        explorer.select(0)
+        assert explorer.score > 0.5
+        assert explorer.selection.crs == table.crs
+        assert explorer.region_map().to_crs(3067).area.sum() == pytest.approx(1e8, rel=1e-3)
+    assert not caplog.records
+
+
+def test_two_column_sets_show_side_by_side(stripes, caplog):
+    stripes["echo"] = stripes["signal"] ** 2
+    explorer = dcviz.explore(stripes, features=["signal", "noise"], paired="echo", n_clusters=3)
+    explorer.__panel__()
+    assert explorer.score > 1.3
+    explorer.paired = []
+    assert "no column to pair" in explorer.error
+    assert not caplog.records

@@ -12,6 +12,9 @@ button = ipywidgets.Button(description="four clusters")
 button.on_click(lambda _: setattr(explorer, "n_clusters", 4))
 ipywidgets.VBox([button, explorer.ipywidget()])
 """
+MAP = """import dcviz
+dcviz.explore(dcviz.datasets.load("california"), coords=("lon", "lat"))
+"""
 
 
 def shows(page, count):
@@ -62,3 +65,13 @@ def test_the_map_morphs_in_a_notebook(visit, tmp_path):
         page.says(re.compile(r"2\.\d\d bits about.*settled"))
         page.drag("n_regions", 0)
         shows(page, 2)
+
+
+def test_regions_are_redrawn_in_a_notebook(visit, tmp_path):
+    with pages.jupyterlab(tmp_path, [MAP]) as address:
+        page = visit(address)
+        page.run_cell(0)
+        page.settle()
+        page.drag("n_clusters", 0.6, 0)
+        shows(page, 2)
+        assert page.column("regions", "colour") == [0, 1]

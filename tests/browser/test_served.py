@@ -141,3 +141,25 @@ def test_the_method_switch_opens_a_map_that_follows_its_sliders(page):
     expect(rows).to_contain_text(f"{hits[1]:,.0f} rows selected")
     page.lasso("map", [(-0.3, -0.3), (2.3, -0.3), (2.3, 0.3), (-0.3, 0.3)])
     expect(rows).to_contain_text(f"{sum(hits[:3]):,.0f} rows selected")
+
+
+def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_spaces(visit, tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import dcviz; table = dcviz.datasets.load('california')\n"
+        "dcviz.explore(table, coords=('lon', 'lat')).servable()"
+    )
+    with pages.panel_serve(tmp_path / "app.py") as address:
+        page = visit(address)
+        page.settle()
+        (left, low), (right, high) = page.spot("regions", 0, 0), page.spot("regions", 100, 100)
+        assert right - left == pytest.approx(low - high, rel=0.02)
+        page.page.mouse.move(*page.spot("regions", -20, 110), steps=3)
+        expect(page.page.get_by_text(re.compile(r"Region \d+: .*median_"))).to_be_visible()
+        page.drag("n_types", 0)
+        page.until(lambda: set(page.column("contingency", "x")) == {0, 1})
+        page.settle()
+        page.tab("Types")
+        page.click("contingency", 0, 0)
+        page.until(lambda: min(page.column("types", "alpha")) < 0.5)
+        lit = page.run("return [...named('regions').renderers[1].data_source.data.alpha]")
+        assert [a > 0.5 for a in lit] == [a > 0.5 for a in page.column("types", "alpha")]

@@ -1,0 +1,212 @@
+"""Regions on a map at true aspect, over the rows that they were found in."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from bokeh.models import (
+    CustomJS,
+    CustomJSHover,
+    DataRange1d,
+    HoverTool,
+    LinearColorMapper,
+    Range1d,
+    ScaleBar,
+)
+from bokeh.models.annotations.dimensional import CustomDimensional
+from bokeh.palettes import Viridis256
+
+from dcviz.analysis.atlas import Atlas, Outlines
+from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data import geography
+from dcviz.plots import style
+
+_EARTH = 6_378_137.0
+_RESCALE = "ruler.setv({start: 0, end: (shown.end - shown.start) * ruler.tags[0]}, {sync: false})"
+
+
+class GeoPlot:
+    """The map of an `Atlas`. With a basemap it is drawn in the tiles' Mercator projection."""
+
+    def __init__(self, planar: bool, height: int = 380) -> None:
+        ranges = {f"{side}_range": DataRange1d(range_padding=0.02) for side in "xy"}
+        plot = self.figure = style.blank_figure(
+            height,
+            "regions",
+            match_aspect=True,
+            min_border=2,
+            tools="pan,wheel_zoom,reset",
+            toolbar_location="left",
+            **ranges,
+        )
+        plot.axis.visible = False
+        plot.outline_line_color = style.RULE
+        self._mapper = LinearColorMapper(Viridis256, low=0, high=1, nan_color="#d0d0d0")
+        shaded = {
+            "fill_color": {"field": "shade", "transform": self._mapper},
+            "fill_alpha": "alpha",
+            "line_color": None,
+        }
+        self._cells = style.source("xs", "ys", "colour", "alpha", "cluster")
+        self._tiles = style.source("xs", "ys", "shade", "alpha", "cluster")
+        self._dots = style.source("x", "y", "shade", "alpha")
+        self._borders = style.source("x0", "y0", "x1", "y1")
+        tiles = plot.patches("xs", "ys", source=self._tiles, **shaded)
+        plot.scatter("x", "y", size=3.5, source=self._dots, **shaded)
+        cells = plot.multi_polygons(
+            "xs",
+            "ys",
+            source=self._cells,
+            fill_color=style.by_cluster(),
+            fill_alpha="alpha",
+            line_color=style.INK,
+            line_width=0.7,
+        )
+        plot.segment(*self._borders.data, source=self._borders, color=style.INK, width=0.7)
+        self._badges = style.source("x", "y", "colour", "number")
+        style.badges(plot, self._badges, 17)
+        self._bar = style.colour_bar(plot, self._mapper, visible=False)
+        self._words = CustomJSHover(args={"lines": []}, code="return lines[value]")
+        plot.add_tools(
+            HoverTool(
+                renderers=[cells, tiles],
+                tooltips='<div style="max-width: 260px">@cluster{words}</div>',
+                formatters={"@cluster": self._words},
+                point_policy="follow_mouse",
+                limit=1,
+                visible=False,
+            )
+        )
+        style.add_outline_tools(plot)
+
+        self._ruler = Range1d(tags=[1])
+        rescale = CustomJS(args={"ruler": self._ruler, "shown": plot.x_range}, code=_RESCALE)
+        for end in ("start", "end"):
+            plot.x_range.js_on_change(end, rescale)
+        ticks = [digit * 10.0**power for power in range(9) for digit in (1, 2, 5)]
+        unknown = CustomDimensional(basis={"units": (1, "units")}, ticks=ticks)
+        units = {"unit": "units", "dimensional": unknown} if planar else {"unit": "km"}
+        look = {
+            "location": "bottom_left",
+            "border_line_color": None,
+            "background_fill_alpha": 0.6,
+            "padding": 4,
+            "margin": 4,
+        }
+        plot.add_layout(
+            ScaleBar(range=self._ruler, **units, **look, **style.text_style("label_", 11))
+        )
+        self._basemap: Any = None
+        self._drawn: tuple[Atlas, bool] | None = None
+
+    def shown(self, flat: Floats) -> Floats:
+        """Return where points of the flat map are drawn."""
+        assert self._drawn is not None
+        atlas, mercator = self._drawn
+        if not mercator:
+            return flat
+        lon, lat = np.radians(geography.unproject(flat, atlas.scaler.projection)).T
+        return _EARTH * np.column_stack([lon, np.arcsinh(np.tan(lat.clip(-1.48, 1.48)))])
+
+    def show_rows(self, atlas: Atlas, rows: Ints, basemap: bool) -> None:
+        """Place the polygons, or the dots of `rows`. That is sent only when it changes."""
+        if self._drawn == (atlas, basemap):
+            return
+        self._drawn = atlas, basemap
+        if basemap and self._basemap is None:
+            self._basemap = self.figure.add_tile("OpenStreetMap Mapnik", level="image", alpha=0.7)
+        if self._basemap is not None:
+            self._basemap.visible = basemap
+        middle = self.shown(np.array([[0.0, 0], [1, 0]]))
+        self._ruler.tags = [1 / float(np.linalg.norm(middle[1] - middle[0]))]
+        if atlas.polygons is None:
+            self._rows, (x, y) = rows, self.shown(atlas.places[rows]).T
+            self._dots.data = style.compact(x=x, y=y, shade=0 * x, alpha=0 * x)
+        else:
+            parts, self._rows = shapely.get_parts(atlas.polygons, return_index=True)
+            # The largest are drawn first, so that an enclave comes out on top.
+            order = np.argsort(-shapely.area(shapely.envelope(parts)))
+            self._rows = self._rows[order]
+            xs, ys = zip(*(self._ring(part.exterior) for part in parts[order]), strict=True)
+            blank = np.zeros(len(parts))
+            self._tiles.data = {"xs": list(xs), "ys": list(ys)} | style.compact(
+                shade=blank, alpha=blank, cluster=blank
+            )
+
+    def _ring(self, ring: Any) -> list[list[float]]:
+        return list(self.shown(shapely.get_coordinates(ring)).round(3).T.tolist())
+
+    def update(
+        self,
+        outlines: Outlines,
+        labels: Ints,
+        colours: Ints,
+        marks: Ints,
+        descriptions: list[str],
+        values: Floats | None = None,
+        selected: Mask | None = None,
+    ) -> None:
+        """Draw regions in their `colours`, the large ones with `marks`; or the rows' `values`."""
+        assert self._drawn is not None
+        (atlas, basemap), rows = self._drawn, self._rows
+        if values is None:
+            shades = colours[labels[rows]]
+            self._mapper.update(palette=style.COLOURS, low=-0.5, high=len(style.COLOURS) - 0.5)
+        else:
+            shades = values[rows]
+            low, high = np.quantile(
+                np.append(shades[~np.isnan(shades)], [0] * np.isnan(shades).all()), [0.02, 0.98]
+            )
+            self._mapper.update(palette=Viridis256, low=low, high=high if high > low else low + 1)
+        self._bar.visible = values is not None
+        alpha = (
+            np.full(len(rows), 0.6 if basemap else 0.85)
+            if selected is None
+            else np.where(selected[rows], 1, 0.12)
+        )
+        self._words.args = {"lines": [f"Region {k}: {text}" for k, text in enumerate(descriptions)]}
+        if outlines.cells is None:
+            assert outlines.borders is not None
+            self._tiles.data.update(style.compact(shade=shades, alpha=alpha, cluster=labels[rows]))
+            ends = self.shown(outlines.borders.reshape(-1, 2)).reshape(-1, 4).T
+            self._borders.data = style.compact(**dict(zip(self._borders.data, ends, strict=True)))
+        else:
+            self._dots.data.update(style.compact(shade=shades, alpha=alpha))
+            self._fill(
+                outlines.cells,
+                colours,
+                0 if values is not None else 0.3 if selected is None else 0.08,
+            )
+        self._mark(atlas.places[rows], labels[rows], colours, marks, values is None)
+
+    def _fill(self, cells: np.ndarray, colours: Ints, alpha: float) -> None:
+        rings = [
+            [
+                [self._ring(ring) for ring in shapely.get_rings(part)]
+                for part in shapely.get_parts(cell)
+            ]
+            for cell in cells
+        ]
+        self._cells.data = {
+            name: [[[ring[axis] for ring in part] for part in cell] for cell in rings]
+            for axis, name in enumerate(("xs", "ys"))
+        } | style.compact(
+            colour=colours, alpha=np.full(len(cells), alpha), cluster=np.arange(len(cells))
+        )
+
+    def _mark(
+        self, places: Floats, labels: Ints, colours: Ints, marks: Ints, visible: bool
+    ) -> None:
+        """Put a disc in each region, the widest first, leaving out any that would hide another."""
+        groups = {k: places[labels == k] for k in np.unique(labels).tolist() if visible}
+        room, kept = np.ptp(places, axis=0).max() / 17, {}
+        for k in sorted(groups, key=lambda k: -groups[k].std(axis=0).sum()):
+            middle = np.median(groups[k], axis=0)
+            roomy = groups[k].std(axis=0).sum() > 0.3 * room
+            if roomy and all(np.hypot(*(middle - other)) > room for other in kept.values()):
+                kept[k] = middle
+        x, y = self.shown(np.reshape(list(kept.values()), (-1, 2))).T
+        numbers = [str(marks[k]) for k in kept]
+        self._badges.data = style.compact(x=x, y=y, colour=colours[list(kept)]) | {
+            "number": numbers
+        }
