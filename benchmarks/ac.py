@@ -42,7 +42,7 @@ def two_kmeans(sides, shape):
 
 
 def worth(train, test, shape):
-    """Return the held-out mutual information, the same less its mean when shuffled, and the score."""
+    """Return the held-out mutual information, that less its shuffled mean, and the score."""
     rng = np.random.default_rng(0)
     bits = mutual_info_score(*test) / np.log(2)
     chance = np.mean([mutual_info_score(test[0], rng.permutation(test[1])) for _ in range(20)])

@@ -193,7 +193,7 @@ def colouring(neighbours: Ints, wished: Ints, n_colours: int) -> Ints:
     for cluster, wish in enumerate(wished):
         if wish not in colours[touching[cluster]]:
             colours[cluster] = wish
-    for cluster in np.flatnonzero(colours < 0):
+    for cluster in np.flatnonzero(colours < 0).tolist():
         use = np.bincount(colours + 1, minlength=n_colours + len(wished) + 1)[1:].astype(float)
         use[n_colours:] += len(wished)
         use[[colour for colour in colours[touching[cluster]] if colour >= 0]] = np.inf

@@ -101,9 +101,12 @@ class Study:
             X[rest], Y[rest], row_weights[rest], None if row_groups is None else row_groups[rest]
         )
         assert training.paired is not None
-        shared = classes, row_weights, row_groups
-        paired = cls(training.paired, scoring, *_encoded(training.paired, other), *shared)
-        return cls(training, scoring, *_encoded(training, table), *shared, paired)
+
+        def side(own: Training, rows: Table, paired: Study | None) -> Self:
+            raw, points = _encoded(own, rows)
+            return cls(own, scoring, raw, points, classes, row_weights, row_groups, paired)
+
+        return side(training, table, side(training.paired, other, None))
 
     def under(self, model: Clusterer) -> Self:
         """Return the study with an associative model's types for classes; any other as it is."""

@@ -124,7 +124,7 @@ class SoftAssociation:
             return left, right, (left @ (right * self._weights[rows]).T).astype(np.float64)
 
         counted = map_blocks(count, self._slices)
-        value, slope = association(self._criterion, sum(part[2] for part in counted))
+        value, slope = association(self._criterion, np.add.reduce([part[2] for part in counted]))
         slope = (slope - slope.mean()).astype(np.float32)
 
         def carry_back(index: int) -> Both:

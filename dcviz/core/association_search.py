@@ -182,7 +182,8 @@ class Search:
             else [*(s for s in LADDER if s > 1.2 * self.smoothing), self.smoothing]
         )
         chosen = current = self._start(train)
-        smoothing, best = ladder[0], np.empty(0)
+        smoothing = ladder[0]
+        best: Floats = np.empty(0)
         for rung, softness in enumerate(ladder):
             yield Snapshot(current, softness, "sharpening", 0.3 + 0.6 * rung / len(ladder))
             current = self.resized(

@@ -167,10 +167,8 @@ class Encoder:
             state.variables[name].values.tolist()
             for name in ("column", "treatment", "feature_column", "feature_role", "feature_level")
         )
-        scaler = Scaler(
-            *(state.variables[f"scale_{part}"].values for part in _SCALES),
-            state.attrs["projection"],
-        )
+        scales = {part: state.variables[f"scale_{part}"].values for part in _SCALES}
+        scaler = Scaler(projection=state.attrs["projection"], **scales)
         how = bool(state.attrs["named_columns"]), state.attrs["column_dim"]
         return cls(columns, treatments, *how, sources, roles, levels, scaler)
 

@@ -150,13 +150,12 @@ class GeoPlot:
         assert self._drawn is not None
         (atlas, basemap), rows = self._drawn, self._rows
         if values is None:
-            shades = colours[labels[rows]]
+            shades: Floats = colours[labels[rows]].astype(float)
             self._mapper.update(palette=style.COLOURS, low=-0.5, high=len(style.COLOURS) - 0.5)
         else:
             shades = values[rows]
-            low, high = np.quantile(
-                np.append(shades[~np.isnan(shades)], [0] * np.isnan(shades).all()), [0.02, 0.98]
-            )
+            known = shades[~np.isnan(shades)]
+            low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 1)
             self._mapper.update(palette=Viridis256, low=low, high=high if high > low else low + 1)
         self._bar.visible = values is not None
         alpha = (
@@ -199,7 +198,8 @@ class GeoPlot:
     ) -> None:
         """Put a disc in each region, the widest first, leaving out any that would hide another."""
         groups = {k: places[labels == k] for k in np.unique(labels).tolist() if visible}
-        room, kept = np.ptp(places, axis=0).max() / 17, {}
+        room = np.ptp(places, axis=0).max() / 17
+        kept: dict[int, Floats] = {}
         for k in sorted(groups, key=lambda k: -groups[k].std(axis=0).sum()):
             middle = np.median(groups[k], axis=0)
             roomy = groups[k].std(axis=0).sum() > 0.3 * room
