@@ -102,7 +102,7 @@ class Study:
         )
         assert training.paired is not None
 
-        def side(own: Training, rows: Table, paired: Study | None) -> Self:
+        def side(own: Training, rows: Table, paired: Study | None) -> Any:
             raw, points = _encoded(own, rows)
             return cls(own, scoring, raw, points, classes, row_weights, row_groups, paired)
 

@@ -7,6 +7,7 @@ import numpy as np
 from dcviz.analysis import layout
 from dcviz.analysis.profiles import profiles
 from dcviz.app import panels, text, widgets
+from dcviz.app.controls import objective_options
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.geo_view import GeoPanel
 from dcviz.app.scatter import ScatterPanel
@@ -109,7 +110,7 @@ def associative_view(explorer: "AssociationExplorer") -> View:
     tabs = panels.shared_tabs(explorer)
     tabs = {"Profiles": tabs.pop("Profiles"), "Types": TypesPanel(explorer)} | tabs
     menus = [*getattr(spaces[0], "menus", ()), table.menu]
-    more = widgets.objective_options(explorer)
+    more = objective_options(explorer)
     return View(
         explorer, controls, more, [*spaces, table], tabs, menus, spaces[0].plot.figure, counts
     )

@@ -8,6 +8,7 @@ from bokeh.events import Tap
 
 from dcviz.analysis import layout
 from dcviz.app import panels, text, widgets
+from dcviz.app.controls import objective_options
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.geo_view import GeoPanel
 from dcviz.app.scatter import ScatterPanel
@@ -127,7 +128,7 @@ def clustering_view(explorer: "ClusteringExplorer") -> View:
     marginals = {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"}
     more = [
         widgets.menu(own.marginal, "Compactness as in", "What λ trades against.", marginals),
-        *widgets.objective_options(explorer),
+        *objective_options(explorer),
     ]
     partition = PartitionPanel(explorer) if explorer.atlas is None else GeoPanel(explorer)
     table = panels.TablePanel(explorer)

@@ -8,6 +8,7 @@ import panel as pn
 from bokeh.plotting import figure
 
 from dcviz.app import text, widgets
+from dcviz.app.controls import column_controls, shared_options
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.screen import Screen
 
@@ -55,8 +56,8 @@ class View:
         self._tabs = widgets.tabs(*((title, part.layout) for title, part in tabs.items()))
         self._drawn: dict[Part, Any] = {}
         self.layout = widgets.page(
-            [*widgets.column_controls(explorer), *controls],
-            [*more, *widgets.shared_options(explorer)],
+            [*column_controls(explorer), *controls],
+            [*more, *shared_options(explorer)],
             [self._headline, widgets.beside(*(part.layout for part in main)), self._tabs],
         )
         self.screen = Screen(anchor, self._headline, self._draw)

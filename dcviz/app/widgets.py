@@ -11,10 +11,9 @@ from dcviz.app import text
 from dcviz.plots import style
 
 if TYPE_CHECKING:
-    from dcviz.app.explorer import Explorer
     from dcviz.app.frames import Frame
 
-_WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
+WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 # The page keeps its own light colours, so that it reads the same in a dark notebook.
 _THEME = {
     "background": "white",
@@ -128,7 +127,7 @@ class AutoSlider:
 
 
 def _slider_look(parameter: param.Parameter) -> dict[str, Any]:
-    return _WIDE | {
+    return WIDE | {
         "margin": (6, 14, 0, 14),
         "bar_color": style.ACCENT,
         "tooltips": False,
@@ -148,7 +147,7 @@ def menu(
     """Return a menu that is tied to a parameter, and takes in other values set from Python."""
     owner, name = parameter.owner, parameter.name
     select = pn.widgets.Select(
-        label=label, description=tooltip, css_classes=[f"dcviz-{name}"], **_WIDE
+        label=label, description=tooltip, css_classes=[f"dcviz-{name}"], **WIDE
     )
 
     def follow(*_: Any) -> None:
@@ -185,102 +184,6 @@ def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
     )
     look = {"height": 24, "margin": (2, 4, 0, 6), "stylesheets": [css]}
     return pn.widgets.RadioButtonGroup(options=options, css_classes=[f"dcviz-{name}"], **look)
-
-
-def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
-    """Return the target menu and the lists of columns to tick, as far as the explorer has them."""
-    on_map, controls = bool(explorer.source.coords), []
-    if "paired" in explorer.param:
-        height = 168 if on_map else 105
-        controls += [] if on_map else _ticks(explorer, "features", "Features", None, height)
-        controls += _ticks(explorer, "paired", "Paired with", "features", height)
-    else:
-        names = {name: name for name in explorer.param.target.objects}
-        controls.append(
-            menu(explorer.param.target, "Target", "The variable that you care about.", names)
-        )
-        controls += [] if on_map else _ticks(explorer, "features", "Features", "target", 168)
-    if explorer.unused:
-        controls.append(html(text.left_out(explorer.unused), margin=(0, 8, 4, 8)))
-    return controls
-
-
-def _ticks(
-    explorer: "Explorer", setting: str, label: str, rival: str | None, height: int
-) -> list[pn.viewable.Viewable]:
-    """Return a list of columns to tick, without those that the `rival` setting has taken."""
-    in_order, first = explorer.param[setting].objects, set(getattr(explorer, setting))
-    names = sorted(in_order, key=lambda name: name not in first)
-
-    def taken() -> set[str]:
-        value = getattr(explorer, rival) if rival else []
-        return set(value) if isinstance(value, list) else {value}
-
-    css = "label { white-space: nowrap; } .bk-input-group { height: auto; }"
-    boxes = pn.widgets.CheckBoxGroup(
-        stylesheets=[css], css_classes=[f"dcviz-{setting}"], margin=(2, 6)
-    )
-    title = html(margin=(0, 0, 0, 8))
-
-    def follow(*_: Any) -> None:
-        offered = [name for name in names if name not in taken()]
-        ticked = [name for name in getattr(explorer, setting) if name not in taken()]
-        title.value = text.caption(label, f"{len(ticked)} of {len(offered)}")
-        boxes.param.update(options=offered, value=ticked)
-
-    def tick(features: list[str]) -> None:
-        if set(features) != set(getattr(explorer, setting)) - taken():
-            setattr(explorer, setting, [name for name in in_order if name in features])
-
-    follow()
-    explorer.param.watch(follow, [setting, rival] if rival else setting)
-    boxes.param.watch(lambda event: tick(event.new), "value")
-    link = (
-        ".bk-btn { padding: 1px 5px !important; background: none !important; border: none; "
-        f"color: {style.ACCENT} !important; }}"
-    )
-    buttons = [
-        pn.widgets.Button(label=label, on_click=action, margin=0, height=20, stylesheets=[link])
-        for label, action in [("all", lambda _: tick(boxes.options)), ("none", lambda _: tick([]))]
-    ]
-    box = {
-        "overflow": "auto",
-        "background": "white",
-        "border": "1px solid #ccc",
-        "border-radius": "4px",
-    }
-    return [
-        pn.Row(title, *buttons, sizing_mode="stretch_width", margin=(4, 4, 0, 0)),
-        pn.Column(boxes, height=min(height, 21 * len(names) + 4), styles=box, **_WIDE),
-    ]
-
-
-def objective_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
-    """Return the controls under "more" that the two Bayesian objectives share."""
-    own, automatic = explorer.param, {"automatic": "auto"}
-    pulls = {"off": 0} | {str(value): value for value in (0.1, 0.2, 0.5, 1)}
-    softness = {"soft (0.65)": 0.65, "0.35": 0.35, "0.18": 0.18, "sharp (0.08)": 0.08}
-    priors = {str(value): value for value in (0.1, 0.5, 1, 2, 10)}
-    solvers = {"L-BFGS": "lbfgs", "conjugate gradients": "cg"}
-    return [
-        menu(
-            own.equalize, "Equal sizes (β − 1)", "The pull toward equal sizes.", automatic | pulls
-        ),
-        menu(own.smoothing, "Smoothing (σ)", "Soft borders overfit less.", automatic | softness),
-        menu(own.prior, "Prior count (n⁰)", "Imagined rows in each cell of the table.", priors),
-        menu(own.solver, "Optimiser", "The paper uses conjugate gradients.", solvers),
-    ]
-
-
-def shared_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
-    """Return the controls under "more" that every method has."""
-    scales = {"automatic": "auto", "standardize only": "standard", "leave as they are": None}
-    bins = {"automatic": "auto", "none": None} | {str(n): n for n in (2, 3, 4, 5, 8, 10, 20)}
-    own = explorer.param
-    scaling = menu(own.scale, "Scaling", "Automatic also draws in tails and flags gaps.", scales)
-    binning = menu(own.bins, "Bins of a numeric target", "Each holds as many rows.", bins)
-    seed = pn.widgets.IntInput.from_param(own.random_state, label="Random seed", **_WIDE)
-    return [scaling, seed] if "paired" in own else [scaling, binning, seed]
 
 
 def page(controls: list[Any], more: list[Any], main: list[Any]) -> pn.Row:

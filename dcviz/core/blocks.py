@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -19,7 +19,7 @@ BLOCK_CELLS = 96_000
 _MIN_BLOCK_ROWS = 256
 
 
-class _SingleBlasThread:
+class _SharedLimit:
     """Holds BLAS to one thread while anyone is inside, since the pool supplies the parallelism.
 
     The limit is process-wide, and two overlapping ``threadpool_limits`` would restore each
@@ -32,11 +32,13 @@ class _SingleBlasThread:
         self._holders = 0
         self._limit = ExitStack()
 
+    def _apply(self) -> None:
+        self._limit.enter_context(_controller().limit(limits=1))
+
     def __enter__(self) -> None:
         with self._lock:
             if self._holders == 0:
-                limit = _pool(os.getpid(), "limits").submit(_controller().limit, limits=1).result()
-                self._limit.enter_context(limit)
+                _pool(os.getpid(), "limits").submit(self._apply).result()
             self._holders += 1
 
     def __exit__(self, *_: object) -> None:
@@ -46,7 +48,17 @@ class _SingleBlasThread:
                 _pool(os.getpid(), "limits").submit(self._limit.close).result()
 
 
-single_blas_thread = _SingleBlasThread()
+_shared_limit = _SharedLimit()
+
+
+@contextmanager
+def single_blas_thread() -> Iterator[None]:
+    """Run a block with BLAS on one thread."""
+    with _shared_limit:
+        # If the caller has set a limit of its own, only its thread can change that.
+        ignored = any(library.num_threads > 1 for library in _controller().lib_controllers)
+        with _controller().limit(limits=1) if ignored else nullcontext():
+            yield
 
 
 @cache
@@ -94,7 +106,7 @@ def map_blocks(function: Callable[[Item], Result], blocks: Sequence[Item]) -> li
                 return
             results[index] = function(blocks[index])
 
-    with single_blas_thread:
+    with single_blas_thread():
         n_helpers = min(_n_cores(), len(blocks)) - 1
         helpers = [_pool(os.getpid(), "blocks").submit(work) for _ in range(n_helpers)]
         work()
@@ -109,7 +121,7 @@ def on_one_blas_thread(steps: Generator[Item, None, None]) -> Iterator[Item]:
     """Run each step under the BLAS limit, and lift it whenever the consumer has control."""
     with closing(steps):
         while True:
-            with single_blas_thread:
+            with single_blas_thread():
                 step = next(steps, None)
             if step is None:
                 return

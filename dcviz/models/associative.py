@@ -21,8 +21,9 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_paired, as_table, as_weights
-from dcviz.models.base import Clusterer, Step, lazily
+from dcviz.models.base import Clusterer
 from dcviz.models.discriminative import MOST_CLUSTERS
+from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training, group_means
 
 _Y = "y_"

@@ -1,12 +1,11 @@
 """What all estimators share: input handling, the step iterator, and the fitted state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -15,48 +14,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from tqdm import tqdm
 
-from dcviz.core.blocks import on_one_blas_thread, single_blas_thread
+from dcviz.core.blocks import on_one_blas_thread
 from dcviz.core.scores import gains, mean_and_error
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_column, as_table, as_weights
 from dcviz.data.target import MOST_CLASSES, Bins, Target
+from dcviz.models.steps import Step
 from dcviz.models.training import Training
 
-Outcome = TypeVar("Outcome")
-
 _QUIET_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Step:
-    """A snapshot of a fit under way. It costs nothing until `result` is read.
-
-    Attributes
-    ----------
-    stage
-        What the search is doing, in words.
-    progress
-        From 0 to 1, which only the last step reaches.
-    changed
-        False if the partition is that of the step before.
-    """
-
-    stage: str
-    progress: float
-    build: Callable[[], xr.Dataset] = field(repr=False)
-    changed: bool = True
-
-    @property
-    def result(self) -> xr.Dataset:
-        """The `result_` that the model would have if the fit stopped here."""
-        return self.build()
-
-    @property
-    def done(self) -> bool:
-        """Whether this is the last step."""
-        return self.progress == 1
 
 
 class Estimator(BaseEstimator, ABC):
@@ -212,39 +180,6 @@ class Estimator(BaseEstimator, ABC):
 
 def _among(value: Any, choices: tuple) -> bool:
     return isinstance(value, str | bool | np.bool_ | None) and value in choices
-
-
-def lazily(build: Callable[..., xr.Dataset], *arguments: Any) -> Callable[[], xr.Dataset]:
-    """Return a function that builds the Dataset on its first call and keeps it."""
-    return cache(lambda: build(*arguments))
-
-
-def relay(
-    work: Generator[float, None, Outcome],
-    stage: str,
-    build: Callable[[], xr.Dataset],
-    start: float = 0,
-    end: float = 0.99,
-) -> Generator[Step, None, Outcome]:
-    """Turn the progress of some side `work` into steps that all have one result."""
-    first = True
-    while True:
-        try:
-            share = next(work)
-        except StopIteration as stop:
-            return stop.value
-        yield Step(stage, start + (end - start) * share, build, changed=first)
-        first = False
-
-
-def finish(work: Generator[Any, None, Outcome]) -> Outcome:
-    """Run a generator to its end, and return what it returns."""
-    with single_blas_thread:
-        while True:
-            try:
-                next(work)
-            except StopIteration as stop:
-                return stop.value
 
 
 class Clusterer(TransformerMixin, Estimator):

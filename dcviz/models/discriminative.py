@@ -18,7 +18,8 @@ from dcviz.core.search import Snapshot, challenge, resume, search
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import Clusterer, Step, lazily
+from dcviz.models.base import Clusterer
+from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
 
 MOST_CLUSTERS = 500

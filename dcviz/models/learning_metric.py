@@ -11,8 +11,8 @@ from dcviz.core.metric import Distance, by_blocks
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import Step, lazily, relay
 from dcviz.models.metric_state import MetricLearner
+from dcviz.models.steps import Step, lazily, relay
 from dcviz.models.training import Training
 
 _MOST_CELLS = 500_000_000

@@ -14,8 +14,9 @@ from dcviz.core.metric import Distance, Metric
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import Clusterer, Step, finish, lazily, relay
+from dcviz.models.base import Clusterer
 from dcviz.models.metric_state import MetricLearner, Space
+from dcviz.models.steps import Step, finish, lazily, relay
 from dcviz.models.training import Training
 
 MOST_UNITS = 10_000

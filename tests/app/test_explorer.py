@@ -231,7 +231,7 @@ def test_polygons_and_a_target_get_the_same_map(rng, caplog):
         explorer = dcviz.explore(table, target, n_clusters=2)
         explorer.__panel__()
         explorer.select(0)
-        assert explorer.score > 0.5
+        assert explorer.frame.fit.evidence.found
         assert explorer.selection.crs == table.crs
         assert explorer.region_map().to_crs(3067).area.sum() == pytest.approx(1e8, rel=1e-3)
     assert not caplog.records

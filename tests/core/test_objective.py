@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln, logsumexp, softmax
 from scipy.stats import dirichlet_multinomial, multivariate_normal
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from dcviz.core import objective, partition
+from dcviz.core.blocks import single_blas_thread
 from dcviz.core.chart import VoronoiChart, closest_voronoi
 from dcviz.core.marginals import Mixture, Quantization
 from dcviz.core.objective import Criterion, SoftLoss, SoftPosterior
@@ -152,3 +153,16 @@ def test_overlapping_passes_agree_and_leave_thread_limits_as_they_were(rng):
         )
     assert all(np.array_equal(gradient, runs[0][1]) for _, gradient in runs)
     assert limits() == before
+
+
+def test_blas_is_held_to_one_thread_inside_and_after_the_callers_own_limits():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    for _ in range(2):
+        with single_blas_thread():
+            assert counts() == {1}
+        with threadpool_limits(2):
+            with single_blas_thread():
+                assert counts() == {1}
+            assert counts() == {2}

@@ -1,0 +1,75 @@
+"""The steps that `iter_fit` yields."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, TypeVar
+
+import xarray as xr
+
+from dcviz.core.blocks import single_blas_thread
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A snapshot of a fit under way. It costs nothing until `result` is read.
+
+    Attributes
+    ----------
+    stage
+        What the search is doing, in words.
+    progress
+        From 0 to 1, which only the last step reaches.
+    changed
+        False if the partition is that of the step before.
+    """
+
+    stage: str
+    progress: float
+    build: Callable[[], xr.Dataset] = field(repr=False)
+    changed: bool = True
+
+    @property
+    def result(self) -> xr.Dataset:
+        """The `result_` that the model would have if the fit stopped here."""
+        return self.build()
+
+    @property
+    def done(self) -> bool:
+        """Whether this is the last step."""
+        return self.progress == 1
+
+
+def lazily(build: Callable[..., xr.Dataset], *arguments: Any) -> Callable[[], xr.Dataset]:
+    """Return a function that builds the Dataset on its first call and keeps it."""
+    return cache(lambda: build(*arguments))
+
+
+def relay(
+    work: Generator[float, None, Outcome],
+    stage: str,
+    build: Callable[[], xr.Dataset],
+    start: float = 0,
+    end: float = 0.99,
+) -> Generator[Step, None, Outcome]:
+    """Turn the progress of some side `work` into steps that all have one result."""
+    first = True
+    while True:
+        try:
+            share = next(work)
+        except StopIteration as stop:
+            return stop.value
+        yield Step(stage, start + (end - start) * share, build, changed=first)
+        first = False
+
+
+def finish(work: Generator[Any, None, Outcome]) -> Outcome:
+    """Run a generator to its end, and return what it returns."""
+    with single_blas_thread():
+        while True:
+            try:
+                next(work)
+            except StopIteration as stop:
+                return stop.value
