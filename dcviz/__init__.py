@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dcviz.models.associative import AssociativeClustering
     from dcviz.models.discriminative import DiscriminativeClustering
     from dcviz.models.learning_metric import LearningMetric
+    from dcviz.models.loading import load
     from dcviz.models.metric_state import FlatMetricWarning
     from dcviz.models.som import LearningMetricSOM
 
@@ -24,6 +25,7 @@ __all__ = [
     "LearningMetricSOM",
     "datasets",
     "explore",
+    "load",
     "regions",
 ]
 
@@ -34,6 +36,7 @@ _HOMES = {
     "LearningMetricSOM": "dcviz.models.som",
     "AssociativeClustering": "dcviz.models.associative",
     "regions": "dcviz.analysis.regions",
+    "load": "dcviz.models.loading",
     "explore": "dcviz.app.entry",
 }
 

@@ -38,7 +38,7 @@ class Atlas:
         """Prepare scaled `points`, which came from `X`, for drawing."""
         places, geometry = points * scaler.spread + scaler.offset, regions.polygons_of(X)
         if geometry is None or boundary is not None:
-            return cls(scaler, places, regions.covered(places, boundary, scaler.projection))
+            return cls(scaler, places, regions.covered(places, boundary, scaler.projection, X))
         polygons = np.array(
             [regions.areas(shape) for shape in regions.flattened(geometry, scaler.projection)]
         )

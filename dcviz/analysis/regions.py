@@ -35,13 +35,23 @@ def footprint(places: Floats) -> Any:
     return closed.simplify(0.2 * size)
 
 
-def covered(places: Floats, boundary: Any, projection: str) -> Any:
+def covered(places: Floats, boundary: Any, projection: str, X: Any) -> Any:
     """Return the area to cut cells to: the user's `boundary`, or else the places' footprint."""
+    if len(places) == 0:
+        raise ValueError("No row has a location.")
     if boundary is None:
         return footprint(places)
+    if isinstance(boundary, shapely.Geometry):
+        if (geometry := geography.geometry_of(X)) is not None:
+            boundary = type(geometry)([boundary], crs=geometry.crs)
+    elif geography.geometry_of(boundary) is None:
+        raise TypeError("boundary must be a GeoDataFrame, a GeoSeries or a shapely polygon.")
     area = areas(shapely.union_all(flattened(boundary, projection)))
-    if area.is_empty:
-        raise ValueError("The boundary has no area. It must be made of polygons.")
+    if not shapely.intersects_xy(area, *places.T).any():
+        raise ValueError(
+            "The boundary holds none of the rows. It must be made of polygons around them, in "
+            "their coordinates, and be smaller than a hemisphere."
+        )
     return area
 
 
@@ -65,7 +75,9 @@ def areas(shape: Any) -> Any:
 def flattened(shapes: Any, projection: str) -> np.ndarray:
     """Put shapes on the flat map: a GeoSeries in any CRS, or shapely's in X's coordinates."""
     if (geometry := geography.geometry_of(shapes)) is not None:
-        shapes = geography.in_degrees(geometry).to_numpy()
+        shapes = (
+            geometry if projection == geography.PLANAR else geography.in_degrees(geometry)
+        ).to_numpy()
     shapes = np.atleast_1d(shapes)
     if projection != geography.PLANAR:
         shapes = shapely.segmentize(shapes, 0.5)  # a line that is straight in degrees bends
@@ -125,11 +137,14 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
         raise ValueError("Regions need a model that was fitted with geographic=True.")
     labels, count = np.asarray(model.predict(X)), result.sizes["cluster"]
     if boundary is None and (polygons := polygons_of(X)) is not None:
-        own = shapely.make_valid(geography.in_degrees(polygons).to_numpy())
+        planar = scaler.projection == geography.PLANAR
+        own = shapely.make_valid(
+            (polygons if planar else geography.in_degrees(polygons)).to_numpy()
+        )
         shapes = [areas(shapely.union_all(own[labels == k])) for k in range(count)]
     else:
         places = model.encode(X)[labels >= 0] * scaler.spread + scaler.offset
-        area = covered(places, boundary, scaler.projection)
+        area = covered(places, boundary, scaler.projection, X)
         step = np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max() / 300
         cells = flat_cells(result["prototypes"].values, scaler, area)
         shapes = [_unflattened(cell, scaler.projection, step) for cell in cells]

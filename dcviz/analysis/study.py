@@ -11,6 +11,7 @@ from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency, entropy, gains, mean_and_error
 from dcviz.core.splits import assign_folds
 from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data.roles import has_values
 from dcviz.data.tables import Table, as_groups, as_table, as_weights
 from dcviz.data.target import Target
 from dcviz.models.base import Clusterer, Estimator
@@ -94,7 +95,7 @@ class Study:
         """Do `prepare` for associative clustering. Classes come with each fit: see `under`."""
         table, other = as_table(X), as_table(Y)
         row_weights, row_groups = as_weights(weights, table), as_groups(groups, other)
-        classes = np.where(Y.notna().any(axis=1), 0, -1)
+        classes = np.where(has_values(Y), 0, -1)
         scoring = _scoring(classes, row_groups)
         rest = ~scoring
         training = model.prepare(

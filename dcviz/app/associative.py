@@ -9,6 +9,7 @@ from dcviz.app.associative_view import associative_view
 from dcviz.app.explorer import Explorer
 from dcviz.app.view import View
 from dcviz.data import roles
+from dcviz.data.tables import as_table
 from dcviz.models.associative import AssociativeClustering
 
 
@@ -33,7 +34,10 @@ class AssociationExplorer(Explorer):
     def __init__(self, table: Any, paired: Any = None, **settings: Any) -> None:
         self._wanted = paired
         if settings.get("coords") is not None:
-            settings.setdefault("n_clusters", (20, 6))
+            rows = len(as_table(table).frame)
+            settings.setdefault(
+                "n_clusters", (min(max(rows // 30, 2), 20), min(max(rows // 50, 2), 6))
+            )
         super().__init__(table, **settings)
 
     def _assign_roles(self, target: Any, features: Any) -> None:
@@ -59,7 +63,7 @@ class AssociationExplorer(Explorer):
         self.param.update(features=own, paired=paired)
 
     def _columns_in_use(self) -> dict[str, Any]:
-        own = tuple(map(str, self.features))
+        own = () if self.source.coords else tuple(map(str, self.features))
         paired = tuple(str(name) for name in self.paired if str(name) not in own)
         return {"target": "type", "features": own, "paired": paired}
 

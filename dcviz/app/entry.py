@@ -72,6 +72,8 @@ def explore(
         raise ValueError(
             "coords= are the features of a map of regions. Leave out features= and 'som'."
         )
+    if coords is None and boundary is not None:
+        raise ValueError("boundary= needs a map: give coords=, or a GeoDataFrame.")
     if coords is not None:
         settings |= {"coords": coords, "boundary": boundary}
     if paired is not None:

@@ -157,7 +157,12 @@ def menu(
 
     follow()
     owner.param.watch(follow, name)
-    select.param.watch(lambda event: setattr(owner, name, event.new), "value")
+
+    def choose(event: Any) -> None:
+        if event.new is not getattr(owner, name):  # an object may never compare equal to itself
+            setattr(owner, name, event.new)
+
+    select.param.watch(choose, "value")
     return select
 
 

@@ -183,19 +183,26 @@ class Search:
         )
         chosen = current = self._start(train)
         smoothing = ladder[0]
-        best: Floats = np.empty(0)
+        test, weights = pair.take(aside), pair.x.weights[aside]
+        # With few rows per cell of the table, a rung must clearly beat the last, or K-means.
+        caution = len(aside) < 5 * self.shape[0] * self.shape[1]
+        best: Floats = np.zeros(len(weights))
+        if choosing and len(aside) < 3000:
+            plain = self._kmeans(train)
+            best = gains(train.table(plain), *test.labels(plain))
         for rung, softness in enumerate(ladder):
             yield Snapshot(current, softness, "sharpening", 0.3 + 0.6 * rung / len(ladder))
             current = self.resized(
                 train, self.climb(self._rows(train, 10 * 2**rung, 5000), current, softness, 25)
             )
             if choosing:
-                bits = gains(train.table(current), *pair.take(aside).labels(current))
-                gain, error = mean_and_error(bits - best if rung else bits, pair.x.weights[aside])
-                if rung == 0 and not gain > 2 * error:  # climbing would only fit the noise
+                bits = gains(train.table(current), *test.labels(current))
+                gain, error = mean_and_error(bits - best, weights)
+                mean, doubt = mean_and_error(bits, weights)
+                if rung == 0 and not (gain > caution * error and mean > 2 * doubt):
                     yield Snapshot(self._kmeans(pair), np.inf, "done", 1)
                     return
-                if rung > 0 and gain < 0:
+                if gain < caution * error:
                     break
                 best = bits
             chosen, smoothing = current, softness

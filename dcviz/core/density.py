@@ -86,7 +86,13 @@ class ClassifierDensity:
     n_classes: int
     centre: Floats
     unit: float
+    step: float = 1e-3
     width: int = 1  # each call has a large overhead, so blocks should be long
+
+    def with_step_for(self, x: Floats) -> "ClassifierDensity":
+        """Lengthen the step of `factors` if p(c | x) is piecewise constant, as a tree's is."""
+        flat = np.mean(np.all(self.factors(x) == 0, axis=(1, 2))) > 0.5
+        return replace(self, step=0.5) if flat else self
 
     def probabilities(self, x: Floats) -> Floats:
         """Return p(c | x): (rows, classes)."""
@@ -97,7 +103,7 @@ class ClassifierDensity:
 
     def factors(self, x: Floats) -> Floats:
         """Return F with J(x) = FᵀF, by central differences of 2√p."""
-        step, exact = 1e-3, x.astype(np.float64)
+        step, exact = self.step, x.astype(np.float64)
         slopes = [
             np.sqrt(self.probabilities(exact + shift)) - np.sqrt(self.probabilities(exact - shift))
             for shift in step * np.eye(x.shape[1])

@@ -1,6 +1,6 @@
 """From a table's columns to numeric features, with a record of what was done to each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -106,11 +106,11 @@ class Encoder:
         return cls(*how, sources, roles, levels, scaler), raw
 
     @classmethod
-    def of_places(cls, table: Table) -> tuple[Self, Floats]:
+    def of_places(cls, table: Table, planar: bool) -> tuple[Self, Floats]:
         """Do `fit` for a table of two coordinates."""
         columns = list(table.frame.columns)
         raw = _read(table.frame, [(name, "number", "") for name in columns])
-        scaler = Scaler.of_places(raw, columns)
+        scaler = Scaler.of_places(raw, columns, planar)
         note = (
             "projected already"
             if scaler.projection == geography.PLANAR
@@ -121,14 +121,25 @@ class Encoder:
         how = columns, [f"{note}; both axes scaled alike"] * 2, table.named, table.column_dim
         return cls(*how, columns, ["number"] * 2, [""] * 2, scaler), raw
 
+    def blank(self, raw: Floats) -> Mask:
+        """Tell which rows have no value in any column that is used."""
+        roles = np.array(self.roles)
+        return ~np.any(
+            np.where(roles == "level", raw == 1, ~np.isnan(raw) & (roles != "missing")), axis=1
+        )
+
     def unplaced(self, raw: Floats) -> Mask | None:
         """Tell which rows lack a location, if the features are one."""
         return np.asarray(np.isnan(raw).any(axis=1)) if self.scaler.projection else None
 
     def raw(self, table: Table, model_name: str = "the model") -> Floats:
         """Return the features in the user's units, with NaN for gaps."""
-        if self.scaler.projection and table.geometry is not None and not self.named:
-            table = geography.locations(table)
+        if self.scaler.projection:
+            has_columns = table.named and set(self.sources) <= set(table.frame.columns)
+            if table.geometry is not None and not (self.named and has_columns):
+                table = geography.locations(table, self.scaler.projection == geography.PLANAR)
+            elif has_columns:  # a model of geometry finds columns named lon and lat
+                table = replace(table, frame=table.frame[self.sources])
         frame = table.frame
         if not (self.named and table.named):
             if frame.shape[1] != len(self.columns):

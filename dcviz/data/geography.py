@@ -28,23 +28,21 @@ def geometry_of(data: Any) -> Any:
 
 
 def in_degrees(geometry: Any) -> Any:
-    """Return geometry in longitude and latitude, or as it is if it has no CRS."""
-    return geometry if geometry.crs is None else geometry.to_crs(4326)
+    """Return geometry in longitude and latitude, or as it is if it has no place on Earth."""
+    return (
+        geometry if geometry.crs is None or geometry.crs.is_engineering else geometry.to_crs(4326)
+    )
 
 
-def locations(table: "Table") -> "Table":
+def locations(table: "Table", planar: bool = False) -> "Table":
     """Reduce a table to its two coordinates. A shape stands at a point inside it."""
     if table.geometry is not None:
-        present = ~(table.geometry.isna() | table.geometry.is_empty).to_numpy()
+        present = np.isfinite(table.geometry.bounds.to_numpy()).all(axis=1)
         places = np.full((len(present), 2), np.nan)
-        points = in_degrees(table.geometry[present].representative_point())
-        places[present] = points.get_coordinates().to_numpy()
-        return replace(
-            table,
-            frame=pd.DataFrame(places, table.frame.index, ["lon", "lat"]),
-            named=False,
-            geometry=None,
-        )
+        points = table.geometry[present].representative_point()
+        places[present] = (points if planar else in_degrees(points)).get_coordinates().to_numpy()
+        frame = pd.DataFrame(places, table.frame.index, ["lon", "lat"])
+        return replace(table, frame=frame, named=False, geometry=None)
     frame = table.frame
     if frame.shape[1] != 2 or any(kinds.kind_of(frame[name]) != "number" for name in frame):
         raise ValueError(
@@ -54,12 +52,12 @@ def locations(table: "Table") -> "Table":
     return table
 
 
-def choose_projection(places: Floats, names: list[str]) -> str:
+def choose_projection(places: Floats, names: list[str], planar: bool) -> str:
     """Return an equidistant projection about the places' centre, or `PLANAR` if they have one."""
     known = places[~np.isnan(places).any(axis=1)]
     if len(known) == 0:
         raise ValueError("No row has a location.")
-    if np.median(np.abs(known).max(axis=1)) > _PROJECTED:
+    if planar or np.median(np.abs(known).max(axis=1)) > _PROJECTED:
         return PLANAR
     if names[0].lower().startswith("lat") and names[1].lower().startswith(("lon", "lng")):
         raise ValueError(f"Longitude must come first, but {names[0]!r} does. They may be swapped.")
@@ -76,7 +74,7 @@ def _require_degrees(places: Floats) -> None:
         lon, lat = places[wrong][0]
         raise ValueError(
             f"Longitude {lon:g} and latitude {lat:g} are out of range. Longitude comes first: "
-            "the two columns may be swapped."
+            "the two columns may be swapped. If they are not degrees, set geographic='planar'."
         )
 
 

@@ -8,10 +8,12 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Mask
 from dcviz.data import kinds
 
-_AREA_CODE = re.compile(r"(^|[\W_])(fips|geoid|zip|zipcode|postcode|code)$", re.IGNORECASE)
+_AREA_CODE = re.compile(
+    r"(^|[\W_])(fips|geoid|zip|zipcode|postcode|code)$|^(north|south|east|west)$", re.IGNORECASE
+)
 
 
 def suggested_roles(table: object) -> dict:
@@ -77,9 +79,27 @@ def restating_location(table: pd.DataFrame, places: Floats) -> list[str]:
         if np.any(values % 1):
             return False
         shares = np.unique(values, return_counts=True)[1] / len(values)
-        blocks = np.mean(values != values[nearest]) < 0.1 * (1 - shares @ shares)
+        blocks = len(shares) > 2 and np.mean(values != values[nearest]) < 0.1 * (
+            1 - shares @ shares
+        )
         runs_along = np.abs(np.corrcoef(rankdata([values, *flat.T], axis=1))[0, 1:]).max() > 0.995
         return bool(blocks or runs_along or _AREA_CODE.search(str(column.name)))
 
     with np.errstate(invalid="ignore"):
         return [name for name in table if restates(table[name])]
+
+
+def has_values(table: pd.DataFrame) -> Mask:
+    """Tell which rows have a value in some column other than an identifier."""
+    present = table.notna()
+    if not present.all(axis=None):
+        present = present[
+            [
+                name
+                for name in table
+                if not (
+                    kinds.kind_of(table[name]) == "category" and kinds.is_identifier(table[name])
+                )
+            ]
+        ]
+    return np.asarray(present.any(axis=1))

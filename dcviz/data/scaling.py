@@ -31,9 +31,9 @@ class Scaler:
     projection: str = ""
 
     @classmethod
-    def of_places(cls, raw: Floats, names: list[str]) -> Self:
+    def of_places(cls, raw: Floats, names: list[str], planar: bool) -> Self:
         """Put two coordinates on a flat map, and scale both of its axes alike."""
-        projection = geography.choose_projection(raw, names)
+        projection = geography.choose_projection(raw, names, planar)
         flat = geography.project(raw[~np.isnan(raw).any(axis=1)], projection)
         spread = np.full(2, np.sqrt(flat.var(axis=0).mean()) or 1.0)
         return cls(flat.mean(axis=0), np.full(2, np.nan), flat.mean(axis=0), spread, projection)

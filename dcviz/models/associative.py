@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.spatial.distance import cdist
 
@@ -18,6 +17,7 @@ from dcviz.core.optimize import Solver
 from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency
 from dcviz.core.types import Floats, Ints
+from dcviz.data import roles
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_paired, as_table, as_weights
@@ -42,7 +42,8 @@ class AssociativeClustering(Clusterer):
     vq_weight
         From 0 (dependent partitions) to 1 (a K-means of each side).
     geographic
-        X is longitude and latitude, projected coordinates, or a GeoDataFrame.
+        X is longitude and latitude, projected coordinates, or a GeoDataFrame. "planar" says that
+        small coordinates, as on a site plan, are not degrees.
     equalize
         The pull toward equal sizes on both sides; "auto" is 0.2.
     smoothing, prior, solver, scale, warm_start, progress, random_state
@@ -72,7 +73,7 @@ class AssociativeClustering(Clusterer):
         n_clusters: int | tuple[int, int] = (8, 6),
         *,
         vq_weight: float = 0.0,
-        geographic: bool = False,
+        geographic: bool | Literal["planar"] = False,
         equalize: float | Literal["auto"] = "auto",
         smoothing: float | Literal["auto"] = "auto",
         prior: float = 1.0,
@@ -114,7 +115,7 @@ class AssociativeClustering(Clusterer):
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         table = as_table(X, y)
         other = as_paired(y, table)
-        weights = as_weights(sample_weight, table) * other.frame.notna().any(axis=1).to_numpy()
+        weights = as_weights(sample_weight, table) * roles.has_values(other.frame)
         if not weights.any():
             raise ValueError("Y has no values.")
         own = Training.prepare(table, None, weights, groups, self.scale, None, self.geographic)
@@ -181,14 +182,7 @@ class AssociativeClustering(Clusterer):
         table = as_paired(Y, None, encoder.column_dim)
         raw = encoder.raw(table, "Y's side of the model")
         labels = nearest(side["prototypes"].values, encoder.scaler.transform(raw))
-        used = (
-            table.frame[list(dict.fromkeys(encoder.sources))]
-            if encoder.named and table.named
-            else table.frame
-        )
-        return replace(table, blank=pd.isna(used).all(axis=1).to_numpy()).answer(
-            labels, "y_cluster"
-        )
+        return replace(table, blank=encoder.blank(raw)).answer(labels, "y_cluster")
 
     def _classes(self, y: Any, table: Table) -> Ints:
         return np.asarray(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))
@@ -219,6 +213,7 @@ def _result(
         found[i] = filled(prototypes[order], sides[i].points, weights)
     table = contingency(found[0][1], found[1][1], shape, weights)
     other = sides[1].result(*found[1])
+    other["labels"].values = np.where(sides[1].encoder.blank(sides[1].raw), -1, found[1][1])
     other = other.rename({name: f"{_Y}{name}" for name in other.variables})
     other.attrs = {f"{_Y}{name}": value for name, value in other.attrs.items()}
     joint = xr.Dataset(

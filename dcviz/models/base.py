@@ -1,11 +1,12 @@
 """What all estimators share: input handling, the step iterator, and the fitted state."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from copy import copy
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -21,6 +22,7 @@ from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_column, as_table, as_weights
 from dcviz.data.target import MOST_CLASSES, Bins, Target
+from dcviz.models import storage
 from dcviz.models.steps import Step
 from dcviz.models.training import Training
 
@@ -34,7 +36,7 @@ class Estimator(BaseEstimator, ABC):
     bins: Bins
     random_state: Any
     progress: bool
-    geographic: bool = False
+    geographic: bool | Literal["planar"] = False
 
     @abstractmethod
     def _check_parameters(self) -> None:
@@ -106,6 +108,10 @@ class Estimator(BaseEstimator, ABC):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state.result if isinstance(self._state, Step) else self._state
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the model, preprocessing included, to one NetCDF file for `dcviz.load`."""
+        storage.write(path, type(self).__name__, self.get_params(deep=False), self.result_)
 
     def frozen(self) -> Self:
         """Return a copy that keeps the present state while this model trains on."""
@@ -245,7 +251,7 @@ class Clusterer(TransformerMixin, Estimator):
         self._require_number("equalize", 0, 10, also=("auto",))
         self._require_number("smoothing", 0.001, 100, also=("auto",))
         self._require_number("prior", 1e-6, 1_000_000)
-        self._require_choice("geographic", False, True)
+        self._require_choice("geographic", False, True, "planar")
         self._require_choice("solver", "lbfgs", "cg")
         self._require_choice("warm_start", False, True, "challenge")
 

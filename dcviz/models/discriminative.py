@@ -50,7 +50,8 @@ class DiscriminativeClustering(Clusterer):
     geometry
         The shape of the cells: "euclidean".
     geographic
-        X is longitude and latitude, projected coordinates, or a GeoDataFrame.
+        X is longitude and latitude, projected coordinates, or a GeoDataFrame. "planar" says that
+        small coordinates, as on a site plan, are not degrees.
     solver
         "lbfgs", or "cg" for the paper's conjugate gradients.
     scale
@@ -94,7 +95,7 @@ class DiscriminativeClustering(Clusterer):
         smoothing: float | Literal["auto"] = "auto",
         prior: float = 1.0,
         geometry: Literal["euclidean"] = "euclidean",
-        geographic: bool = False,
+        geographic: bool | Literal["planar"] = False,
         solver: Solver = "lbfgs",
         scale: Scale = "auto",
         bins: Bins = "auto",

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import xarray as xr
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from dcviz.core import density_choice
 from dcviz.core.density import ClassifierDensity, SoftmaxDensity
@@ -52,6 +53,8 @@ class Space:
                 "component_classes": (("component", "category"), density.psi),
             }
         weights = {"euclidean_weight": metric.euclidean, "fisher_weight": metric.fisher}
+        if isinstance(density, ClassifierDensity):
+            weights["difference_step"] = density.step
         return xr.Dataset(
             variables, attrs=weights | {"metric_unit": self.unit, "distance": metric.distance}
         )
@@ -66,7 +69,11 @@ class Space:
             density = SoftmaxDensity(planes, state["component_classes"].values)
         elif attrs.get("density") == "classifier":
             density = ClassifierDensity(
-                classifier, state.sizes["category"], centre, attrs["metric_unit"]
+                classifier,
+                state.sizes["category"],
+                centre,
+                attrs["metric_unit"],
+                attrs["difference_step"],
             )
         metric = Metric(
             attrs["euclidean_weight"], attrs["fisher_weight"], density, attrs["distance"]
@@ -102,6 +109,7 @@ class MetricLearner(Estimator):
         self, training: Training, reuse: bool = False, warn: bool = True
     ) -> Generator[float, None, Estimate]:
         """Fit p(c | x), yielding progress. With `reuse`, not again for the same rows and form."""
+        self._check_parameters()
         digest = hashlib.blake2b(training.classes.tobytes() + training.weights.tobytes())
         digest.update(training.points[training.probe].tobytes())
         key = digest.digest(), repr(self.density), self.distance == "local", repr(self.random_state)
@@ -134,10 +142,23 @@ class MetricLearner(Estimator):
         return found
 
     def _classify(self, training: Training, rows: Sample) -> ClassifierDensity:
-        weighted = {} if np.all(training.weights == 1) else {"sample_weight": rows.weights}
-        points = training.from_core(rows.points.astype(np.float64))
-        fitted = clone(self.density).fit(points, rows.classes, **weighted)
-        return ClassifierDensity(fitted, rows.n_classes, training.centre, training.unit)
+        model = clone(self.density)
+        unseeded = [
+            name
+            for name, value in model.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        model.set_params(**dict.fromkeys(unseeded, int(self._rng().integers(2**31))))
+        points, classes = training.from_core(rows.points.astype(np.float64)), rows.classes
+        if np.ptp(training.sample.weights) == 0:
+            model.fit(points, classes)
+        elif has_fit_parameter(model, "sample_weight"):
+            model.fit(points, classes, sample_weight=rows.weights)
+        else:
+            drawn = self._rng().choice(len(rows), len(rows), p=rows.weights / rows.weights.sum())
+            model.fit(points[drawn], classes[drawn])
+        density = ClassifierDensity(model, rows.n_classes, training.centre, training.unit)
+        return density.with_step_for(rows.points[:: len(rows) // 50 + 1])
 
     def mixed_space(self, training: Training, estimate: Estimate | None, mix: float) -> Space:
         """Mix the metric. An uninformative density gets no weight, which would amplify noise."""

@@ -153,6 +153,12 @@ class LearningMetricSOM(Clusterer, MetricLearner):
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         lattice = self._new_lattice(training)
         earlier = self._earlier(training) if self.warm_start else None
+        if (
+            earlier is not None
+            and self.grid != lattice
+            and 1 in (self.grid.rows, self.grid.columns)
+        ):
+            earlier = None  # a line of units does not say how to lay out a sheet
         space, units, attrs = yield from self._start(training, lattice, earlier)
         sample, radius = training.sample, self._radius(space)
         trainer = som.Trainer(lattice, space.metric, sample.points, sample.weights, self._rng())
@@ -175,10 +181,14 @@ class LearningMetricSOM(Clusterer, MetricLearner):
         orders the map, so its rows should be a fair sample.
 
         Later calls need y only to keep the contingency table up to
-        date, which forgets old rows as the map moves. ``labels_`` covers the latest call.
+        date, which forgets old rows as the map moves. The labels, sizes and centroids are
+        those of the latest call.
         """
         if self.__sklearn_is_fitted__():
+            self._check_parameters()
             earlier, lattice, space = self.result_, self.grid, self.space
+            if y is not None and "contingency" not in earlier:
+                raise ValueError("This map began without y, so it knows no classes. Start anew.")
             training = Training.like(earlier, X, y, sample_weight, type(self).__name__)
             units, attrs = space.inward(earlier["prototypes"].values), earlier.attrs
         else:

@@ -51,13 +51,13 @@ class Training:
         groups: Any,
         scale: Scale,
         bins: Bins,
-        geographic: bool = False,
+        geographic: bool | str = False,
     ) -> Self:
         """Check and encode the user's input. Rows of no weight have no say in the encoding."""
         table = as_table(X, along=y)
         weights = as_weights(sample_weight, table)
         if geographic:
-            table = geography.locations(table)
+            table = geography.locations(table, geographic == "planar")
             placed = table.frame.notna().all(axis=1).to_numpy()
             if not (weights * placed).any():
                 raise ValueError("No row has a location.")
@@ -72,7 +72,7 @@ class Training:
             if table.named and _restates(table.frame.get(target.name), column):
                 left_out[target.name] = "the target itself"
         if geographic:
-            encoder, raw = Encoder.of_places(table)
+            encoder, raw = Encoder.of_places(table, geographic == "planar")
         else:
             encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
             raw = raw if weights.all() else encoder.raw(table)

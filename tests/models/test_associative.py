@@ -209,3 +209,34 @@ def test_neighbours_never_share_a_colour(seed):
     colours = colouring(pairs, np.arange(70) % 10, 10)
     assert np.all(colours[pairs[:, 0]] != colours[pairs[:, 1]])
     np.testing.assert_array_equal(colouring(pairs, colours, 10), colours)
+
+
+def test_geometry_with_gaps_and_columns_stand_in_for_each_other(rng):
+    X, Y = town(rng, 25, 60)
+    X.loc[:1, "lon"] = np.nan
+    points = geopandas.GeoSeries(geopandas.points_from_xy(X["lon"], X["lat"]), crs=4326)
+    of_points, of_columns = (AC((4, 3), geographic=True).fit(form, Y) for form in (points, X))
+    assert of_points.labels_[:2].tolist() == [-1, -1]
+    np.testing.assert_array_equal(of_points.predict(X[["lat", "lon"]]), of_points.labels_)
+    np.testing.assert_array_equal(of_columns.predict(points), of_columns.labels_)
+    with pytest.raises(ValueError, match="holds none of the rows"):
+        dcviz.regions(of_points, points, shapely.box(0, 0, 1, 1))
+
+
+def test_a_small_plan_stays_in_its_own_coordinates(rng):
+    X = 500 * rng.random((300, 2))
+    model = AC((3, 2), geographic="planar").fit(X, X[:, 0])
+    fence = geopandas.GeoSeries([shapely.box(0, 0, 500, 500)], crs=3067)
+    cells = dcviz.regions(model, X, fence).geometry.to_numpy()
+    assert shapely.contains_xy(cells[model.labels_], *X.T).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_too_many_cells_for_the_rows_do_little_worse_than_kmeans(rng, seed):
+    X = rng.normal(size=(1200, 2))
+    Y = X + [0.3, 1] * rng.normal(size=(1200, 2))
+    ours, plain = (
+        AC((20, 6), vq_weight=w, random_state=seed).fit(X[:200], Y[:200]).score(X[200:], Y[200:])
+        for w in (0, 1)
+    )
+    assert ours > plain - 0.25

@@ -7,8 +7,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import TSNE, smacof
+from sklearn.neighbors import KNeighborsClassifier
 
 from dcviz import FlatMetricWarning, LearningMetric
 from dcviz import LearningMetricSOM as SOM
@@ -177,3 +179,12 @@ def test_regions_are_connected_and_follow_the_target(bands):
     assert len(maps.patches(model.grid, regions)[0]) == 3
     shares = [bands[1][regions[model.labels_] == region].mean() for region in range(3)]
     assert all(share < 0.2 or share > 0.8 for share in shares)
+
+
+@pytest.mark.parametrize("classifier", [RandomForestClassifier(10), KNeighborsClassifier(15)])
+def test_stepwise_classifiers_take_weights_and_give_a_usable_repeatable_metric(bands, classifier):
+    first, second = (
+        LearningMetric(classifier).fit(*bands, 1 + np.arange(1200) % 2) for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.pairwise(bands[0][:9]), second.pairwise(bands[0][:9]))
+    assert first.relevance([[-1, 0.5], [1, -1]])[:, 0].mean() > 0.7
