@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar
@@ -22,6 +22,7 @@ from dcviz.analysis.study import Study
 from dcviz.app.frames import Choice, Fit, Frame
 from dcviz.app.trainer import LiveTrainer
 from dcviz.app.view import View
+from dcviz.core.blocks import on_one_blas_thread
 from dcviz.data.source import Source
 from dcviz.models.base import Clusterer
 
@@ -89,9 +90,9 @@ class Explorer(pn.viewable.Viewer):
         self.choice: Choice | None = None
         self.failure: str | None = None
         self.frame: Frame
-        for frame in self._train(self._settings()):
+        for frame in self._frames(self._settings()):
             self._publish(frame)
-        self._trainer = LiveTrainer(self._train, self._publish, self._fail)
+        self._trainer = LiveTrainer(self._frames, self._publish, self._fail)
         self.param.watch(self._retrain, [*self._column_settings, *known])
 
     def _assign_roles(self, target: Any, features: Any) -> None:
@@ -257,7 +258,10 @@ class Explorer(pn.viewable.Viewer):
             self._baselines = recent | {repr(plain): Fit.of(study, model)}
         return self._baselines.get(repr(plain))
 
-    def _train(self, settings: dict[str, Any]) -> Iterator[Frame]:
+    def _frames(self, settings: dict[str, Any]) -> Iterator[Frame]:
+        return on_one_blas_thread(self._train(settings))
+
+    def _train(self, settings: dict[str, Any]) -> Generator[Frame, None, None]:
         start = time.perf_counter()
         study, before = self._prepare(settings), vars(self).get("frame")
         if before is not None and before.settings["random_state"] != settings["random_state"]:

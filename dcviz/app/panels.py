@@ -104,7 +104,7 @@ class ProfilesPanel:
             self._title,
             widgets.plot(self._bars.figure),
             sizing_mode="stretch_width",
-            styles={"flex": "0 0 36%", "min-width": "0"},
+            styles={"flex": "0 0 max(36%, 320px)", "min-width": "0"},
         )
         self.layout = widgets.beside(
             widgets.scrolling(widgets.plot(self._list.figure), TAB_HEIGHT), bars

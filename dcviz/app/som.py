@@ -1,6 +1,6 @@
 """The explorer of self-organizing maps in a learning metric."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,7 +102,7 @@ class MapExplorer(Explorer):
         grouped = replace(fit, labels=regions[fit.cells], n_clusters=count)
         return MapFit(**vars(grouped), regions=regions, lens=self._lens[1])
 
-    def _train(self, settings: dict[str, Any]) -> Iterator[Frame]:
+    def _train(self, settings: dict[str, Any]) -> Generator[Frame, None, None]:
         before = vars(self).get("frame")
         regrouped = (
             before is not None

@@ -20,10 +20,10 @@ _THEME = {
     "color": style.INK,
     "color-scheme": "light",
     "font-family": style.FONT,
-    "--background-color": "white",
-    "--background-text-color": style.INK,
-    "--surface-color": "#f3f5f7",
-    "--surface-text-color": style.INK,
+    "--design-background-color": "white",
+    "--design-background-text-color": style.INK,
+    "--design-surface-color": "#f3f5f7",
+    "--design-surface-text-color": style.INK,
     "--bokeh-base-font": style.FONT,
 }
 _SLIDER_CSS = f"""

@@ -10,10 +10,10 @@ from bokeh.models import (
     DataRange1d,
     HoverTool,
     LinearColorMapper,
+    Metric,
     Range1d,
     ScaleBar,
 )
-from bokeh.models.annotations.dimensional import CustomDimensional
 from bokeh.palettes import Viridis256
 
 from dcviz.analysis.atlas import Atlas, Outlines
@@ -84,7 +84,7 @@ class GeoPlot:
         for end in ("start", "end"):
             plot.x_range.js_on_change(end, rescale)
         ticks = [digit * 10.0**power for power in range(9) for digit in (1, 2, 5)]
-        unknown = CustomDimensional(basis={"units": (1, "units")}, ticks=ticks)
+        unknown = Metric(base_unit="units", include=["units"], ticks=ticks)
         units = {"unit": "units", "dimensional": unknown} if planar else {"unit": "km"}
         look = {
             "location": "bottom_left",

@@ -100,6 +100,7 @@ class ProfilePlot:
         )
         plot.xaxis.axis_label = "standard deviations"
         plot.xaxis.axis_label_standoff = 0
+        plot.xaxis[0].ticker.desired_num_ticks = 4
         plot.yaxis[0].update(
             axis_line_color=None, major_tick_line_color=None, major_label_text_color=style.INK
         )
@@ -127,5 +128,5 @@ class ProfilePlot:
         reach = max(1.05 * np.abs(deviations).max(), 1)
         self.figure.x_range.update(start=-reach, end=reach)
         style.set_ticks(
-            self.figure.yaxis[0], {y: shorten(name, 22) for y, name in enumerate(names)}
+            self.figure.yaxis[0], {y: shorten(name, 20) for y, name in enumerate(names)}
         )

@@ -13,7 +13,9 @@ button.on_click(lambda _: setattr(explorer, "n_clusters", 4))
 ipywidgets.VBox([button, explorer.ipywidget()])
 """
 MAP = """import dcviz
-dcviz.explore(dcviz.datasets.load("california"), coords=("lon", "lat"))
+table = dcviz.datasets.load("california")
+metres = table.assign(lon=table["lon"] * 9e4, lat=table["lat"] * 1.1e5)
+dcviz.explore(metres, coords=("lon", "lat"))
 """
 
 
