@@ -78,14 +78,11 @@ for name, (table, shape) in tables.items():
     show(name, f"{shape[0]} × {shape[1]}", Y.shape[1], *cells, f"{means[0, 1] / means[1, 1]:.2f}")
 
 if find_spec("spopt"):
-    from importlib.resources import files
-
     import geopandas
     from libpysal.weights import Queen
     from spopt.region import Skater
 
-    shapes = geopandas.read_file(files("dcviz.data") / "bundle" / "us_counties.geojson")
-    shapes = shapes.set_index("fips").loc[counties["fips"]].geometry.reset_index(drop=True)
+    shapes = dcviz.datasets.load("counties", shapes=True).geometry
     Y = tables["US counties"][0].drop(columns=PLACE)
     own_time, model = timed(
         dcviz.AssociativeClustering((20, 6), geographic=True).fit, counties[PLACE], Y

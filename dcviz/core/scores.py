@@ -23,11 +23,6 @@ def entropy(counts: Floats) -> float:
     return float(entr(counts / counts.sum()).sum() / np.log(2))
 
 
-def mutual_information(table: Floats) -> float:
-    """Return the table's plug-in mutual information, which is biased upward in small tables."""
-    return entropy(table.sum(axis=0)) + entropy(table.sum(axis=1)) - entropy(table)
-
-
 def residuals(table: Floats) -> Floats:
     """Return (observed - expected) / √expected, against independent rows and columns."""
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()

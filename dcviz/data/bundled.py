@@ -91,8 +91,11 @@ def describe(name: str) -> Description:
     return _SETS[name]
 
 
-def load(name: str) -> pd.DataFrame:
-    """Read a bundled table. Its ``attrs`` hold the credit and roles, which `explore` follows."""
+def load(name: str, *, shapes: bool = False) -> pd.DataFrame:
+    """Read a bundled table. Its ``attrs`` hold the credit and roles, which `explore` follows.
+
+    With `shapes`, "counties" comes as a GeoDataFrame with each county's polygon.
+    """
     description = describe(name)
     with (files("dcviz.data") / "bundle" / f"{description.file}.csv.gz").open("rb") as stream:
         table = pd.read_csv(
@@ -102,6 +105,15 @@ def load(name: str) -> pd.DataFrame:
             keep_default_na=False,
             na_values=[""],
         )
+    if shapes:
+        outlines = files("dcviz.data") / "bundle" / f"{description.file}.geojson"
+        if not outlines.is_file():
+            raise ValueError(f"{name!r} has no shapes. Only 'counties' does.")
+        import geopandas
+
+        with outlines.open("rb") as stream:
+            geometry = geopandas.read_file(stream, columns=["fips"]).set_index("fips").geometry
+        table = geopandas.GeoDataFrame(table, geometry=geometry.loc[table["fips"]].array)
     roles = ("target", "coords", "text", "groups", "ignore")
     table.attrs["credit"] = description.credit
     table.attrs["roles"] = {role: getattr(description, role) for role in roles}

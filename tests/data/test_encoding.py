@@ -154,3 +154,10 @@ def test_text_that_is_really_numbers_or_dates_is_not_taken_for_categories(rng):
 
 def test_a_score_that_starts_at_zero_is_binned(rng):
     assert Target.fit(pd.Series(rng.normal(50, 18, 3000).clip(0, 100).round())).edges is not None
+
+
+def test_each_county_comes_with_its_own_shape():
+    counties = dcviz.datasets.load("counties", shapes=True)
+    bounds = counties.bounds
+    assert counties["lon"].between(bounds["minx"], bounds["maxx"]).all()
+    assert counties["lat"].between(bounds["miny"], bounds["maxy"]).all()
