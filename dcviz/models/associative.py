@@ -119,8 +119,10 @@ class AssociativeClustering(Clusterer):
         if not weights.any():
             raise ValueError("Y has no values.")
         own = Training.prepare(table, None, weights, groups, self.scale, None, self.geographic)
-        paired = Training.prepare(other, None, own.weights, own.groups, self.scale, None)
-        return replace(own, paired=paired, groups=paired.groups if groups is not None else None)
+        groups = None if groups is None else own.groups
+        paired = Training.prepare(other, None, own.weights, groups, self.scale, None)
+        # Copies of a row are told by Y, since different rows often share a location.
+        return replace(own, paired=paired, groups=paired.groups)
 
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         assert training.paired is not None

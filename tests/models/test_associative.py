@@ -240,3 +240,9 @@ def test_too_many_cells_for_the_rows_do_little_worse_than_kmeans(rng, seed):
         for w in (0, 1)
     )
     assert ours > plain - 0.25
+
+
+def test_copied_rows_do_not_pass_for_an_association(rng):
+    X, Y = rng.normal(size=(1150, 2)), rng.normal(size=(1150, 6))
+    model = AC((12, 6)).fit(np.tile(X[:150], (6, 1)), np.tile(Y[:150], (6, 1)))
+    assert np.isinf(model.result_.attrs["smoothing"])
