@@ -33,7 +33,7 @@ class PartitionPanel(ScatterPanel):
     def __init__(self, explorer: "ClusteringExplorer") -> None:
         super().__init__(explorer, panels.MAIN_HEIGHT)
         self._kind = widgets.small_menu("projection", _PROJECTIONS, 146)
-        self._columns = [widgets.small_menu(side, [], 100, visible=False) for side in "xy"]
+        self._columns = [widgets.small_menu(side, [], 80, visible=False) for side in "xy"]
         self.menus = [self._kind, *self._columns]
         self._title = widgets.html()
         self._laid: tuple[Any, Any, layout.Layout] | None = None

@@ -96,7 +96,7 @@ class ProfilePlot:
             text_align="align",
             x_offset="shift",
             text_baseline="middle",
-            **style.text_style(size=11),
+            **style.text_style(size=10),
         )
         plot.xaxis.axis_label = "standard deviations"
         plot.xaxis.axis_label_standoff = 0
@@ -128,5 +128,5 @@ class ProfilePlot:
         reach = max(1.05 * np.abs(deviations).max(), 1)
         self.figure.x_range.update(start=-reach, end=reach)
         style.set_ticks(
-            self.figure.yaxis[0], {y: shorten(name, 20) for y, name in enumerate(names)}
+            self.figure.yaxis[0], {y: shorten(name, 17) for y, name in enumerate(names)}
         )
