@@ -51,7 +51,7 @@ class PartitionPanel(ScatterPanel):
         notes = ["exact borders"] * bool(laid.cells)
         notes += [f"{len(study.shown):,} rows drawn"] * (len(study.shown) < len(study.points))
         note = " · ".join(notes)
-        self._title.value = text.caption("Partition", "" if self._kind.value == "columns" else note)
+        self._title.value = "" if self._kind.value == "columns" else text.caption("Partition", note)
 
     def _lay_out(self, frame: Frame) -> layout.Layout:
         study, fit, kind = frame.study, frame.fit, self._kind.value

@@ -76,7 +76,7 @@ class PartitionPlot:
             "colour": colours[: len(cells)],
         }
         present = np.unique(clusters)
-        middles = np.array([np.median(positions[clusters == k], axis=0) for k in present])
+        middles = np.array([positions[clusters == k].mean(axis=0) for k in present])
         self._badges.data = {
             "x": middles[:, 0],
             "y": middles[:, 1],
