@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 import xarray as xr
 
+from dcviz.analysis.fit import Fit
 from dcviz.analysis.profiles import in_units
 from dcviz.analysis.study import Study
 from dcviz.core import projections
@@ -16,6 +17,7 @@ from dcviz.core.types import Floats, Ints, Mask
 from dcviz.models.training import group_means
 
 Rows = Ints | slice
+PROJECTIONS = ("auto", "pca", "clusters", "lda")
 _PULLED_APART = "clusters pulled apart; gaps between them mean nothing"
 
 
@@ -52,6 +54,23 @@ class Layout:
             },
             attrs={"axes": self.axes, "cells": self.cells, "categories": names},
         )
+
+
+def of_fit(
+    fit: Fit, kind: str = "auto", columns: list[int] | None = None, earlier: Layout | None = None
+) -> Layout:
+    """Lay a fit out by one of the `PROJECTIONS`, or else on `columns`, and alike to `earlier`."""
+    study = fit.study
+    if kind == "pca":
+        return project(study, None, "principal component")
+    if kind == "lda":
+        return project(study, study.classes, "discriminant of the target")
+    if kind == "clusters":
+        return project(study, fit.labels, "separating axis", earlier)
+    if plane := list(dict.fromkeys(columns or plane_features(study))):
+        exact = fit.regions is None and fit.model.has_flat_borders
+        return on_features(study, plane, fit.model.result_["prototypes"].values if exact else None)
+    return separate(study, fit.labels, fit.n_clusters, earlier)
 
 
 def inside(places: Floats, corners: Floats) -> Mask:
@@ -135,7 +154,7 @@ def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = No
     return Layout(place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear)
 
 
-def on_features(study: Study, features: list[int], prototypes: Floats) -> Layout:
+def on_features(study: Study, features: list[int], prototypes: Floats | None) -> Layout:
     """Lay rows out on two features, or on one with jitter, in the user's units where it can be."""
     (x_axis, x_of), (y_axis, y_of) = (_feature_axis(study, features[side]) for side in (0, -1))
     first, second = features[0], features[-1]
@@ -151,7 +170,7 @@ def on_features(study: Study, features: list[int], prototypes: Floats) -> Layout
         return np.column_stack([x_of(positions[:, 0]), y_of(positions[:, 1])])
 
     cells = []
-    if sorted(features) == plane_features(study):
+    if prototypes is not None and sorted(features) == plane_features(study):
         planes = voronoi_planes(prototypes)[:, [first, second, -1]]
         planes[:, 1] *= len(features) - 1
         every = scaled(slice(None))

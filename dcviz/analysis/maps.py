@@ -1,16 +1,44 @@
 """What can be read off a self-organizing map. Everything is placed by `Lattice.positions`."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 import xarray as xr
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import AgglomerativeClustering
 
+from dcviz.analysis.study import Study
 from dcviz.core.lattice import Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
 from dcviz.models.metric_state import Space
 from dcviz.models.som import LearningMetricSOM
+
+N_REGIONS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """The pure Fisher metric, which views use even while the map is Euclidean.
+
+    `diagonals` are those of J at the study's drawn rows, or None without a density.
+    """
+
+    space: Space
+    diagonals: Floats | None
+    informative: bool
+
+    @classmethod
+    def of(cls, space: Space, study: Study, informative: bool) -> Self:
+        """Take the Fisher part of a metric."""
+        metric = space.metric
+        if metric.density is None:
+            return cls(space, None, False)
+        if metric.fisher:
+            space = replace(space, metric=replace(metric, euclidean=0))
+        return cls(space, metric.diagonal(space.inward(study.points[study.shown])), informative)
 
 
 def _graph(lattice: Lattice, edges: Ints) -> sparse.csr_array:
@@ -91,31 +119,33 @@ def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
     return order[np.cumsum(sizes) - sizes], sizes
 
 
-def planes(model: LearningMetricSOM, diagonals: Floats, winners: Ints) -> xr.Dataset:
+def planes(model: LearningMetricSOM, lens: Lens, winners: Ints) -> xr.Dataset:
     """Return each feature's ``component`` and ``relevance`` by unit, the most relevant first.
 
-    Parameters
-    ----------
-    diagonals, winners
-        The diagonal of J at some rows, and those rows' units. A unit's relevance is a feature's
-        share of their sum over its neighbourhood; ``overall`` is its mean share at the rows.
+    `winners` are the units of the lens's rows. A unit's relevance is a feature's share of their
+    diagonals, summed over its neighbourhood; ``overall`` is its mean share at the rows. Without a
+    density both are NaN. The attribute ``top`` is a high relevance, for a common colour scale.
     """
     lattice, result = model.grid, model.result_
     encoder = Encoder.from_dataset(result)
+    diagonals = lens.diagonals
+    if diagonals is None:
+        diagonals = np.full((len(winners), result.sizes["feature"]), np.nan)
     sums: Floats = np.zeros((len(lattice), diagonals.shape[1]))
     np.add.at(sums, winners, diagonals)
     sums = lattice.smooth(sums, 0.8) + 1e-300
     overall = np.mean(
         (diagonals + 1e-300) / np.sum(diagonals + 1e-300, axis=1, keepdims=True), axis=0
     )
-    dims = ("unit", "feature")
+    dims, relevance = ("unit", "feature"), sums / sums.sum(axis=1, keepdims=True)
     return xr.Dataset(
         {
             "component": (dims, encoder.scaler.inverse(result["prototypes"].values)),
             "scaled": (dims, result["prototypes"].values),
-            "relevance": (dims, sums / sums.sum(axis=1, keepdims=True)),
+            "relevance": (dims, relevance),
             "overall": ("feature", overall),
             "role": ("feature", encoder.roles),
         },
         {name: result[name] for name in ("feature", "grid_x", "grid_y")},
+        {"top": float(np.nan_to_num(np.quantile(relevance.max(axis=1), 0.95), nan=1))},
     ).isel(feature=np.argsort(-overall, kind="stable"))

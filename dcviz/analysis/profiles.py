@@ -11,7 +11,9 @@ from dcviz.data.kinds import spell
 _NOTABLE = 0.3
 
 
-def profiles(study: Study, labels: Ints, count: int, name_classes: bool = True) -> xr.Dataset:
+def profiles(
+    study: Study, labels: Ints, count: int, name_classes: bool = True, name_length: int = 32
+) -> xr.Dataset:
     """Profile the groups numbered 0 to `count` - 1.
 
     Returns
@@ -32,6 +34,7 @@ def profiles(study: Study, labels: Ints, count: int, name_classes: bool = True) 
         overall[study.gappy] = scaler.inverse(study.means(known, np.zeros_like(labels), 1))[0]
     # A column such as longitude, which varies little for its size, needs more digits.
     spread = np.abs(encoder.scaler.inverse(mean + np.sqrt(variance)) - overall)
+    overall[np.abs(overall) < 1e-5 * spread] = 0  # what is left of a mean of zero
     relative = np.nan_to_num(np.abs(overall) / np.where(spread > 0, spread, np.inf))
     digits = 3 + np.ceil(np.log10(np.clip(relative / 8, 1, 1e9))).astype(int)
     table, features = study.table(labels, count), encoder.features
@@ -41,11 +44,11 @@ def profiles(study: Study, labels: Ints, count: int, name_classes: bool = True) 
                 None,
                 [
                     _classes(study, row, table) * name_classes,
-                    _traits(features, encoder.roles, digits, *traits),
+                    _traits(features, encoder.roles, digits, own, deviations, name_length),
                 ],
             )
         )
-        for row, *traits in zip(table, typical, deviation, strict=True)
+        for row, own, deviations in zip(table, typical, deviation, strict=True)
     ]
     return xr.Dataset(
         {
@@ -78,7 +81,7 @@ def shorten(text: object, length: int) -> str:
 def _classes(study: Study, counts: Floats, table: Floats) -> str:
     """Name the classes that are more common in a group than overall."""
     target = study.training.target
-    if target is None or counts.sum() == 0:
+    if target is None or not counts.any():
         return ""
     shares = counts / counts.sum()
     excess = shares - table.sum(axis=0) / table.sum()
@@ -94,14 +97,19 @@ def _classes(study: Study, counts: Floats, table: Floats) -> str:
 
 
 def _traits(
-    features: list[str], roles: list[str], digits: Ints, typical: Floats, deviation: Floats
+    features: list[str],
+    roles: list[str],
+    digits: Ints,
+    typical: Floats,
+    deviation: Floats,
+    length: int,
 ) -> str:
     """Name the two features that differ most from the whole table."""
     phrases = []
     for index in np.argsort(-np.abs(deviation))[:2]:
         if abs(deviation[index]) >= _NOTABLE:
             words = {"number": ("low", "high"), "date": ("early", "late")}.get(roles[index])
-            name = shorten(features[index], 24 if words else 34)
+            name = shorten(features[index], length if words else length + 10)
             value = in_units(typical[index], roles[index], digits[index])
             high = int(deviation[index] > 0)
             phrases.append(f"{words[high]} {name} ({value})" if words else f"{name} in {value}")

@@ -12,7 +12,7 @@ from dcviz.core.scores import contingency, entropy, gains, mean_and_error
 from dcviz.core.splits import assign_folds
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.roles import has_values
-from dcviz.data.tables import Table, as_groups, as_table, as_weights
+from dcviz.data.tables import Table, as_groups, as_paired, as_table, as_weights
 from dcviz.data.target import Target
 from dcviz.models.base import Clusterer, Estimator
 from dcviz.models.training import Training, group_means
@@ -48,7 +48,10 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Study:
-    """All rows of a table, encoded by what was learnt from the training rows alone."""
+    """All rows of a table, encoded by what was learnt from the training rows alone.
+
+    Unless it is `trained`, its `training` rows are not the ones that a model was fitted to.
+    """
 
     training: Training
     scoring: Mask
@@ -58,6 +61,7 @@ class Study:
     weights: Floats
     groups: Ints | None
     paired: "Study | None" = None
+    trained: bool = True
 
     @classmethod
     def prepare(
@@ -109,6 +113,29 @@ class Study:
 
         return side(training, table, side(training.paired, other, None))
 
+    @classmethod
+    def of_model(cls, model: Any, X: Any, y: Any, weights: Any) -> tuple[Self, Any]:
+        """Encode rows as a fitted model does. Return those that it can place, and X for them."""
+        state, name = model.result_, type(model).__name__
+        paired = "y_prototypes" in state and y is not None
+        sides = [Training.like(state, X, None if paired else y, weights, name)]
+        classes = sides[0].classes
+        if paired:
+            table = as_table(X, y, sides[0].encoder.column_dim)
+            other = as_paired(y, table, state.attrs["y_column_dim"])
+            sides.append(Training.like(model.y_side_, other, None, sides[0].weights, name))
+            classes = np.where(sides[1].encoder.blank(sides[1].raw), -1, 0)
+        if sides[0].blank is not None and sides[0].blank.any():
+            kept = np.flatnonzero(~sides[0].blank)
+            sides, classes = [side.take(kept) for side in sides], classes[kept]
+            X = X.iloc[kept] if hasattr(X, "iloc") else None
+        study = None
+        for side in reversed(sides):
+            rows = side.raw, side.points, classes, side.weights
+            study = cls(side, np.zeros(len(classes), bool), *rows, None, study, trained=False)
+        assert study is not None
+        return study, X
+
     def under(self, model: Clusterer) -> Self:
         """Return the study with an associative model's types for classes; any other as it is."""
         if self.paired is None:
@@ -140,6 +167,8 @@ class Study:
 
     def labels(self, model: Clusterer) -> Ints:
         """Return the cluster of every row, under a model fitted to `training`."""
+        if not self.trained:
+            return model.assign(self.points)
         labels = np.empty(len(self.points), np.intp)
         labels[~self.scoring] = model.labels_
         labels[self.scoring] = model.assign(self.points[self.scoring])

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcviz.analysis import layout
-from dcviz.analysis.profiles import profiles
 from dcviz.app import panels, text, widgets
 from dcviz.app.controls import objective_options
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.geo_view import GeoPanel
 from dcviz.app.scatter import ScatterPanel
 from dcviz.app.view import View
-from dcviz.plots import style
+from dcviz.plots import drawing, style
 from dcviz.plots.profiles import ClusterList
 
 if TYPE_CHECKING:
@@ -66,13 +65,7 @@ class TypesPanel:
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """List the types."""
-        study: Any = frame.study
-        count = study.training.n_classes
-        types = np.where(study.classes < 0, count, study.classes)
-        every = profiles(study.paired, types, count + 1, name_classes=False).isel(
-            cluster=slice(count)
-        )
-        self._list.update(style.coloured(every, style.type_index(np.arange(count))))
+        self._list.update(drawing.type_profiles(frame.fit))
         if self._space is not None:
             self._space.draw(frame, choice)
 

@@ -8,14 +8,13 @@ from dcviz.app.clustering_view import clustering_view
 from dcviz.app.explorer import Explorer
 from dcviz.app.frames import Frame
 from dcviz.app.view import View
-from dcviz.models.discriminative import MOST_CLUSTERS, DiscriminativeClustering
+from dcviz.models.discriminative import MOST_CLUSTERS
 
 
 class ClusteringExplorer(Explorer):
     """Discriminative clustering, retrained live. Its parameters are the estimator's."""
 
-    estimator = DiscriminativeClustering
-    baseline_name = "K-means"
+    method = "dc"
 
     n_clusters = param.Integer(default=8, bounds=(1, MOST_CLUSTERS))
     vq_weight = param.Number(default=0.0, bounds=(0, 1), step=0.02)
@@ -31,11 +30,6 @@ class ClusteringExplorer(Explorer):
 
     def _view(self) -> View:
         return clustering_view(self)
-
-    def _baseline_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: settings[name] for name in ("n_clusters", "scale", "bins", "random_state")
-        } | {"vq_weight": 1}
 
     def _publish(self, frame: Frame) -> None:
         """Add the frame to the trade-off curve, which starts anew when anything but λ changes."""

@@ -55,26 +55,15 @@ class PartitionPanel(ScatterPanel):
 
     def _lay_out(self, frame: Frame) -> layout.Layout:
         study, fit, kind = frame.study, frame.fit, self._kind.value
-        plane = layout.plane_features(study)
-        if kind == "columns":
-            names = study.training.encoder.features
-            plane = list(dict.fromkeys(names.index(menu.value) for menu in self._columns))
+        names = study.training.encoder.features
+        plane = [names.index(menu.value) for menu in self._columns] if kind == "columns" else None
         # The first part of the key says which pictures are alike, the second which are the same.
         family = (id(study), kind)
         exact = (fit, plane) if kind not in ("pca", "lda") else None
         earlier = self._laid[2] if self._laid is not None and self._laid[0] == family else None
         if self._laid is not None and self._laid[:2] == (family, exact):
             return self._laid[2]
-        if kind == "pca":
-            laid = layout.project(study, None, "principal component")
-        elif kind == "lda":
-            laid = layout.project(study, study.classes, "discriminant of the target")
-        elif kind == "clusters":
-            laid = layout.project(study, fit.labels, "separating axis", earlier)
-        elif plane:
-            laid = layout.on_features(study, plane, fit.model.result_["prototypes"].values)
-        else:
-            laid = layout.separate(study, fit.labels, fit.n_clusters, earlier)
+        laid = layout.of_fit(fit, kind, plane, earlier)
         self._laid = family, exact, laid
         return laid
 

@@ -26,8 +26,6 @@ def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
             )
         )
         controls += [] if on_map else _ticks(explorer, "features", "Features", "target", 168)
-    if explorer.unused:
-        controls.append(widgets.html(text.left_out(explorer.unused), margin=(0, 8, 4, 8)))
     return controls
 
 

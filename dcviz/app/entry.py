@@ -1,26 +1,21 @@
 """`dcviz.explore`."""
 
+import os
 import sys
 from typing import Any
 
 import panel as pn
 
-from dcviz.app.associative import AssociationExplorer
-from dcviz.app.clustering import ClusteringExplorer
-from dcviz.app.explorer import Explorer
-from dcviz.app.som import MapExplorer
-from dcviz.data.geography import geometry_of
+from dcviz.analysis.plan import choose_method
+from dcviz.app.methods import EXPLORERS
+from dcviz.app.tables import Roles
+from dcviz.app.workbench import Workbench, sheet_of
 
-_EXPLORERS: dict[str, type[Explorer]] = {
-    "dc": ClusteringExplorer,
-    "som": MapExplorer,
-    "ac": AssociationExplorer,
-}
 _loading_cells: set[str | None] = set()
 
 
 def explore(
-    table: Any,
+    table: Any = None,
     target: Any = None,
     *,
     features: Any = None,
@@ -31,12 +26,13 @@ def explore(
     weights: Any = None,
     groups: Any = None,
     **settings: Any,
-) -> Explorer:
+) -> Any:
     """Show the structure in `table` that matters to `target`, retraining as the controls move.
 
     Parameters
     ----------
-    table : DataFrame
+    table : DataFrame, Polars frame, xarray Dataset, or path, optional
+        With a path or nothing, the workbench opens, where tables and methods can be changed.
     target : column name
         The variable that you care about. A bundled table suggests its own.
     features : list of column names, optional
@@ -59,32 +55,30 @@ def explore(
 
     Returns
     -------
-    Explorer
-        It shows itself in a notebook, and has ``model``, ``labels``, ``selection``,
+    Explorer or Workbench
+        It shows itself in a notebook, and has ``model``, ``labels``, ``selection``, ``export()``,
         ``servable()`` and ``ipywidget()``.
     """
-    geometry = geometry_of(table)
-    if geometry is not None and coords is None and features is None and method != "som":
-        coords = geometry.name
-    if method is None:
-        method = "ac" if paired is not None or (coords is not None and target is None) else "dc"
-    if coords is not None and (features is not None or method == "som"):
-        raise ValueError(
-            "coords= are the features of a map of regions. Leave out features= and 'som'."
+    if table is None or isinstance(table, str | os.PathLike):
+        if not (boundary is None and weights is None and groups is None):
+            raise TypeError("boundary, weights and groups need a DataFrame: see dcviz.read_table.")
+        given = {"target": target, "features": features, "paired": paired, "coords": coords}
+        wishes = {role: value for role, value in given.items() if value is not None} | settings
+        wishes["method"] = choose_method(None, method, target, features, paired, coords)[0]
+        wishes |= {} if coords is None else {"on_map": True}
+        sheet = sheet_of("letter" if table is None else table, {})
+        Roles.suggested(sheet, target, coords)  # an error here reaches the caller
+        shown: Any = Workbench(sheet, **wishes)
+    else:
+        method, coords = choose_method(table, method, target, features, paired, coords)
+        if coords is None and boundary is not None:
+            raise ValueError("boundary= needs a map: give coords=, or a GeoDataFrame.")
+        roles = {"target": target, "features": features, "paired": paired, "coords": coords}
+        shown = EXPLORERS[method](
+            table, **roles, boundary=boundary, weights=weights, groups=groups, **settings
         )
-    if coords is None and boundary is not None:
-        raise ValueError("boundary= needs a map: give coords=, or a GeoDataFrame.")
-    if coords is not None:
-        settings |= {"coords": coords, "boundary": boundary}
-    if paired is not None:
-        settings["paired"] = paired
-    if method not in _EXPLORERS:
-        raise ValueError(f"method must be {' or '.join(map(repr, _EXPLORERS))}, not {method!r}.")
-    explorer = _EXPLORERS[method](
-        table, target=target, features=features, weights=weights, groups=groups, **settings
-    )
     _load_scripts()
-    return explorer
+    return shown
 
 
 def _load_scripts() -> None:

@@ -1,6 +1,8 @@
 """The state behind an explorer: its settings, the fit that follows them, and the selection."""
 
+import os
 import time
+import weakref
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -11,25 +13,25 @@ import numpy as np
 import pandas as pd
 import panel as pn
 import param
-from bokeh.document import Document
-from bokeh.models import UIElement
 from pandas.api.types import is_list_like
-from panel.io.notebook import patch_inline_stylesheets
 
-from dcviz.analysis import regions
+from dcviz.analysis import plan, regions
 from dcviz.analysis.atlas import Atlas
+from dcviz.analysis.finding import Finding, restating
+from dcviz.analysis.fit import Fit
 from dcviz.analysis.study import Study
-from dcviz.app.frames import Choice, Fit, Frame
+from dcviz.app import widgets
+from dcviz.app.frames import Choice, Frame
 from dcviz.app.trainer import LiveTrainer
 from dcviz.app.view import View
 from dcviz.core.blocks import on_one_blas_thread
 from dcviz.data.source import Source
-from dcviz.models.base import Clusterer
+from dcviz.export.outputs import export
+from dcviz.export.script import Origin
 
 # After a fit's first frame, training pauses this long at most so that the page has the cores.
 _FIRST_PAINT = 0.15
 _BETWEEN_FRAMES = 0.08
-_MAP_COLOURS = 9
 
 
 class Explorer(pn.viewable.Viewer):
@@ -44,10 +46,9 @@ class Explorer(pn.viewable.Viewer):
     bins = param.Parameter(default="auto")
     random_state = param.Integer(default=0, bounds=(0, None))
 
-    estimator: ClassVar[type[Clusterer]]
-    baseline_name: ClassVar[str]
+    method: ClassVar[str]
     group_name = "cluster"
-    _column_settings: ClassVar[tuple[str, ...]] = ("target", "features")
+    column_settings: ClassVar[tuple[str, ...]] = ("target", "features")
     _view_settings: ClassVar[tuple[str, ...]] = ()
     _warm_start: ClassVar[bool | str] = "challenge"
     _first_frame_after: ClassVar[float] = 0
@@ -61,8 +62,11 @@ class Explorer(pn.viewable.Viewer):
         groups: Any = None,
         coords: Any = None,
         boundary: Any = None,
+        paired: Any = None,
+        spare: Any = (),
         **settings: Any,
     ) -> None:
+        self.estimator = plan.METHODS[self.method].estimator
         known = set(self.estimator().get_params()) & set(type(self).param)
         self._estimator_settings = sorted(known)
         known |= set(self._view_settings)
@@ -76,14 +80,23 @@ class Explorer(pn.viewable.Viewer):
             raise TypeError("target, weights and groups are names of columns, not values.")
         super().__init__(**settings)
         self.source = Source.of(table, coords, weights, groups)
-        self.unused = dict(self.source.unused)
+        self.origin: Origin | None = None
         self._boundary = boundary
         self._fixed = {"geographic": True} if self.source.coords else {}
         self.group_name = "region" if self._fixed else type(self).group_name
-        self._assign_roles(target, features)
+        columns, unused = plan.assign_roles(
+            self.source, self.method, target, features, paired, spare
+        )
+        self.unused = dict(unused)
+        offered = self.source.offered(*_flat(columns))
+        for name in columns:
+            self.param[name].objects = list(offered)
+        self.param.update(**self._defaults(columns) | settings | columns)
+        self.setting_names = (*self.column_settings, *sorted(known))
 
         self._model = self.estimator()
         self._study: tuple[Any, Study] | None = None
+        self._restating: list[str] = []
         self._baselines: dict[Any, Fit] = {}
         self._views: list[View] = []
         self.atlas: Atlas | None = None
@@ -93,21 +106,11 @@ class Explorer(pn.viewable.Viewer):
         for frame in self._frames(self._settings()):
             self._publish(frame)
         self._trainer = LiveTrainer(self._frames, self._publish, self._fail)
-        self.param.watch(self._retrain, [*self._column_settings, *known])
+        self.param.watch(self._retrain, list(self.setting_names))
 
-    def _assign_roles(self, target: Any, features: Any) -> None:
-        source = self.source
-        target = source.suggested.get("target") if target is None else target
-        if target is None:
-            raise ValueError("Say which column matters, as in explore(table, target='status').")
-        (target,) = source.named([target], "the target")
-        if features is None:
-            barred = {target, source.weights, source.groups, *source.suggested.get("ignore", ())}
-            features = [name for name in source.usable if name not in barred]
-        features = [] if source.coords else source.named(features, "a feature")
-        self.param.target.objects = source.offered(target, *features)
-        self.param.features.objects = list(self.param.target.objects)
-        self.param.update(target=target, features=features)
+    def _defaults(self, columns: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings whose defaults depend on the table."""
+        return {}
 
     # What users read. Each waits for a fit under way, so a script sees what it just asked for.
 
@@ -147,9 +150,46 @@ class Explorer(pn.viewable.Viewer):
         """Whether training is under way."""
         return self._trainer.busy
 
+    def export(self, path: str | os.PathLike, what: str | None = None) -> None:
+        """Write the result on screen to a file, whose suffix says what unless `what` does.
+
+        Parameters
+        ----------
+        path
+            ``.csv``, ``.xlsx`` or ``.parquet`` for the rows with their cluster, ``.html`` for the
+            report, ``.nc`` for the model, ``.py`` for code that reproduces the labels from
+            ``model.nc``, ``.geojson`` for the regions, or ``.zip`` for all of these.
+        what
+            "profiles" or "contingency" for those tables, or "rows" for rows with their shapes.
+        """
+        export(self.finding(self.wait().frame), path, what, self.origin)
+
+    def finding(self, frame: Frame) -> Finding:
+        """Return a frame with all that is needed to describe it."""
+        baseline = None if frame.baseline is None else frame.baseline.evidence.score
+        used = set(_flat({name: frame.settings[name] for name in self.column_settings}))
+        unused = {name: reason for name, reason in self.unused.items() if name not in used}
+        how, fit = plan.METHODS[self.method], frame.fit
+        return Finding(
+            self.source, how, fit, fit.evidence, baseline, unused, frame.restating, self._boundary
+        )
+
+    def changed_settings(self) -> dict[str, Any]:
+        """Return the settings that differ from their defaults, other than the columns."""
+        names = self.setting_names[len(self.column_settings) :]
+        return {n: getattr(self, n) for n in names if getattr(self, n) != self.param[n].default}
+
+    def offers(self, columns: dict[str, Any]) -> bool:
+        """Tell whether these columns are all in the explorer's menus."""
+        return set(_flat(columns)) <= set(self.param.features.objects)
+
+    def stop(self) -> None:
+        """End the training that is under way."""
+        self._trainer.stop()
+
     def region_map(self) -> Any:
         """Return the regions on screen as a GeoDataFrame: see `dcviz.regions`."""
-        return regions.regions(self.model, self.source.features(self.features), self._boundary)
+        return regions.regions(self.model, self.source.located, self._boundary)
 
     def wait(self, timeout: float | None = None) -> "Explorer":
         """Wait until the fit has caught up with the settings."""
@@ -176,31 +216,27 @@ class Explorer(pn.viewable.Viewer):
 
     def ipywidget(self) -> Any:
         """Return the explorer as a widget, to place in an ipywidgets layout."""
-        from jupyter_bokeh.widgets import BokehModel
-
-        root = self.__panel__().get_root(Document())
-        for model in root.select({"type": UIElement}):
-            patch_inline_stylesheets(model)  # `pn.ipywidget` would fetch them from the network
-        return BokehModel(root, combine_events=True)
+        return widgets.as_ipywidget(self.__panel__())
 
     def __panel__(self) -> pn.viewable.Viewable:
         view = self._view()
         self._views.append(view)
-        document = pn.state.curdoc
-        if document is not None and document.session_context is not None:
-            document.on_session_destroyed(lambda _context: self._forget(view))
+        itself, layout = weakref.ref(self), weakref.ref(view.layout)
+
+        def leave() -> None:  # a workbench may drop this explorer and its table long before
+            if (own := itself()) is not None:
+                own.hide(layout())
+
+        widgets.on_leaving(leave)
         return view.layout
 
-    def _forget(self, view: View) -> None:
-        self._views.remove(view)
+    def hide(self, layout: Any) -> None:
+        """Stop drawing a page that is no longer shown, and with the last of them stop training."""
+        self._views = [view for view in self._views if view.layout is not layout]
         if not self._views:
-            self._trainer.stop()
+            self.stop()
 
     def _view(self) -> View:
-        raise NotImplementedError
-
-    def _baseline_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Return the estimator's settings under which it ignores the target."""
         raise NotImplementedError
 
     def _columns_in_use(self) -> dict[str, Any]:
@@ -214,18 +250,15 @@ class Explorer(pn.viewable.Viewer):
     def _retrain(self, *_: Any) -> None:
         self._trainer.request(self._settings())
 
-    def _study_of(self, X: Any, settings: dict[str, Any], *extras: Any) -> Study:
-        (target,) = self.source.named([settings["target"]], "the target")
-        return Study.prepare(self._model, X, self.source.table[target], *extras)
-
     def _prepare(self, settings: dict[str, Any]) -> Study:
         """Encode the table, unless that was done for these columns. A new table starts cold."""
         encoding = {name: settings[name] for name in ("scale", "bins") if name in settings}
-        key = [settings[name] for name in self._column_settings], encoding
+        key = [settings[name] for name in self.column_settings], encoding
         if self._study is None or self._study[0] != key:
-            X = self.source.features(settings["features"])
+            X, y = plan.sides(self.source, {name: settings[name] for name in self.column_settings})
             self._model = self.estimator(**encoding, **self._fixed)
-            study = self._study_of(X, settings, *self.source.extras())
+            study = plan.study_of(self._model, X, y, *self.source.extras())
+            self._restating = restating(self.source, study)
             self._study = key, study
             self._baselines.clear()
             if self.source.coords:
@@ -238,24 +271,18 @@ class Explorer(pn.viewable.Viewer):
         return iter(())
 
     def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
-        fit = Fit.of(study, model)
-        if self.atlas is None:
-            return fit
-        outlines = self.atlas.outlines(model.result_["prototypes"].values, fit.labels)
-        wished = np.arange(fit.n_clusters) % _MAP_COLOURS
-        if (before := vars(self).get("frame")) is not None:
-            wished[: before.fit.n_clusters] = before.fit.colours[: fit.n_clusters]
-        colours = regions.colouring(outlines.neighbours, wished, _MAP_COLOURS).astype(np.uint8)
-        return replace(fit, colours=colours, outlines=outlines)
+        fit, before = Fit.of(study, model), vars(self).get("frame")
+        return fit if self.atlas is None else fit.mapped(self.atlas, before and before.fit)
 
     def _baseline(self, study: Study, settings: dict[str, Any], compute: bool) -> Fit | None:
         """Return the fit that ignores the target, from among the last few or else by `compute`."""
-        plain = self._baseline_settings(settings)
+        plain = plan.METHODS[self.method].baseline_settings(settings)
         if repr(plain) not in self._baselines and compute:
             model = self.estimator(**plain, **self._fixed)
             deque(model.iter_prepared(study.training), maxlen=0)
             recent = dict(list(self._baselines.items())[-7:])
-            self._baselines = recent | {repr(plain): Fit.of(study, model)}
+            self._baselines = recent | {repr(plain): (fit := Fit.of(study, model))}
+            _ = fit.evidence, fit.compactness  # worked out here, and not on the page's thread
         return self._baselines.get(repr(plain))
 
     def _frames(self, settings: dict[str, Any]) -> Iterator[Frame]:
@@ -283,10 +310,10 @@ class Explorer(pn.viewable.Viewer):
                 fit, stale = self._fit(study, model, settings), False
             if step.done and not course and self._baseline(study, own, compute=False) is None:
                 course = ((time.perf_counter() - start, "comparing", fit.evidence),)
-                yield Frame(settings, fit, None, course, done=False)
+                yield Frame(settings, fit, None, course, False, self._restating)
             baseline = self._baseline(study, own, compute=step.done)
             course = (*course, (time.perf_counter() - start, step.stage, fit.evidence))
-            yield Frame(settings, fit, baseline, course, step.done)
+            yield Frame(settings, fit, baseline, course, step.done, self._restating)
             due = time.perf_counter() + _BETWEEN_FRAMES
 
     def _publish(self, frame: Frame) -> None:
@@ -314,3 +341,8 @@ class Explorer(pn.viewable.Viewer):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.source.table):,} rows>"
+
+
+def _flat(columns: dict[str, Any]) -> list[str]:
+    """List the columns that have any of these roles."""
+    return [name for own in columns.values() for name in ([own] if isinstance(own, str) else own)]

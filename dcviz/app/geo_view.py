@@ -7,11 +7,11 @@ import panel as pn
 from bokeh.events import SelectionGeometry, Tap
 
 from dcviz.analysis.layout import inside
-from dcviz.analysis.profiles import profiles
 from dcviz.app import panels, text, widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.data.geography import PLANAR
-from dcviz.plots import style
+from dcviz.plots import drawing
+from dcviz.plots.drawing import BY_CLASS, BY_REGION
 from dcviz.plots.geographic import GeoPlot
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class GeoPanel:
         self.plot = GeoPlot(planar, panels.MAIN_HEIGHT)
         self.plot.figure.on_event(Tap, self._tapped)
         self.plot.figure.on_event(SelectionGeometry, self._outlined)
-        self._colour = widgets.small_menu("colour", {"by region": -2}, 150)
+        self._colour = widgets.small_menu("colour", {"by region": BY_REGION}, 150)
         self._basemap = pn.widgets.Checkbox(label="basemap", margin=(4, 0), visible=not planar)
         self.menus = [self._colour, self._basemap]
         lost = explorer.source.n_unplaced
@@ -42,28 +42,18 @@ class GeoPanel:
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the regions, dimming the rows outside the selection."""
         study, fit = frame.study, frame.fit
-        self._atlas = self._explorer.atlas or self._atlas
+        self._atlas = fit.atlas or self._atlas
         described = study.paired or study
         variables = described.training.encoder.features if study.paired else []
-        options = {"by region": -2, f"by main {'type' if study.paired else 'class'}": -1}
+        options = {
+            "by region": BY_REGION,
+            f"by main {'type' if study.paired else 'class'}": BY_CLASS,
+        }
         options |= {f"by {name} ": index for index, name in enumerate(variables)}
-        kind = self._colour.value if self._colour.value < len(variables) else -2
+        kind = self._colour.value if self._colour.value < len(variables) else BY_REGION
         self._colour.param.update(options=options, value=kind)
-        marks, colours = np.arange(fit.n_clusters), fit.colours
-        if kind == -1:
-            marks = study.table(fit.labels, fit.n_clusters).argmax(axis=1)
-            colours = style.type_index(marks)
-        assert fit.outlines is not None
-        self.plot.show_rows(self._atlas, study.shown, self._basemap.value)
-        self.plot.update(
-            fit.outlines,
-            fit.labels,
-            colours,
-            marks,
-            profiles(described, fit.labels, fit.n_clusters)["description"].values.tolist(),
-            described.raw[:, kind] if kind >= 0 else None,
-            None if choice is None else choice.mask(frame),
-        )
+        rows = None if choice is None else choice.mask(frame)
+        drawing.regions(self.plot, fit, kind, self._basemap.value, rows)
 
     def _tapped(self, event: Tap) -> None:
         places = self.plot.shown(self._atlas.places)

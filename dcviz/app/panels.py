@@ -7,13 +7,12 @@ import panel as pn
 import xarray as xr
 from bokeh.events import SelectionGeometry, Tap
 
-from dcviz.analysis.crosstab import arrange
 from dcviz.analysis.profiles import profiles
 from dcviz.app import text, widgets
 from dcviz.app.frames import Choice, Frame
-from dcviz.core.scores import contingency
 from dcviz.core.types import Floats
-from dcviz.plots import style
+from dcviz.export import html
+from dcviz.plots import drawing, style
 from dcviz.plots.contingency import ContingencyPlot
 from dcviz.plots.curves import TrainingPlot
 from dcviz.plots.profiles import ClusterList, ProfilePlot
@@ -65,20 +64,9 @@ class TablePanel:
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the table, outlining the cells that hold much of the selection."""
-        study, fit, target = frame.study, frame.fit, frame.study.training.target
+        target, rows = frame.study.training.target, None if choice is None else choice.mask(frame)
         assert target is not None
-        ordered = target.kind != "category"
-        table = arrange(study.table(fit.labels, fit.n_clusters), target.classes, ordered)
-        self._column_of = table.attrs["column_of"]
-        marked = None
-        if choice is not None:
-            rows = choice.mask(frame)
-            columns = np.append(self._column_of, -1)[study.classes[rows]]
-            counts = contingency(
-                fit.labels[rows], columns, (fit.n_clusters, table.sizes["category"])
-            )
-            marked = counts[table["cluster"].values] > 0.1 * counts.max()
-        self._plot.update(style.coloured(table, fit.colours), self.menu.value, marked)
+        self._column_of = drawing.table(self._plot, frame.fit, self.menu.value, rows)
         self._title.value = text.caption(
             f"{self._explorer.group_name.title()}s × {text.text(target.name, 40)}"
         )
@@ -112,10 +100,7 @@ class ProfilesPanel:
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """List the clusters, and profile the selection or else the largest cluster."""
-        study = frame.study.paired or frame.study
-        every = style.coloured(
-            profiles(study, frame.fit.labels, frame.fit.n_clusters), frame.fit.colours
-        )
+        study, every = frame.study.paired or frame.study, drawing.cluster_profiles(frame.fit)
         cluster = int(every["rows"].values.argmax()) if choice is None else choice.cluster
         if cluster is not None and cluster >= frame.fit.n_clusters:
             return
@@ -170,7 +155,7 @@ class TrainingPanel:
     live = True
 
     def __init__(self, explorer: "Explorer") -> None:
-        self._unused = explorer.unused
+        self._explorer = explorer
         self._plot, self._notes = TrainingPlot(TAB_HEIGHT), widgets.html()
         self.layout = widgets.beside(
             widgets.stack(widgets.plot(self._plot.figure)),
@@ -187,7 +172,7 @@ class TrainingPanel:
         }
         course = {name: ("seconds", values) for name, values in columns.items()}
         self._plot.update(xr.Dataset(course, {"seconds": list(seconds)}))
-        self._notes.value = text.treatments(frame.fit.model.result_, self._unused)
+        self._notes.value = html.treatment_table(self._explorer.finding(frame))
 
 
 def shared_tabs(explorer: "Explorer") -> dict[str, Any]:

@@ -3,12 +3,15 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
+from typing import Any
 
 import panel as pn
+from bokeh.document import Document
 from bokeh.models import CustomJS
 from bokeh.plotting import figure
 from panel.io.notebook import push_notebook
+from panel.io.state import set_curdoc
 
 # A page in a hidden tab paints nothing, so its acknowledgement is not waited for longer than this.
 _PATIENCE = 0.6
@@ -18,6 +21,49 @@ _ACKNOWLEDGE = """
 const tags = cb_obj.tags
 requestAnimationFrame(() => setTimeout(() => { echo.tags = tags }))
 """
+
+
+class PageThread:
+    """Runs functions where a page may be changed: in its server session, or on the kernel's loop.
+
+    `pane` is any part of the page, by which a notebook's connection is found.
+    """
+
+    def __init__(self, document: Callable[[], Document | None], pane: pn.viewable.Viewable) -> None:
+        self._document, self._pane = document, pane
+        self._loop: asyncio.AbstractEventLoop | None = None
+        with suppress(RuntimeError):
+            self._loop = asyncio.get_running_loop()
+
+    @property
+    def served(self) -> bool:
+        """Whether the page belongs to a server session."""
+        document = self._document()
+        return document is not None and document.session_context is not None
+
+    @property
+    def live(self) -> bool:
+        """Whether a browser can answer."""
+        return self.served or (self._loop is not None and self._loop.is_running())
+
+    def call(self, function: Callable[[], None]) -> None:
+        """Have `function` run, and its changes sent together. Safe to call from any thread."""
+        document: Any = self._document()
+
+        def run() -> None:
+            with ExitStack() as stack:
+                if self.served:
+                    stack.enter_context(set_curdoc(document))
+                    stack.enter_context(pn.io.hold(document))
+                function()
+            push_notebook(self._pane)
+
+        if self.served:
+            document.add_next_tick_callback(run)
+        elif self._loop is not None and self.live:
+            self._loop.call_soon_threadsafe(run)
+        else:
+            run()
 
 
 class Screen:
@@ -31,21 +77,19 @@ class Screen:
     anchor
         A figure that is on the page. Its tags carry the frame numbers.
     pane
-        Any part of the page, by which a notebook's connection is found.
+        Any part of the page.
     """
 
     def __init__(
         self, anchor: figure, pane: pn.viewable.Viewable, draw: Callable[[], None]
     ) -> None:
-        self._anchor, self._pane, self._draw = anchor, pane, draw
+        self._anchor, self._draw = anchor, draw
+        self.page = PageThread(lambda: anchor.document, pane)
         self._lock = threading.RLock()
         self._stale = False
         self._number, self._awaited = 0, False
         self.painted = threading.Event()
         self.painted.set()
-        self._loop: asyncio.AbstractEventLoop | None = None
-        with suppress(RuntimeError):
-            self._loop = asyncio.get_running_loop()
         anchor.js_on_change("tags", CustomJS(args={"echo": anchor.toolbar}, code=_ACKNOWLEDGE))
         anchor.toolbar.on_change("tags", self._acknowledged)
 
@@ -58,14 +102,8 @@ class Screen:
         """Ask for a drawing. Safe to call from any thread."""
         self._stale = True
         self.painted.clear()
-        document = self._anchor.document
-        if document is not None and document.session_context is not None:
-            document.add_next_tick_callback(self._flush)
-        elif self._loop is not None and self._loop.is_running():
-            self._loop.call_soon_threadsafe(self._flush)
-        else:
-            self._awaited = False
-            self._flush()
+        self._awaited &= self.page.live
+        self.page.call(self._flush)
 
     def _acknowledged(self, attr: str, old: list[int], new: list[int]) -> None:
         self._release(*new)
@@ -84,12 +122,8 @@ class Screen:
                 return
             self._stale, self._awaited = False, True
             self._number += 1
-            document = self._anchor.document
-            served = document is not None and document.session_context is not None
-            with pn.io.hold(document) if served else nullcontext():
-                self._draw()
-                self._anchor.tags = [self._number]
-            push_notebook(self._pane)
+            self._draw()
+            self._anchor.tags = [self._number]
             timer = threading.Timer(_PATIENCE, self._release, [self._number])
             timer.daemon = True
             timer.start()

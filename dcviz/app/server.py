@@ -2,60 +2,41 @@
 
 import socket
 import webbrowser
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import pandas as pd
 import panel as pn
 
-from dcviz import datasets
-from dcviz.app import text, widgets
-from dcviz.app.entry import explore
+from dcviz.app.tables import Sheet
+from dcviz.app.workbench import Workbench
+
+_EVERYWHERE = ("0.0.0.0", "::")
 
 
-@cache
-def _letters() -> pd.DataFrame:
-    return datasets.load("letter")
+def serve(
+    sheet: Sheet | None,
+    wishes: dict[str, Any],
+    *,
+    address: str,
+    port: int,
+    origins: Sequence[str],
+    open_browser: bool,
+    announce: Callable[[str], None],
+) -> None:
+    """Serve a workbench to each visitor until interrupted, and `announce` where.
 
-
-def dashboard() -> pn.viewable.Viewable:
-    """Return a new page on the Letter data, with its credit and a switch between methods."""
-    about = datasets.describe("letter")
-    credit = widgets.html(
-        text.caption("dcviz", f"· {about.about} {about.credit}"), margin=(4, 12, 0, 0)
-    )
-    switch = widgets.switch("method", {"Clusters": "dc", "Self-organizing map": "som"})
-    explorers = {"dc": explore(_letters(), "letter", n_clusters=10)}
-    pages = {"dc": explorers["dc"].__panel__()}
-    body = pn.Column(pages["dc"], sizing_mode="stretch_width")
-
-    def show(event: Any) -> None:
-        """Open the other method on the same columns. Each keeps its own settings."""
-        columns = {name: getattr(explorers[event.old], name) for name in ("target", "features")}
-        if event.new not in explorers:
-            usable = {} if explorers[event.old].error else columns
-            with body.param.update(loading=True):
-                explorers[event.new] = explore(_letters(), method=event.new, **usable)
-                pages[event.new] = explorers[event.new].__panel__()
-            body.append(pages[event.new])
-        explorers[event.new].param.update(**columns)
-        for method, page in pages.items():
-            page.visible = method == event.new
-
-    switch.param.watch(show, "value")
-    return pn.Column(widgets.beside(switch, credit), body, sizing_mode="stretch_width")
-
-
-def serve(port: int, open_browser: bool, announce: Callable[[str], None]) -> None:
-    """Serve the dashboard on this machine alone until interrupted, and `announce` its address."""
-    with socket.create_server(("127.0.0.1", port)) as trial:
+    Only pages at `address`, at localhost or at one of the `origins` may connect.
+    """
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    with socket.create_server((address, port), family=family) as trial:
         port = trial.getsockname()[1]
+    own = socket.gethostname() if address in _EVERYWHERE else address
+    hosts = [host for host in ("localhost", "127.0.0.1", own) if ":" not in host]
     server = pn.serve(
-        dashboard,
+        lambda: Workbench(sheet, **wishes).__panel__(),
         port=port,
-        address="127.0.0.1",
-        websocket_origin=[f"localhost:{port}", f"127.0.0.1:{port}"],
+        address=address,
+        websocket_origin=[*(f"{host}:{port}" for host in hosts), *origins],
         title="dcviz",
         show=False,
         start=False,
@@ -65,8 +46,8 @@ def serve(port: int, open_browser: bool, announce: Callable[[str], None]) -> Non
         unused_session_lifetime_milliseconds=4000,
     )
     server.start()
-    address = f"http://localhost:{port}"
-    announce(address)
+    url = f"http://{'localhost' if hosts[-1] == '127.0.0.1' else hosts[-1]}:{port}"
+    announce(url)
     if open_browser:
-        webbrowser.open(address)
+        webbrowser.open(url)
     server.io_loop.start()

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from bokeh.events import SelectionGeometry, Tap
 
 from dcviz.analysis import maps
@@ -11,24 +10,13 @@ from dcviz.analysis.layout import inside
 from dcviz.app import panels, text, widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.view import View
-from dcviz.core.metric import Metric
-from dcviz.core.scores import class_probabilities
 from dcviz.core.types import Mask
-from dcviz.models.metric_state import Space
+from dcviz.plots import drawing
 from dcviz.plots.lattice import LatticePlot
 from dcviz.plots.planes import PER_PAGE, PlanesPlot
 
 if TYPE_CHECKING:
     from dcviz.app.som import MapExplorer
-
-_NOTES = {
-    "U-matrix": "dark = far apart",
-    "U-matrix, Euclidean": "dark = far apart",
-    "U-matrix, Fisher": "dark = the target changes",
-    "hits": "rows in each unit",
-    "majority class": "",
-    "class probability": "",
-}
 
 
 class MapPanel:
@@ -39,7 +27,7 @@ class MapPanel:
         self.plot = LatticePlot(panels.MAIN_HEIGHT)
         self.plot.figure.on_event(Tap, self._tapped)
         self.plot.figure.on_event(SelectionGeometry, self._outlined)
-        self._kind = widgets.small_menu("map", list(_NOTES), 156)
+        self._kind = widgets.small_menu("map", list(drawing.LAYERS), 156)
         self._class = widgets.small_menu("class", [], 100, visible=False)
         self.menus = [self._kind, self._class]
         self._title = widgets.html()
@@ -49,34 +37,23 @@ class MapPanel:
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the map, veiling the units that hold little of the selection."""
         fit: Any = frame.fit
-        lattice, kind, trained = fit.model.grid, self._kind.value, fit.model.result_["contingency"]
-        names = [str(name) for name in trained["category"].values]
+        lattice, kind = fit.model.grid, self._kind.value
+        names = [str(name) for name in fit.model.result_["category"].values]
         chosen = self._class.value if self._class.value in names else names[-1]
         self._class.param.update(options=names, value=chosen, visible=kind == "class probability")
-        table = trained.copy(data=frame.study.table(fit.cells, len(lattice)))
-        hits = np.bincount(fit.cells, minlength=len(lattice))
-        cells: xr.Dataset | None = None
-        if kind == "hits":
-            cells = maps.unit_values(lattice, hits.astype(float))
-        elif kind == "class probability":
-            cells = maps.unit_values(
-                lattice, class_probabilities(trained.values)[:, names.index(chosen)]
-            )
-        elif kind != "majority class":
-            own = fit.model.space
-            spaces = {
-                "U-matrix, Euclidean": Space(Metric(own.unit**2), own.centre, own.unit),
-                "U-matrix, Fisher": fit.lens.space,
-            }
-            cells = maps.u_matrix(fit.model, spaces.get(kind))
         selected = None
         if choice is not None:
+            hits = np.bincount(fit.cells, minlength=len(lattice))
             share = np.bincount(fit.cells, choice.mask(frame), len(lattice)) / np.maximum(hits, 1)
             selected = share > 0.2 * share.max()
             if choice.rows is None and choice.classes is None:
                 selected = fit.regions == choice.cluster
-        self.plot.update(lattice, cells, table, fit.regions, selected)
-        note = _NOTES[kind] if fit.lens.informative else "Euclidean: the target is not predictable"
+        drawing.lattice(self.plot, fit, kind, names.index(chosen), selected)
+        note = (
+            drawing.LAYERS[kind]
+            if fit.lens.informative
+            else "Euclidean: the target is not predictable"
+        )
         self._title.value = text.caption(f"{lattice.rows} × {lattice.columns} map", note)
 
     def _select(self, units: Mask) -> None:
@@ -111,7 +88,7 @@ class PlanesPanel:
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the chosen page."""
         fit: Any = frame.fit
-        planes = maps.planes(fit.model, fit.lens.diagonals, fit.cells[frame.study.shown])
+        planes = maps.planes(fit.model, fit.lens, fit.cells[frame.study.shown])
         count = planes.sizes["feature"]
         pages = {
             f"features {i + 1}–{min(i + PER_PAGE, count)} of {count}": i
@@ -119,8 +96,7 @@ class PlanesPanel:
         }
         first = self.menu.value if self.menu.value < count else 0
         self.menu.param.update(options=pages, value=first)
-        top = float(np.quantile(planes["relevance"].values.max(axis=1), 0.95))
-        self._plot.update(planes.isel(feature=slice(first, first + PER_PAGE)), top)
+        self._plot.update(planes.isel(feature=slice(first, first + PER_PAGE)))
 
 
 def som_view(explorer: "MapExplorer") -> View:

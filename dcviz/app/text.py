@@ -1,15 +1,15 @@
-"""The explorers' HTML. Everything that comes from the user's table is escaped here."""
+"""The explorers' HTML. Everything that comes from the user's table passes through `text`."""
 
-import re
 from html import escape
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from dcviz.analysis.profiles import shorten
+from dcviz.analysis.finding import Finding
 from dcviz.app.frames import Frame
 from dcviz.data.kinds import spell
+from dcviz.export import html
+from dcviz.export.html import text
 from dcviz.plots import style
 
 SHOWN_ROWS, _SHOWN_COLUMNS = 100, 40
@@ -17,27 +17,15 @@ SHOWN_ROWS, _SHOWN_COLUMNS = 100, 40
 CSS = f"""
 :host {{ font-family: {style.FONT}; font-size: 12px; color: {style.INK}; }}
 .bk-clearfix {{ display: block !important; }}
-.muted {{ color: {style.MUTED}; }}
 .line {{ white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 20px; }}
 .headline {{ display: flex; align-items: baseline; gap: 12px; font-size: 14px; line-height: 28px; }}
 .headline b.big {{ font-size: 21px; }}
 .status {{ margin-left: auto; flex: none; font-size: 12px; }}
-.error {{ background: #fdecea; color: #8a1c12; border-radius: 4px; padding: 0 10px; height: 48px;
-          line-height: 16px; display: flex; align-items: center; overflow: auto; font-size: 13px; }}
+.error {{ background: #fdecea; color: #8a1c12; border-radius: 4px; padding: 4px 10px;
+          max-height: 48px; line-height: 16px; overflow: auto; font-size: 13px; }}
 .ends {{ display: flex; justify-content: space-between; font-size: 11px; }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; }}
-th, td {{ padding: 2px 9px; white-space: nowrap; text-align: right; }}
-th {{ position: sticky; top: 0; background: #f3f5f7; }}
-td {{ border-bottom: 1px solid #eef0f3; }}
-.left th, .left td {{ text-align: left; vertical-align: top; white-space: normal; width: 50%;
-                      overflow-wrap: anywhere; }}
-.dot {{ display: inline-block; width: 9px; height: 9px; border-radius: 50%; margin-right: 5px; }}
+{html.CSS}
 """
-
-
-def text(value: object, length: int = 60) -> str:
-    """Return the user's text as HTML that shows it literally, cut to `length`."""
-    return style.plain(escape(shorten(value, length)))
 
 
 def caption(title: str, note: str = "") -> str:
@@ -45,34 +33,37 @@ def caption(title: str, note: str = "") -> str:
     return f'<div class="line"><b>{title}</b> <span class="muted">{note}</span></div>'
 
 
+def line(words: str) -> str:
+    """Return a line that is cut to the width, and shown whole on hovering."""
+    return f'<div class="line muted" title="{text(words, 900)}">{text(words, 300)}</div>'
+
+
+def error(words: str, aside: str = "") -> str:
+    """Return what went wrong."""
+    muted = f'<span class="muted">{aside}</span>'
+    return f'<div class="error" role="alert">{text(words, 600)} {muted}</div>'
+
+
+def warning(words: str) -> str:
+    """Return something to beware of."""
+    return f'<div class="warning" role="status">{text(words, 400)}</div>' * bool(words)
+
+
+def link(query: str) -> str:
+    """Return a link to this page with a query."""
+    tooltip = "The address of this table with these settings. Copy it to share them."
+    return f'<a class="line" href="{escape(query)}" title="{tooltip}">link</a>'
+
+
 def slider_ends(low: str, high: str, tooltip: str) -> str:
     """Return what the two ends of a slider mean."""
     return f'<div class="ends muted" title="{tooltip}"><span>{low}</span><span>{high}</span></div>'
 
 
-def headline(frame: Frame, error: str | None, baseline_name: str) -> str:
+def headline(finding: Finding, frame: Frame, failure: str | None) -> str:
     """Say what was found on unseen rows, or what went wrong."""
-    if error is not None:
-        return (
-            f'<div class="error" role="alert"><span>{text(error, 600)} '
-            '<span class="muted">The last good fit is shown below.</span></span></div>'
-        )
-    evidence, target = frame.fit.evidence, text(frame.settings["target"], 32)
-    bits = _bits(evidence.score, evidence.ceiling)
-    if evidence.n_rows < 2 or not np.isfinite(evidence.error):
-        verdict = '<b class="big">Not scored</b> too few rows or groups can be set aside'
-    elif evidence.found:
-        verdict = f'<b class="big">{bits} bits</b> about <b>{target}</b> on unseen rows'
-    else:
-        verdict = f'<b class="big">Nothing found</b> about <b>{target}</b> beyond chance'
-    plain = (
-        "…" if frame.baseline is None else _bits(frame.baseline.evidence.score, evidence.ceiling)
-    )
-    details = (
-        f"{baseline_name} <b>{plain}</b> · at most {_bits(evidence.ceiling, evidence.ceiling)} · "
-        f"{bits} ± {_bits(evidence.error, evidence.ceiling)} bits per row on "
-        f"{evidence.n_rows:,} rows kept out of training"
-    )
+    if failure is not None:
+        return error(failure, "The last good fit is shown below.")
     seconds, stage, _ = frame.course[-1]
     status = f"settled, {seconds:.1f} s" if frame.done else f"{stage}…"
     tooltip = (
@@ -81,13 +72,9 @@ def headline(frame: Frame, error: str | None, baseline_name: str) -> str:
     )
     return (
         f'<div class="headline"><span class="line" style="line-height:28px" title="{tooltip}">'
-        f'{verdict}</span><span class="status muted">{status}</span></div>'
-        f'<div class="line muted">{details}</div>'
+        f'{html.verdict(finding)}</span><span class="status muted">{status}</span></div>'
+        f'<div class="line muted">{finding.details()}</div>'
     )
-
-
-def _bits(value: float, ceiling: float) -> str:
-    return f"{value:z.{2 if ceiling >= 0.5 else 3}f}" if np.isfinite(value) else "–"
 
 
 def rows_table(
@@ -110,7 +97,7 @@ def rows_table(
     body = "".join(
         f'<tr><td class="muted">{text(index, 24)}</td>'
         f'<td><span class="dot" style="background:{colour}"></span>{cluster}</td>'
-        + "".join(f"<td>{_cell(value)}</td>" for value in values)
+        + "".join(f"<td>{text(spelt(value), 40)}</td>" for value in values)
         + "</tr>"
         for (index, *values), cluster, colour in zip(
             shown.itertuples(name=None), clusters, colours, strict=False
@@ -120,43 +107,17 @@ def rows_table(
     return f"{caption(title, note)}<table><tr>{head}</tr>{body}</table>"
 
 
-def _cell(value: object) -> str:
+def spelt(value: object) -> str:
+    """Write a cell of the user's table."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else spell(float(value), digits=5)
-    return "" if value is None or value is pd.NA or value is pd.NaT else text(value, 40)
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
 
 
-def treatments(result: xr.Dataset, unused: dict[str, str]) -> str:
-    """Say what was done to each column, grouping those treated alike."""
-    groups: dict[str, list[str]] = {}
-    if "bin_start" in result:
-        groups[f"the target, cut into {result.sizes['category']} quantile bins"] = [
-            result.attrs["target"]
-        ]
-    sides = [side for side in ("", "y_") if f"{side}column" in result.coords]
-    columns, said = (
-        np.concatenate([result[side + name].values for side in sides])
-        for name in ("column", "treatment")
-    )
-    for column, treatment in zip(columns, said, strict=True):
-        for phrase in treatment.split("; "):
-            groups.setdefault(re.sub(r"^[\d,]+ missing", "missing cells", phrase), []).append(
-                column
-            )
-    for column, reason in unused.items():
-        groups.setdefault(f"left out: {reason}", []).append(column)
-    lines = "".join(
-        f"<tr><td>{text(treatment, 130)}</td><td>"
-        f"{', '.join(text(name, 28) for name in names[:6])}"
-        f"{f' and {len(names) - 6:,} more' * (len(names) > 6)}</td></tr>"
-        for treatment, names in groups.items()
-    )
-    head = "<tr><th>what was done</th><th>columns</th></tr>"
-    return f'<table class="left" width="100%">{head}{lines}</table>'
-
-
-def left_out(unused: dict[str, str]) -> str:
-    """Name the columns that were left out; the Training tab says why."""
-    names = ", ".join(text(name, 20) for name in list(unused)[:5])
-    more = f" and {len(unused) - 5} more" * (len(unused) > 5)
-    return f'<div class="muted" style="font-size: 11px">Left out: {names}{more}</div>'
+def notes(finding: Finding) -> str:
+    """Say in short what was done to the table; the Training tab has the rest."""
+    words = text(" ".join(finding.notes()), 420)
+    small = f'<div class="muted" style="font-size: 11px; overflow-wrap: anywhere">{words}</div>'
+    return warning(finding.warning()) + small

@@ -9,6 +9,7 @@ from bokeh.plotting import figure
 
 from dcviz.app import text, widgets
 from dcviz.app.controls import column_controls, shared_options
+from dcviz.app.exporting import ExportControl
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.screen import Screen
 
@@ -55,12 +56,17 @@ class View:
         self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
         self._tabs = widgets.tabs(*((title, part.layout) for title, part in tabs.items()))
         self._drawn: dict[Part, Any] = {}
+        self._notes = widgets.html(margin=(0, 8, 4, 8), css_classes=["dcviz-notes"])
+        self._noted: Any = None
+        exports = ExportControl(explorer)
         self.layout = widgets.page(
-            [*column_controls(explorer), *controls],
+            [*column_controls(explorer), self._notes, *controls],
             [*more, *shared_options(explorer)],
+            [exports.layout],
             [self._headline, widgets.beside(*(part.layout for part in main)), self._tabs],
         )
         self.screen = Screen(anchor, self._headline, self._draw)
+        exports.page = self.screen.page
         self._tabs.param.watch(lambda _: self.screen.invalidate(), "active")
         for menu in menus:
             menu.param.watch(self._restyled, "value")
@@ -86,7 +92,10 @@ class View:
         except Exception as failure:  # nobody else would see it
             _log.exception("Drawing failed")
             error = f"The views could not be drawn: {failure!r}."
-        self._headline.value = text.headline(frame, error, explorer.baseline_name)
+        finding = explorer.finding(frame)
+        self._headline.value = text.headline(finding, frame, error)
+        if self._noted is not frame.restating:  # one list for each choice of columns
+            self._noted, self._notes.value = frame.restating, text.notes(finding)
 
     def _refresh(self, part: Part, frame: Frame, choice: Choice | None, state: Any) -> None:
         if self._drawn.get(part) != state:

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import panel as pn
 import param
+from bokeh.document import Document
+from bokeh.models import UIElement
 from bokeh.plotting import figure
+from panel.io.notebook import patch_inline_stylesheets
 
 from dcviz.app import text
 from dcviz.plots import style
@@ -15,7 +18,7 @@ if TYPE_CHECKING:
 
 WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 # The page keeps its own light colours, so that it reads the same in a dark notebook.
-_THEME = {
+THEME = {
     "background": "white",
     "color": style.INK,
     "color-scheme": "light",
@@ -58,6 +61,11 @@ def stack(*parts: Any, **options: Any) -> pn.Column:
     """Return a column that takes an equal share of the width, whatever is in it."""
     styles = {"min-width": "0", "flex": "1 1 0"} | options.pop("styles", {})
     return pn.Column(*parts, sizing_mode="stretch_width", styles=styles, **options)
+
+
+def column(*parts: Any, **options: Any) -> pn.Column:
+    """Return a column that fills the width, and is as high as its parts."""
+    return pn.Column(*parts, sizing_mode="stretch_width", margin=0, **options)
 
 
 def beside(*parts: Any, **options: Any) -> pn.Row:
@@ -191,7 +199,26 @@ def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
     return pn.widgets.RadioButtonGroup(options=options, css_classes=[f"dcviz-{name}"], **look)
 
 
-def page(controls: list[Any], more: list[Any], main: list[Any]) -> pn.Row:
+def as_ipywidget(layout: pn.viewable.Viewable) -> Any:
+    """Wrap a page as a widget. `pn.ipywidget` would fetch its styles from the network."""
+    from jupyter_bokeh.widgets import BokehModel
+
+    root = layout.get_root(Document())
+    for model in root.select({"type": UIElement}):
+        patch_inline_stylesheets(model)
+    return BokehModel(root, combine_events=True)
+
+
+def on_leaving(act: Callable[[], None]) -> bool:
+    """Have `act` called once the visitor has left. Return whether there is a visitor."""
+    document = pn.state.curdoc
+    if document is None or document.session_context is None:
+        return False
+    document.on_session_destroyed(lambda _context: act())
+    return True
+
+
+def page(controls: list[Any], more: list[Any], last: list[Any], main: list[Any]) -> pn.Row:
     """Put the controls to the left of the views."""
     card = pn.Card(
         *more,
@@ -209,6 +236,7 @@ def page(controls: list[Any], more: list[Any], main: list[Any]) -> pn.Row:
     side = pn.Column(
         *controls,
         card,
+        *last,
         width=220,
         height=720,
         styles={
@@ -218,7 +246,7 @@ def page(controls: list[Any], more: list[Any], main: list[Any]) -> pn.Row:
             "padding": "4px",
         },
     )
-    styles = _THEME | {"gap": "14px", "padding": "6px", "max-width": "1800px"}
+    styles = THEME | {"gap": "14px", "padding": "6px", "max-width": "1800px"}
     return pn.Row(
         side, stack(*main), sizing_mode="stretch_width", styles=styles, css_classes=["dcviz"]
     )

@@ -13,6 +13,7 @@ from dcviz.data.scaling import Scale, Scaler
 from dcviz.data.tables import Table
 
 MOST_LEVELS = 50
+MOST_FLAGGED_CELLS = 200_000_000
 _SCALES = ("median", "tail", "offset", "spread")
 
 
@@ -73,6 +74,12 @@ class Encoder:
             reasons = "; ".join(f"{name!r} is {note[0]}" for name, note in list(notes.items())[:5])
             raise ValueError(f"No column is left to cluster by: {reasons}.")
 
+        if len(plan) > 3 * frame.shape[1] and len(plan) * len(frame) > MOST_FLAGGED_CELLS:
+            raise ValueError(
+                f"With a flag for each category, these columns make {len(plan):,} features of "
+                f"{len(frame):,} rows, and the limit is {MOST_FLAGGED_CELLS:,} cells. Leave out "
+                "some columns with many categories."
+            )
         raw = _read(frame, plan)
         gaps = np.count_nonzero(np.isnan(raw), axis=0)
         flagged = _gap_flags(raw, gaps) if scale == "auto" else {}
@@ -148,6 +155,9 @@ class Encoder:
                     f"{len(self.columns)} features as input."
                 )
             frame = frame.set_axis(self.columns, axis=1)
+        if lacking := set(self.sources) - set(frame.columns):
+            spelt = kinds.respelt(lacking, set(frame.columns) - set(self.columns))
+            frame = frame.rename(columns={own: name for name, own in spelt.items()})
         if absent := [name for name in dict.fromkeys(self.sources) if name not in frame.columns]:
             listed = ", ".join(map(repr, absent[:8])) + (", ..." if len(absent) > 8 else "")
             raise ValueError(f"X lacks columns that {model_name} was fitted on: {listed}.")

@@ -1,6 +1,7 @@
 """What kind of values a column holds, and how they read as numbers or as categories."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "period"}
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?"
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|identifier)$|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|identifier|nr|no|number)\.?$|[a-z](Id|ID)$")
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -85,7 +86,26 @@ def codes_among(column: pd.Series, keys: Any) -> Ints:
     """Return each row's position in `keys`; -1 for a gap or a value that is not there."""
     codes, values = as_categories(column)
     positions = {name: position for position, name in enumerate(keys)}
-    return np.array([*(positions.get(key(value), -1) for value in values), -1])[codes]
+    names = [key(value) for value in values]
+    spelt = respelt([n for n in names if len(n) > 2 and is_plainly_cased(n)], positions)
+    return np.array([*(positions.get(spelt.get(name, name), -1) for name in names), -1])[codes]
+
+
+def is_plainly_cased(word: str) -> bool:
+    """Tell "good", "Good" and "GOOD" from "hId", in which the case is part of the meaning."""
+    return word in (word.lower(), word.upper(), word.title(), word.capitalize())
+
+
+def respelt(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Match names to the only `known` one that differs from each by case and spaces alone."""
+
+    def folded(name: str) -> str:
+        return " ".join(name.casefold().split())
+
+    alike: dict[str, list[str]] = {}
+    for name in known:
+        alike.setdefault(folded(name), []).append(name)
+    return {name: own[0] for name in names if len(own := alike.get(folded(name), [])) == 1}
 
 
 def is_identifier(column: pd.Series) -> bool:
@@ -117,7 +137,7 @@ def stray_text(column: pd.Series) -> str | None:
     some = pd.Series(column.iloc[:: max(len(column) // 2000, 1)].dropna().astype(str).unique())
     numeric = some.str.fullmatch(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
     words, fractions = some[~numeric], some[numeric & some.str.contains(r"[.,]")]
-    spoilt = 0 < len(words) <= 3 and not words.str.contains(r"\d").any()
+    spoilt = 0 < len(words) <= 3 and not words.str.fullmatch(r"\w*\d\w*").any()
     if numeric.sum() <= 20 or not (spoilt or len(fractions) > 0.5 * len(some)):
         return None
     return str([*words, *fractions][0])
@@ -128,7 +148,8 @@ def refuse_numbers_as_text(column: pd.Series) -> None:
     if (example := stray_text(column)) is not None:
         raise ValueError(
             f"Column {column.name!r} holds numbers stored as text, such as {example!r}. Convert "
-            "it to numbers, or to the dtype 'category' if they are codes."
+            "it to numbers (as_numbers, when reading a file), or to the dtype 'category' if they "
+            "are codes."
         )
 
 

@@ -1,4 +1,4 @@
-"""Which columns of a table can be the target, and which are features unless told otherwise."""
+"""What a table's columns are likely to be for, and which of them only repeat another role."""
 
 import re
 from difflib import get_close_matches
@@ -8,12 +8,19 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
-from dcviz.core.types import Floats, Mask
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import kinds
 
 _AREA_CODE = re.compile(
     r"(^|[\W_])(fips|geoid|zip|zipcode|postcode|code)$|^(north|south|east|west)$", re.IGNORECASE
 )
+_OUTCOME = re.compile(
+    r"^y$|(^|[\W_])(target|label|class|status|outcome|result|response|diagnosis|churn|default"
+    r"|bankrupt|category|survived)",
+    re.IGNORECASE,
+)
+_COORDINATES = "lon|lng|long|longitude", "lat|latitude"
+_PLACE_NAME = re.compile(f"^({'|'.join(_COORDINATES)})$|{_AREA_CODE.pattern}", re.IGNORECASE)
 
 
 def suggested_roles(table: object) -> dict:
@@ -22,22 +29,25 @@ def suggested_roles(table: object) -> dict:
     return roles if isinstance(roles, dict) else {}
 
 
-def describing_columns(table: pd.DataFrame) -> list[str]:
-    """List the columns that describe rows, as opposed to identifiers, free text and objects."""
+def unusable(table: pd.DataFrame) -> dict[str, str]:
+    """Say which columns do not describe rows, and why: identifiers, free text and objects."""
 
-    def describes(column: pd.Series) -> bool:
+    def reason(column: pd.Series) -> str | None:
         try:
-            return not kinds.is_identifier(column) or kinds.stray_text(column) is not None
+            if kinds.is_identifier(column) and kinds.stray_text(column) is None:
+                return "an identifier or free text"
         except (TypeError, ValueError):
-            return False
+            return "neither numbers nor text"
+        return None
 
-    return [name for name in table.columns if describes(table[name])]
+    return {name: why for name in table.columns if (why := reason(table[name]))}
 
 
-def require_columns(table: pd.DataFrame, names: list[str], role: str) -> None:
-    """Refuse a name that is not a column, and suggest what was meant."""
+def find_columns(table: pd.DataFrame, names: list[str], role: str) -> list[str]:
+    """Return the columns of these names, in any letter case; or else suggest what was meant."""
+    spelt = kinds.respelt(set(names) - set(table.columns), table.columns)
     for name in names:
-        if name not in table.columns:
+        if name not in table.columns and name not in spelt:
             by_case = {column.casefold(): column for column in table.columns}
             close = get_close_matches(name.casefold(), by_case, n=1)
             hint = (
@@ -46,6 +56,59 @@ def require_columns(table: pd.DataFrame, names: list[str], role: str) -> None:
                 else f"Its columns begin {', '.join(map(repr, table.columns[:8]))}."
             )
             raise ValueError(f"The table has no column {name!r} to use as {role}. {hint}")
+    return [spelt.get(name, name) for name in names]
+
+
+def likely_target(table: pd.DataFrame, usable: list[str]) -> str | None:
+    """Guess what matters: a column named like an outcome, or else the last with few values."""
+    some = table.iloc[:: len(table) // 5000 + 1]
+
+    def appeal(name: str) -> tuple[bool, ...]:
+        counts, kind = some[name].value_counts(), kinds.kind_of(some[name])
+        few = len(counts) <= 30
+        return (
+            len(counts) > 1 and (kind != "category" or len(counts) <= 200) and kind != "date",
+            bool(_OUTCOME.search(name)),
+            not _PLACE_NAME.search(name) and counts.sum() > 0.5 * len(some),
+            few and name in (usable[0], usable[-1]),
+            few and kind == "category",
+        )
+
+    return max(reversed(usable), key=appeal, default=None)
+
+
+def likely_coords(table: pd.DataFrame) -> tuple[str, str] | None:
+    """Return the columns that are named as longitude and latitude, if both are there."""
+    found = [
+        next((name for name in table if re.fullmatch(pattern, name, re.IGNORECASE)), None)
+        for pattern in _COORDINATES
+    ]
+    lon, lat = found
+    return (lon, lat) if lon and lat and len(numeric(table, [lon, lat])) == 2 else None
+
+
+def restating_target(table: pd.DataFrame, classes: Ints) -> list[str]:
+    """List the columns that alone give away the class, as a copy or a recoding of it would.
+
+    Rows are sorted by the column, and the class must change between neighbours at most a
+    twentieth as often as chance would have it.
+    """
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))[:3000]
+    some, classes = table.iloc[rows], classes[rows]
+    shares = np.bincount(classes) / max(len(rows), 1)
+
+    def restates(column: pd.Series) -> bool:
+        kind = kinds.kind_of(column)
+        named = kind == "category"
+        values = kinds.as_categories(column)[0] if named else kinds.as_numbers(column, kind)
+        order = np.argsort(values, kind="stable")
+        changes, unavoidable = np.diff(classes[order]) != 0, int(np.count_nonzero(shares)) - 1
+        if named:  # categories have no order, so only rows of one category are neighbours
+            changes, unavoidable = changes[np.diff(values[order]) == 0], 0
+        chance = len(changes) * (1 - shares @ shares)
+        return len(changes) > len(rows) / 2 and 20 * (changes.sum() - unavoidable) < chance - 10
+
+    return [name for name in some if restates(some[name])]
 
 
 def numeric(table: pd.DataFrame, names: list[str]) -> list[str]:

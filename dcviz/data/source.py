@@ -1,22 +1,23 @@
 """The table that an explorer was given, with the roles that stay fixed while it is open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from pandas.api.types import is_list_like
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography, roles
-from dcviz.data.tables import as_table
+from dcviz.data.tables import Table, as_column, as_table
 
 
 @dataclass(frozen=True)
 class Source:
     """The user's table as it came (`original`), and its `kept` rows under text names (`table`).
 
-    Only rows without a location, on a map, are not kept.
+    Only rows without a location, on a map, and the empty cells of a grid are not kept.
 
     Attributes
     ----------
@@ -36,47 +37,63 @@ class Source:
     located: Any
     usable: list[str]
     unused: dict[str, str]
+    grid: Table | None
 
     @classmethod
     def of(cls, data: Any, coords: Any = None, weights: Any = None, groups: Any = None) -> Self:
         """Check the fixed roles. `coords` is two names, or a GeoDataFrame's geometry column."""
         wrapped, suggested = as_table(data), roles.suggested_roles(data)
-        table, kept, located = wrapped.frame, np.arange(len(wrapped.frame)), None
+        table, located = wrapped.frame, None
         if groups is None and suggested.get("groups") in table.columns:
             groups = suggested["groups"]
-        weights, groups = (None if name is None else str(name) for name in (weights, groups))
-        names = (
-            () if coords is None else tuple(map(str, coords if is_list_like(coords) else [coords]))
+        names = [] if coords is None else _listed(coords)
+        if wrapped.template is not None:  # a grid's coordinates can be columns too
+            along = [name for name in names if name in wrapped.template.coords]
+            spread = wrapped.template.copy(data=np.zeros(wrapped.template.shape))
+            table = table.assign(
+                **{n: data[n].broadcast_like(spread).values.ravel() for n in along}
+            )
+        original = data.copy(deep=False) if isinstance(data, pd.DataFrame) else table
+        weights, groups = (
+            None if name is None else roles.find_columns(table, [str(name)], role)[0]
+            for name, role in ((weights, "weights"), (groups, "groups"))
         )
-        for role, given in {
-            "weights": [weights],
-            "groups": [groups],
-            "a coordinate": names,
-        }.items():
-            roles.require_columns(table, [name for name in given if name is not None], role)
-        shapes = () if wrapped.geometry is None else (str(wrapped.geometry.name),)
+        names = roles.find_columns(table, names, "a coordinate")
+        shapes = [] if wrapped.geometry is None else [str(wrapped.geometry.name)]
+        present = np.ones(len(table), bool) if wrapped.blank is None else ~wrapped.blank
         if names:
-            located = wrapped.geometry.to_frame() if names == shapes else table[list(names)]
-            kept = np.flatnonzero(geography.locations(as_table(located)).frame.notna().all(axis=1))
-            if len(kept) == 0:
+            located = wrapped.geometry.to_frame() if names == shapes else table[names]
+            present &= geography.locations(as_table(located)).frame.notna().all(axis=1).to_numpy()
+            if not present.any():
                 raise ValueError("No row has a location.")
-            table, located = table.iloc[kept], located.iloc[kept]
+        kept = np.flatnonzero(present)
+        if len(kept) < len(table):
+            table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
-        usable = roles.describing_columns(others)
-        unused = {name: "an identifier or free text" for name in others if name not in {*usable}}
-        original = data if isinstance(data, pd.DataFrame) else wrapped.frame
-        return cls(
-            original.copy(deep=False),
-            table,
-            kept,
-            suggested,
-            weights,
-            groups,
-            names,
-            located,
-            usable,
-            unused,
-        )
+        unused = roles.unusable(others)
+        usable = [name for name in others if name not in unused]
+        fixed = weights, groups, tuple(names), located
+        grid = wrapped if wrapped.gridded else None
+        return cls(original, table, kept, suggested, *fixed, usable, unused, grid)
+
+    def without(self, names: Any) -> Self:
+        """Leave more columns out of the default roles."""
+        ignored = dict.fromkeys(self.named(names, "a column to ignore"), "as asked")
+        usable = [name for name in self.usable if name not in ignored]
+        return replace(self, usable=usable, unused=self.unused | ignored)
+
+    def default_features(self, target: str) -> list[str]:
+        """List the columns that describe rows and have no other role."""
+        barred = {target, self.weights, self.groups, *self.suggested.get("ignore", ())}
+        return [] if self.coords else [name for name in self.usable if name not in barred]
+
+    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, str]]:
+        """List the numeric columns with no other role, and say why any of them is left out."""
+        barred = {*features, self.weights, self.groups}
+        paired = [name for name in roles.numeric(self.table, self.usable) if name not in barred]
+        echoes = roles.restating_location(self.table[paired], self.places) if self.coords else []
+        kept = [name for name in paired if name not in echoes]
+        return kept, dict.fromkeys(echoes, "it restates the location")
 
     @property
     def n_unplaced(self) -> int:
@@ -90,9 +107,7 @@ class Source:
 
     def named(self, names: Any, role: str) -> list[str]:
         """Return one or more column names as text, after checking them."""
-        listed = list(dict.fromkeys(map(str, names if is_list_like(names) else [names])))
-        roles.require_columns(self.table, listed, role)
-        return listed
+        return list(dict.fromkeys(roles.find_columns(self.table, _listed(names), role)))
 
     def offered(self, *chosen: str) -> list[str]:
         """List the columns for a menu: the usable ones, and any that the user chose."""
@@ -117,11 +132,19 @@ class Source:
 
     def mask(self, rows: Any) -> Mask:
         """Turn a mask or index labels of the user's table into a mask of the kept rows."""
+        if self.grid is not None and isinstance(rows, xr.DataArray):
+            rows = as_column(rows, self.grid, "rows")
         positions = pd.Series(np.arange(len(self.original)), self.original.index).loc[rows]
         return np.isin(self.kept, positions)
 
-    def by_row(self, values: np.ndarray, name: str, fill: Any) -> pd.Series:
-        """Return a value of each kept row as a column of the user's table."""
+    def by_row(self, values: np.ndarray, name: str, fill: Any) -> Any:
+        """Return a value of each kept row as a column of the user's table, or on their grid."""
         column = np.full(len(self.original), fill, values.dtype)
         column[self.kept] = values
+        if self.grid is not None:
+            return replace(self.grid, blank=None).answer(column, name)
         return pd.Series(column, self.original.index, name=name)
+
+
+def _listed(names: Any) -> list[str]:
+    return [str(name) for name in (names if is_list_like(names) else [names])]

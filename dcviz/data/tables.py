@@ -1,6 +1,5 @@
 """Whatever the user passes as X, y, weights or groups, checked and lined up row by row."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +9,11 @@ import xarray as xr
 from sklearn.utils import check_array
 
 from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data import kinds
 from dcviz.data.geography import geometry_of
+
+# The `column_dim` of a gridded Dataset, whose columns are its variables.
+_NO_COLUMNS = "variables"
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Table:
     named, indexed
         Whether the column names and the row index are the user's own.
     template
-        For xarray input, an array along the row dimension with its coordinates.
+        For xarray input, an array along the dimensions that count rows, with their coordinates.
     column_dim
         For a DataArray, the name of its other dimension.
     geometry
@@ -46,13 +49,27 @@ class Table:
         if self.template is None:
             return values
         dims = (*self.template.dims, *other_dims)
+        values = values.reshape(self.template.shape + values.shape[1:])
         return xr.DataArray(values, self.template.coords, dims, name).assign_coords(other_dims)
+
+    @property
+    def gridded(self) -> bool:
+        """Whether the rows are the cells of a grid."""
+        return self.template is not None and self.template.ndim > 1
+
+
+def as_pandas(data: Any) -> Any:
+    """Convert a Polars or Arrow table or column. Anything else comes back as it is."""
+    if type(data).__module__.partition(".")[0] not in ("polars", "pyarrow"):
+        return data
+    return (data.collect() if hasattr(data, "collect") else data).to_pandas()
 
 
 def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
     """Wrap an array, DataFrame, DataArray or Dataset, without copying its values.
 
-    A DataArray's rows run along the dimension of `along`, or across `column_dim`, or else first.
+    A DataArray's columns run along the dimension that `along` lacks, or `column_dim`, or one
+    whose steps are named, or else the last. All the other dimensions are stacked into rows.
     """
     if isinstance(data, Table):
         return data
@@ -61,8 +78,8 @@ def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
         table = Table(frame, named=True, indexed=True, geometry=geometry)
     elif isinstance(data, xr.Dataset | xr.DataArray):
         table = _from_xarray(data, along, column_dim)
-    elif isinstance(data, pd.DataFrame):
-        table = Table(_with_text_names(data), named=True, indexed=True)
+    elif isinstance(frame := as_pandas(data), pd.DataFrame):
+        table = Table(_with_text_names(frame), named=True, indexed=frame is data)
     else:
         if isinstance(data, list) and any(isinstance(cell, str) for cell in np.ravel(data[:1])):
             data = np.array(data, dtype=object)  # or the numbers among them would become text
@@ -89,35 +106,76 @@ def _with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _from_xarray(data: xr.Dataset | xr.DataArray, along: Any, column_dim: str) -> Table:
-    wanted = 1 if isinstance(data, xr.Dataset) else 2
-    dims = list(data.sizes)
-    if len(dims) != wanted:
-        raise ValueError(
-            f"X has the dimensions {tuple(dims)}, but a {type(data).__name__} of rows needs "
-            f"{wanted}. Stack those that count rows into one."
-        )
-    row_dim: Hashable = dims[0]
-    if isinstance(along, xr.DataArray) and along.ndim == 1 and along.dims[0] in dims:
-        row_dim = along.dims[0]
-    elif dims[0] == column_dim:
-        row_dim = dims[-1]
-    index = data.get_index(row_dim)
     if isinstance(data, xr.Dataset):
-        frame = pd.DataFrame({name: array.values for name, array in data.items()}, index)
-        template, named, column_dim = next(iter(data.values())), True, ""
+        if not data.data_vars:
+            raise ValueError("The table has no columns to cluster by.")
+        template = max(data.values(), key=lambda array: array.ndim)
+        for name, array in data.items():
+            if template.ndim == 0 or not set(array.dims) <= set(template.dims):
+                raise ValueError(
+                    f"The variable {name!r} has the dimensions {array.dims}, and the rows run "
+                    f"along {template.dims}. Keep only variables that share a grid."
+                )
+        columns = {
+            name: array.variable.set_dims(template.sizes).values.ravel()
+            for name, array in data.items()
+        }
+        frame = pd.DataFrame(columns, _index_of(template))
+        named, column_dim = True, _NO_COLUMNS * (template.ndim > 1)
     else:
-        (other,) = set(dims) - {row_dim}
-        frame = pd.DataFrame(data.transpose(row_dim, other).values, index, data.get_index(other))
+        if data.ndim < 2:
+            raise ValueError(
+                f"X has the dimensions {data.dims}, but needs one for rows and one for columns."
+            )
+        free = [dim for dim in data.dims if dim not in getattr(along, "dims", ())] or data.dims
+        worded = [dim for dim in free if data.ndim > 2 and data[dim].dtype.kind in "OSUT"]
+        other = column_dim if column_dim in free else (worded or free)[-1]
         template, named = data.isel({other: 0}, drop=True), other in data.indexes
+        values = data.transpose(..., other).values.reshape(template.size, -1)
+        frame = pd.DataFrame(values, _index_of(template), data.get_index(other), copy=False)
         column_dim = str(other)
-    return Table(_with_text_names(frame), named, row_dim in data.indexes, template, column_dim)
+    indexed = any(dim in data.indexes for dim in template.dims)
+    table = Table(_with_text_names(frame), named, indexed, template, column_dim)
+    if table.gridded and (blank := _masked(frame, data, template)).any():
+        return replace(table, blank=blank)
+    return table
+
+
+def _masked(frame: pd.DataFrame, data: xr.Dataset | xr.DataArray, grid: xr.DataArray) -> Mask:
+    """Tell which cells of a grid have no value, as at sea on a map of the land."""
+    if isinstance(data, xr.Dataset):
+        frame = frame[[name for name, array in data.items() if array.ndim == grid.ndim]]
+    return np.asarray(frame.isna().all(axis=1))
+
+
+def _index_of(template: xr.DataArray) -> pd.Index:
+    if template.ndim == 1:
+        return template.get_index(template.dims[0])
+    steps = [template.get_index(dim) for dim in template.dims]
+    return pd.MultiIndex.from_product(steps, names=template.dims)
+
+
+def _on_grid(values: Any, table: Table, role: str) -> Any:
+    """Repeat and order an xarray object's values as the cells of a gridded table are."""
+    grid = table.template
+    assert grid is not None
+    try:
+        values = xr.align(values, grid, join="exact")[0].broadcast_like(grid)
+    except ValueError:
+        raise ValueError(f"X and {role} do not line up: their coordinates differ.") from None
+    if role != "Y" and values.ndim > grid.ndim:
+        raise ValueError(f"{role} has the dimensions {values.dims}, and X's rows {grid.dims}.")
+    return values.transpose(*grid.dims, ...)
 
 
 def as_column(values: Any, table: Table, role: str) -> pd.Series:
     """Return `values` as a Series, after checking that they belong to the table's rows."""
+    indexed, values = isinstance(values, pd.Series | pd.DataFrame), as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
-    indexed = isinstance(values, pd.Series)
+    if isinstance(values, xr.DataArray) and table.gridded:
+        values = pd.Series(_on_grid(values, table, role).values.ravel(), name=values.name)
+        return values.set_axis(table.frame.index).infer_objects()
     if isinstance(values, xr.DataArray) and values.ndim == 1:
         indexed, values = values.dims[0] in values.indexes, values.to_series()
     if isinstance(values, str):
@@ -145,13 +203,20 @@ def as_column(values: Any, table: Table, role: str) -> pd.Series:
 
 def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
     """Wrap Y, which may be one column, with its rows in the order of the other side's `table`."""
-    if isinstance(data, pd.Series):
-        data = data.to_frame("y" if data.name is None else data.name)
-    elif isinstance(data, xr.DataArray) and data.ndim == 1:
+    grid = table.template if table is not None and table.gridded else None
+    if isinstance(own := as_pandas(data), pd.Series | pd.DataFrame):
+        frame = own.to_frame("y" if own.name is None else own.name) if own.ndim == 1 else own
+        data = replace(as_table(frame), indexed=own is data)
+    elif isinstance(data, xr.DataArray) and (
+        data.ndim == 1
+        or (set(data.dims) <= set(grid.dims) if grid is not None else column_dim == _NO_COLUMNS)
+    ):
         data = data.to_dataset(name=data.name or "y")
-    elif not isinstance(data, Table | pd.DataFrame | xr.DataArray | xr.Dataset):
+    elif not isinstance(data, Table | xr.DataArray | xr.Dataset):
         data = np.asarray(data, dtype=object if isinstance(data, list) else None)
         data = data[:, None] if data.ndim == 1 else data
+    if table is not None and grid is not None and isinstance(data, xr.DataArray | xr.Dataset):
+        data = _on_grid(data, table, "Y")
     paired = as_table(data, None if table is None else table.template, column_dim)
     if table is None:
         return paired
@@ -172,9 +237,13 @@ def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
 
 def as_weights(values: Any, table: Table) -> Floats:
     """Return weights of mean 1, so that they never count as more evidence than the rows are."""
-    if values is None:
+    if values is None and table.blank is None:
         return np.ones(len(table.frame))
-    weights = as_column(values, table, "sample_weight").to_numpy(np.float64, na_value=np.nan)
+    weights: Floats = np.ones(len(table.frame))
+    if values is not None:
+        weights = kinds.as_numbers(as_column(values, table, "sample_weight"), "number")
+    if table.blank is not None:
+        weights = np.where(table.blank, 0, weights)
     if not np.all(np.isfinite(weights) & (weights >= 0)):
         raise ValueError("sample_weight has a missing, infinite or negative value.")
     if not weights.any():

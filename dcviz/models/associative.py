@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from scipy.spatial.distance import cdist
 
 from dcviz.core.association import Pair, log_bayes_factor
 from dcviz.core.association_search import Search, Snapshot
@@ -16,7 +15,7 @@ from dcviz.core.objective import Criterion
 from dcviz.core.optimize import Solver
 from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Ints
 from dcviz.data import roles
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
@@ -170,13 +169,6 @@ class AssociativeClustering(Clusterer):
         }
         return own.drop_attrs().assign_attrs(attrs)
 
-    def assign(self, points: Floats) -> Ints:
-        """Return the cluster of rows that `encode` has put in the scaled space."""
-        return nearest(self.result_["prototypes"].values, points)
-
-    def _distances(self, points: Floats) -> Floats:
-        return np.asarray(cdist(points, self.result_["prototypes"].values))
-
     def predict_y(self, Y: Any) -> Any:
         """Return the cluster of each row of Y, or -1 where the row has no values."""
         side = self.y_side_
@@ -187,7 +179,7 @@ class AssociativeClustering(Clusterer):
         return replace(table, blank=encoder.blank(raw)).answer(labels, "y_cluster")
 
     def _classes(self, y: Any, table: Table) -> Ints:
-        return np.asarray(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))
+        return np.ravel(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))
 
 
 def _result(

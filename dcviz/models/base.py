@@ -10,12 +10,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from tqdm import tqdm
 
 from dcviz.core.blocks import on_one_blas_thread
+from dcviz.core.partition import nearest
 from dcviz.core.scores import gains, mean_and_error
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
@@ -137,7 +139,8 @@ class Estimator(BaseEstimator, ABC):
         encoder = Encoder.from_dataset(self.result_)
         table = as_table(X, along, encoder.column_dim)
         raw = encoder.raw(table, type(self).__name__)
-        return replace(table, blank=encoder.unplaced(raw)), encoder.scaler.transform(raw)
+        blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
+        return replace(table, blank=blank), encoder.scaler.transform(raw)
 
     def _earlier(self, training: Training) -> xr.Dataset | None:
         """Return the last fit, if it can be continued on these features."""
@@ -194,13 +197,18 @@ class Clusterer(TransformerMixin, Estimator):
     scikit-learn's ``ClusterMixin`` is left out on purpose: its ``fit_predict`` drops y.
     """
 
-    @abstractmethod
+    @property
+    def has_flat_borders(self) -> bool:
+        """Whether the clusters are the Euclidean Voronoi cells of the prototypes."""
+        return type(self).assign is Clusterer.assign
+
     def assign(self, points: Floats) -> Ints:
         """Return the cluster of rows that `encode` has put in the scaled space."""
+        return nearest(self.result_["prototypes"].values, points)
 
-    @abstractmethod
     def _distances(self, points: Floats) -> Floats:
         """Return the distance from each encoded row to each prototype."""
+        return np.asarray(cdist(points, self.result_["prototypes"].values))
 
     @property
     def labels_(self) -> Ints:
@@ -235,7 +243,7 @@ class Clusterer(TransformerMixin, Estimator):
         if "contingency" not in self.result_:
             raise ValueError("This model was fitted without y, so it has nothing to score.")
         table, points = self._encode(X, y)
-        clusters = np.asarray(table.answer(self.assign(points), "cluster"))
+        clusters = np.ravel(table.answer(self.assign(points), "cluster"))
         bits = gains(self.result_["contingency"].values, clusters, self._classes(y, table))
         mean = mean_and_error(bits, as_weights(sample_weight, table))[0]
         if np.isnan(mean):

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from scipy.spatial.distance import cdist
 
 from dcviz.core.numbering import filled, order_by_class, order_like
 from dcviz.core.objective import Criterion
@@ -15,7 +14,7 @@ from dcviz.core.partition import nearest
 from dcviz.core.recipes import Recipe, Task
 from dcviz.core.scores import contingency, entropy
 from dcviz.core.search import Snapshot, challenge, resume, search
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
 from dcviz.models.base import Clusterer
@@ -154,13 +153,6 @@ class DiscriminativeClustering(Clusterer):
                 build = lazily(_result, training, task, snapshot, like)
             last = snapshot.prototypes
             yield Step(snapshot.stage, snapshot.progress, build, changed)
-
-    def assign(self, points: Floats) -> Ints:
-        """Return the cluster of rows that `encode` has put in the scaled space."""
-        return nearest(self.result_["prototypes"].values, points)
-
-    def _distances(self, points: Floats) -> Floats:
-        return np.asarray(cdist(points, self.result_["prototypes"].values))
 
 
 def _result(training: Training, task: Task, snapshot: Snapshot, like: Ints | None) -> xr.Dataset:

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-import uuid
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+from dcviz.data.saving import replacing
 
 FORMAT_VERSION = 1
 
@@ -32,15 +33,8 @@ def write(
         dcviz_estimator=estimator,
         dcviz_parameters=json.dumps(parameters, default=lambda value: value.tolist()),
     )
-    path = Path(path).expanduser()
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"The folder {str(path.parent)!r} does not exist.")
-    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
+    with replacing(path) as draft:
         content.assign_attrs(dcviz_checksum=_checksum(content)).to_netcdf(draft, engine="h5netcdf")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read(path: str | os.PathLike) -> tuple[str, dict[str, Any], xr.Dataset]:

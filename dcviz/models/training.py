@@ -11,7 +11,7 @@ from scipy import sparse
 
 from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
@@ -31,6 +31,8 @@ class Training:
         -1 where there is no label.
     paired
         In associative clustering, the same rows on the other side.
+    blank
+        The rows that get no cluster: those without a location, and the empty cells of a grid.
     """
 
     encoder: Encoder
@@ -41,6 +43,7 @@ class Training:
     weights: Floats
     groups: Ints | None
     paired: "Training | None" = None
+    blank: Mask | None = None
 
     @classmethod
     def prepare(
@@ -77,7 +80,9 @@ class Training:
             encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
             raw = raw if weights.all() else encoder.raw(table)
         points = encoder.scaler.transform(raw)
-        return cls(encoder, target, raw, points, classes, weights, as_groups(groups, table))
+        blank = encoder.unplaced(raw) if geographic else table.blank
+        groups = as_groups(groups, table)
+        return cls(encoder, target, raw, points, classes, weights, groups, blank=blank)
 
     @classmethod
     def like(cls, state: xr.Dataset, X: Any, y: Any, sample_weight: Any, model_name: str) -> Self:
@@ -88,8 +93,15 @@ class Training:
         raw, classes = encoder.raw(table, model_name), np.full(len(table.frame), -1)
         if target is not None and y is not None:
             classes = target.codes(as_column(y, table, "y"))
-        weights = as_weights(sample_weight, table)
-        return cls(encoder, target, raw, encoder.scaler.transform(raw), classes, weights, None)
+        weights, points = as_weights(sample_weight, table), encoder.scaler.transform(raw)
+        blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
+        return cls(encoder, target, raw, points, classes, weights, None, blank=blank)
+
+    def take(self, rows: Ints) -> Self:
+        """Keep the given rows."""
+        by_row = ("raw", "points", "classes", "weights", "groups", "blank")
+        parts = {name: own[rows] for name in by_row if (own := getattr(self, name)) is not None}
+        return replace(self, **parts, paired=self.paired and self.paired.take(rows))
 
     @property
     def n_classes(self) -> int:
@@ -158,17 +170,16 @@ class Training:
     ) -> xr.Dataset:
         """Describe a partition of these rows, with all that is needed to encode new ones."""
         count = len(prototypes)
-        scaler, unplaced = self.encoder.scaler, self.encoder.unplaced(self.raw)
-        centroids = group_means(
-            self.raw if unplaced is None else self.points, labels, count, self.weights
-        )
-        if unplaced is not None:  # a mean of longitudes would be wrong across the date line
+        scaler = self.encoder.scaler
+        values = self.points if scaler.projection else self.raw
+        centroids = group_means(values, labels, count, self.weights)
+        if scaler.projection:  # a mean of longitudes would be wrong across the date line
             centroids = scaler.inverse(centroids)
         variables: dict[Any, Any] = {
             "prototypes": ((dim, "feature"), prototypes),
             "centroids": ((dim, "feature"), centroids),
             "sizes": (dim, np.bincount(labels, self.weights, count)),
-            "labels": ("row", labels if unplaced is None else np.where(unplaced, -1, labels)),
+            "labels": ("row", labels if self.blank is None else np.where(self.blank, -1, labels)),
         }
         if self.target is not None:
             table = contingency(labels, self.classes, (count, self.n_classes), self.weights)

@@ -11,6 +11,7 @@ from bokeh.models import (
 )
 
 from dcviz.analysis import maps
+from dcviz.analysis.fit import colour_index
 from dcviz.analysis.profiles import shorten
 from dcviz.core.lattice import Lattice
 from dcviz.core.types import Ints, Mask
@@ -130,6 +131,6 @@ class LatticePlot:
         self._badges.data = {
             "x": x[marked].tolist(),
             "y": y[marked].tolist(),
-            "colour": style.colour_index(regions[marked]),
+            "colour": colour_index(regions[marked]),
             "number": [str(region) for region in regions[marked]],
         }

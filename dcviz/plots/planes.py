@@ -36,8 +36,8 @@ class PlanesPlot:
         plot.text("x", "y", "text", source=self._labels, **centred, **style.text_style(size=11))
         style.colour_bar(plot, self._relevance, formatter=NumeralTickFormatter(format="0%"))
 
-    def update(self, planes: xr.Dataset, top: float) -> None:
-        """Draw the planes. Relevance runs from 0 to `top` in all, so that a dull one is pale."""
+    def update(self, planes: xr.Dataset) -> None:
+        """Draw the planes. Relevance has one scale in all, so that a dull one is pale."""
         places = np.column_stack([planes["grid_x"].values, planes["grid_y"].values])
         steps = ((np.arange(_PIXELS) + 0.5) / _PIXELS - 0.5) * (np.ptp(places, axis=0).max() + 1)
         pixels = np.stack(np.meshgrid(steps, steps), axis=-1) + places.max(axis=0) / 2
@@ -56,12 +56,14 @@ class PlanesPlot:
         common = {"x": (_PITCH * np.arange(len(names))).tolist(), "name": names}
         self._rows[0].data = common | {"image": rasters(shades), "shown": rasters(component)}
         self._rows[1].data = common | dict.fromkeys(("image", "shown"), rasters(relevance))
-        self._relevance.high = style.round_up(top)
+        self._relevance.high = style.round_up(planes.attrs["top"])
         spans = [
             f"{in_units(values.min(), role)} to {in_units(values.max(), role)}"
             for values, role in zip(component.T, planes["role"].values, strict=True)
         ]
-        shares = [f"relevance {share:.0%}" for share in planes["overall"].values]
+        shares = [
+            f"relevance {share:.0%}" if share >= 0 else "" for share in planes["overall"].values
+        ]
         self._labels.data = {
             "x": [x + 0.5 for x in common["x"]] * 3,
             "y": np.repeat([2.78, 1.47, 0.14], len(names)),

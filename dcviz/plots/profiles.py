@@ -2,9 +2,9 @@
 
 import numpy as np
 import xarray as xr
-from bokeh.models import CustomJS, CustomJSTransform, HoverTool
+from bokeh.models import CustomJS, CustomJSTickFormatter, CustomJSTransform, HoverTool
 
-from dcviz.analysis.profiles import in_units, shorten
+from dcviz.analysis.profiles import in_units
 from dcviz.plots import style
 
 _LINE = 21
@@ -18,6 +18,12 @@ return Array.from(xs, (text) => {{
   while (end > 1 && pen.measureText(text.slice(0, end)).width > room) end -= 1
   return end < text.length ? text.slice(0, end) + "…" : text
 }})
+"""
+_SHORTEN = """
+const width = plot.properties.outer_width.is_unset ? 0 : plot.outer_width
+const name = names[tick] ?? "", most = Math.max(17, Math.floor(((width || 400) - 230) / 6.5))
+const tail = Math.floor(most / 3)
+return name.length <= most ? name : `${name.slice(0, most - tail - 1)}…${name.slice(-tail)}`
 """
 
 
@@ -104,6 +110,8 @@ class ProfilePlot:
         plot.yaxis[0].update(
             axis_line_color=None, major_tick_line_color=None, major_label_text_color=style.INK
         )
+        self._labels = CustomJSTickFormatter(args={"names": [], "plot": plot}, code=_SHORTEN)
+        plot.yaxis[0].update(ticker=list(range(n_bars)), formatter=self._labels)
         plot.y_range.update(start=n_bars - 0.5, end=-0.5)
         plot.add_tools(HoverTool(renderers=[self._glyph], tooltips="@name: @values"))
 
@@ -127,6 +135,4 @@ class ProfilePlot:
         self._glyph.glyph.fill_color = colour
         reach = max(1.05 * np.abs(deviations).max(), 1)
         self.figure.x_range.update(start=-reach, end=reach)
-        style.set_ticks(
-            self.figure.yaxis[0], {y: shorten(name, 17) for y, name in enumerate(names)}
-        )
+        self._labels.args = self._labels.args | {"names": [style.plain(name) for name in names]}

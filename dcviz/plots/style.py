@@ -18,22 +18,19 @@ from bokeh.models import (
 from bokeh.palettes import Blues256
 from bokeh.plotting import figure
 
+from dcviz.analysis.fit import N_COLOURS, colour_index
+
 INK, MUTED, RULE, ACCENT = "#1f2933", "#5f6b7a", "#dfe3e8", "#0072b2"
 FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
 
 # The first ten, from Okabe and Ito's and Paul Tol's sets, stay apart in colour blindness.
 _SAFE = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #332288 #999933 #882255 #666666"
-_CLUSTERS: list[str] = _SAFE.split() + colorcet.glasbey_dark[:70]
+_CLUSTERS: list[str] = _SAFE.split() + colorcet.glasbey_dark[: N_COLOURS - 10]
 # Types, and classes on a map, take Paul Tol's other sets, so as not to pass for clusters.
 _TYPES = "#4477aa #ee6677 #228833 #ccbb44 #33bbee #aa3377 #ee7733 #44aa99 #663333 #8877cc"
 COLOURS = _CLUSTERS + _TYPES.split() + colorcet.glasbey_dark[70:100]
 SEQUENTIAL: list[str] = list(Blues256[:20:-4])
 DIVERGING: list[str] = colorcet.CET_D1A[2::4]
-
-
-def colour_index(clusters: Any) -> np.ndarray:
-    """Return each cluster's usual position in `COLOURS`, as bytes, which are quick to send."""
-    return (np.asarray(clusters) % len(_CLUSTERS)).astype(np.uint8)
 
 
 def type_index(types: Any) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The explorer's state, without a browser."""
 
-import socket
 import threading
 
 import geopandas
@@ -10,16 +9,14 @@ import pandas as pd
 import panel as pn
 import pytest
 import shapely
-from typer.testing import CliRunner
 
 import dcviz
 from dcviz.app import text
 from dcviz.app.trainer import LiveTrainer
-from dcviz.cli import app
 
 
 def headline(explorer):
-    return text.headline(explorer.wait().frame, explorer.error, explorer.baseline_name)
+    return text.headline(explorer.finding(explorer.wait().frame), explorer.frame, explorer.error)
 
 
 def test_the_newest_request_wins_and_stopping_ends_the_fit():
@@ -108,7 +105,7 @@ def test_identifiers_and_suggested_roles_stay_out_of_the_features(stripes):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"target": "Kind"}, "Did you mean 'kind'"),
+        ({"target": "Kinds"}, "Did you mean 'kind'"),
         ({"target": "kind", "features": ["x"]}, "no column 'x'"),
         ({"target": "kind", "clusters": 3}, "no setting 'clusters'"),
         ({"target": "kind", "method": "tsne"}, "method must be"),
@@ -135,13 +132,6 @@ def test_every_view_of_a_bundled_table_draws(name, caplog):
     explorer.n_clusters = 1
     assert explorer.labels.nunique() == 1
     assert not caplog.records
-
-
-def test_the_command_explains_a_port_in_use():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = CliRunner().invoke(app, ["--port", str(taken.getsockname()[1]), "--no-browser"])
-    assert result.exit_code == 1
-    assert "--port" in result.output
 
 
 def test_copied_rows_do_not_pass_for_a_finding(rng):

@@ -59,10 +59,10 @@ def dashboard(*arguments):
     return server(BIN / "dcviz", *arguments, "--port", "{port}", "--no-browser")
 
 
-def panel_serve(script):
+def panel_serve(script, *options):
     return server(
         BIN / "panel", "serve", script, "--address", "127.0.0.1", "--port", "{port}",
-        "--check-unused-sessions", "500", "--unused-session-lifetime", "2000",
+        "--check-unused-sessions", "500", "--unused-session-lifetime", "2000", *options,
     )  # fmt: skip
 
 
@@ -92,9 +92,9 @@ class Page:
         self.page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         self.problems = []
         self.page.on("pageerror", lambda error: self.problems.append(error.stack))
-        self.page.route(lambda url: urlparse(url).hostname != "localhost", self._refuse)
+        self.page.route(lambda url: urlparse(url).hostname not in ("localhost", None), self._refuse)
         self.page.goto(address)
-        self.headline = self.page.locator(".dcviz-headline").last
+        self.headline = self.page.locator(".dcviz-headline:visible").last
 
     def _refuse(self, route):
         self.problems.append(f"asked for {route.request.url}")
@@ -163,7 +163,7 @@ class Page:
 
     def drag(self, setting, *shares):
         """Drag a slider's handle through places from 0 (its left end) to 1."""
-        slider = self.page.locator(f".dcviz-{setting}").last
+        slider = self.page.locator(f".dcviz-{setting}:visible").last
         slider.locator(".noUi-handle").hover()
         track = slider.locator(".noUi-base").bounding_box()
         self.page.mouse.down()
@@ -172,7 +172,20 @@ class Page:
         self.page.mouse.up()
 
     def choose(self, menu, label):
-        self.page.locator(f".dcviz-{menu} select").last.select_option(label=label)
+        self.page.locator(f".dcviz-{menu} select:visible").last.select_option(label=label)
 
     def tab(self, title):
         self.page.locator(".bk-tab", has_text=title).last.click()
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).last.click()
+
+    def upload(self, path):
+        self.page.locator(".dcviz-upload input").last.set_input_files(path)
+
+    def export(self, label):
+        """Save an entry of the export menu, and return the file."""
+        self.choose("export", label)
+        with self.page.expect_download(timeout=90_000) as download:
+            self.press("Save")
+        return download.value.path()

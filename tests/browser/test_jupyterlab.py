@@ -1,5 +1,6 @@
 import re
 
+import pandas as pd
 from playwright.sync_api import expect
 
 from tests.browser import pages
@@ -77,3 +78,19 @@ def test_regions_are_redrawn_in_a_notebook(visit, tmp_path):
         page.drag("n_clusters", 0.6, 0)
         shows(page, 2)
         assert page.column("regions", "colour") == [0, 1]
+
+
+def test_the_workbench_takes_a_file_and_gives_one_back(visit, stripes, tmp_path):
+    pd.concat([stripes] * 400).to_csv(tmp_path / "own.csv", index=False)  # past one message's limit
+    cells = ["import dcviz\nbench = dcviz.explore()\nbench", "len(bench.labels)"]
+    with pages.jupyterlab(tmp_path, cells) as address:
+        page = visit(address)
+        page.run_cell(0)
+        page.settle()
+        page.upload(tmp_path / "own.csv")
+        page.says("about kind")
+        page.press("Self-organizing map")
+        page.until(lambda: "Euclidean map" in page.headline.inner_text())
+        assert len(pd.read_csv(page.export("labelled rows (CSV)"))) == 360_000
+        page.page.screenshot(path="/tmp/w/0.png")
+        expect(page.run_cell(1)).to_contain_text("360000")

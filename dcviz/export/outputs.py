@@ -1,0 +1,73 @@
+"""Everything that a finding can be written as, each chosen by a name or a file's suffix."""
+
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+
+from dcviz.analysis.finding import Finding
+from dcviz.analysis.regions import regions
+from dcviz.data.saving import replacing
+from dcviz.export import sheets, tables
+from dcviz.export.script import Origin, script
+
+_BY_SUFFIX = {
+    ".html": "report",
+    ".nc": "model",
+    ".py": "code",
+    ".geojson": "regions",
+    ".zip": "all",
+}
+_TABLES = {"profiles": tables.profiles, "contingency": tables.contingency}
+
+
+def export(
+    finding: Finding, path: str | os.PathLike, what: str | None = None, origin: Origin | None = None
+) -> None:
+    """Write one part of a finding. See `Explorer.export`."""
+    what, fit = what or _BY_SUFFIX.get(Path(path).suffix.lower(), "rows"), finding.fit
+    if what == "rows":
+        sheets.write(tables.rows(finding.source, fit), path)
+    elif what in _TABLES:
+        sheets.write(_TABLES[what](fit), path)
+    elif what == "regions":
+        sheets.write(regions(fit.model, finding.source.located, finding.boundary), path)
+    elif what == "model":
+        fit.model.save(path)
+    elif what == "report":
+        from dcviz.export.report import page
+
+        _write_text(page(finding, "" if origin is None else Path(origin.name).name), path)
+    elif what == "code":
+        _write_text(script(fit, origin), path)
+    elif what == "all":
+        _write_all(finding, path, origin)
+    else:
+        choices = ", ".join(map(repr, ("rows", *_TABLES, *_BY_SUFFIX.values())))
+        raise ValueError(f"what must be one of {choices}, not {what!r}.")
+
+
+def _write_text(text: str, path: str | os.PathLike) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8")
+
+
+def _write_all(finding: Finding, path: str | os.PathLike, origin: Origin | None) -> None:
+    names = [
+        "model.nc",
+        "reproduce.py",
+        "rows.csv",
+        "profiles.csv",
+        "contingency.csv",
+        "report.html",
+    ]
+    names += ["regions.geojson"] * (finding.fit.atlas is not None)
+    with (
+        replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        for name in names:
+            part = Path(folder, name)
+            export(finding, part, part.stem if part.stem in _TABLES else None, origin)
+            archive.write(part, name)

@@ -1,0 +1,119 @@
+"""Writing a DataFrame for a spreadsheet or another program, with text staying text."""
+
+import codecs
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+from pyarrow import compute as pc
+from pyarrow import csv
+
+from dcviz.data.geography import geometry_of, in_degrees
+from dcviz.data.saving import replacing
+
+SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".geojson", ".gpkg")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+# A spreadsheet would run such a cell. A bare sign or a plain number is harmless.
+_FORMULA = r"^(\s*[=@].|\s*[+-](?:.*[^\d.,\s%+-]|[\d.,\s%]+[+-]))"
+
+
+def suffix_of(path: str | os.PathLike) -> str:
+    """Return the format that a path asks for."""
+    name = Path(path).name.lower()
+    if (suffix := next((own for own in SUFFIXES if name.endswith(own)), None)) is None:
+        raise ValueError(f"{Path(path).name} must end in one of {' '.join(SUFFIXES)}.")
+    return suffix
+
+
+def require_fits(table: pd.DataFrame, path: str | os.PathLike) -> None:
+    """Refuse a table that the path's format cannot hold."""
+    suffix = suffix_of(path)
+    if suffix == ".xlsx" and (len(table) > _EXCEL_ROWS or table.shape[1] >= _EXCEL_COLUMNS):
+        raise ValueError(
+            f"An Excel sheet holds {_EXCEL_ROWS:,} rows and {_EXCEL_COLUMNS:,} columns, and this "
+            f"table is {len(table):,} × {table.shape[1]:,}. Use CSV or Parquet."
+        )
+    if suffix in (".geojson", ".gpkg") and geometry_of(table) is None:
+        raise ValueError(f"These rows have no shapes to write as {suffix}. Use CSV or Parquet.")
+
+
+def write(table: pd.DataFrame, path: str | os.PathLike) -> None:
+    """Write a table without its index, in the format of the path's suffix."""
+    require_fits(table, path)
+    suffix, geometry = suffix_of(path), geometry_of(table)
+    table = table.rename(columns=str).reset_index(drop=True)
+    table.attrs = {}
+    for name in table.columns[table.dtypes == np.dtype(object)]:
+        if types.infer_dtype(table[name], skipna=True).startswith(("mixed", "unknown")):
+            table[name] = table[name].map(str, na_action="ignore")
+    with replacing(path) as draft:
+        if suffix == ".parquet":
+            table.to_parquet(draft, index=False)
+        elif suffix == ".geojson":
+            shapes = table.set_geometry(in_degrees(table.geometry))
+            draft.write_text(shapes.to_json(drop_id=True, default=str), "utf-8")
+        elif suffix == ".gpkg":
+            table.to_file(draft, layer="rows")
+        else:
+            flat = table if geometry is None else pd.DataFrame(table.to_wkt(rounding_precision=-1))
+            _write_excel(flat, draft) if suffix == ".xlsx" else _write_text(flat, draft, suffix)
+
+
+def _disarmed(cells: Any) -> Any:
+    return pc.replace_substring_regex(cells, f"(?s){_FORMULA}", r"'\1")
+
+
+def _write_text(table: pd.DataFrame, path: Path, suffix: str) -> None:
+    columns, plain = [], True
+    for _, column in table.items():
+        if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):
+            column = column.astype(str).where(column.notna())
+        cells = pa.array(column, from_pandas=True)
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+            plain = plain and pc.all(pc.string_is_ascii(cells), min_count=0).as_py()
+            cells = _disarmed(cells)
+        columns.append(cells)
+    names = _disarmed(pa.array(table.columns.tolist())).to_pylist()
+    with pa.output_stream(path, "gzip" if suffix.endswith(".gz") else None) as stream:
+        if not (plain and "".join(names).isascii()):  # without it Excel takes UTF-8 for Latin-1
+            stream.write(codecs.BOM_UTF8)
+        options = csv.WriteOptions(delimiter="\t" if ".tsv" in suffix else ",")
+        csv.write_csv(pa.table(columns, names), stream, options)
+
+
+def _write_excel(table: pd.DataFrame, path: Path) -> None:
+    import xlsxwriter
+
+    columns = []
+    for name, column in table.items():
+        cells = column.astype(object).where(column.notna(), None).tolist()
+        if column.dtype.kind in "iuf":  # a cell is a finite float
+            for row in np.flatnonzero(np.abs(column.to_numpy(float, na_value=0)) > 2**53):
+                exact = column.dtype.kind == "f" and np.isfinite(cells[row])
+                cells[row] = cells[row] if exact else str(cells[row])
+        elif isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype | pd.DatetimeTZDtype):
+            cells = [cell and str(cell) for cell in cells]
+        elif any(isinstance(cell, str) and len(cell) > _EXCEL_CHARACTERS for cell in cells):
+            raise ValueError(f"A cell of {name!r} is too long for Excel. Use CSV or Parquet.")
+        columns.append(cells)
+    timed = any(
+        (c.dropna() != c.dropna().dt.normalize()).any()
+        for _, c in table.select_dtypes("datetime").items()
+    )
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd" + " hh:mm:ss" * timed}
+    with xlsxwriter.Workbook(path, options) as book:
+        sheet = book.add_worksheet("rows")
+        sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
+        sheet.freeze_panes(1, 0)
+        for index, name in enumerate(table.columns):
+            dated = table.dtypes.iloc[index].kind == "M"
+            sheet.set_column(index, index, min(max(len(name) + 2, 19 if dated else 11), 40))
+        sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+        for number, cells in enumerate(zip(*columns, strict=True), 1):
+            sheet.write_row(number, 0, cells)

@@ -1,0 +1,72 @@
+"""A finding as DataFrames: the labelled rows, the profiles and the contingency table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dcviz.analysis.fit import Fit
+from dcviz.analysis.profiles import profiles as profile_groups
+from dcviz.data.reading.outline import distinct_names
+from dcviz.data.source import Source
+
+
+def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
+    """Add columns to a table, under other names if theirs are taken. A telling index is kept."""
+    table = table.rename(columns=str)
+    if any(table.index.names) or table.index.dtype.kind not in "iu":
+        levels = [level for level, name in enumerate(table.index.names) if name not in table]
+        table = table.reset_index(levels) if levels else table
+    columns = {}
+    for name, values in labels.items():
+        names = (
+            name if number == 1 else f"{name}_{number}"
+            for number in range(1, len(table.columns) + 2)
+        )
+        columns[next(own for own in names if own not in table)] = np.ravel(values)
+    return table.assign(**columns)
+
+
+def rows(source: Source, fit: Fit) -> pd.DataFrame:
+    """Return the user's rows with ``cluster``, and a map's ``region`` or the paired ``type``."""
+    labels = {"cluster": fit.cells}
+    if fit.regions is not None:
+        labels["region"] = fit.labels
+    if fit.study.paired is not None:
+        labels["type"] = fit.study.classes
+    return with_labels(source.original, {n: source.by_row(own, n, -1) for n, own in labels.items()})
+
+
+def profiles(fit: Fit) -> pd.DataFrame:
+    """Return each group's size, description and plain means, and last those of all rows."""
+    study = fit.study.paired or fit.study
+    encoder, words = (
+        study.training.encoder,
+        profile_groups(study, fit.labels, fit.n_clusters, name_length=999),
+    )
+    means = np.vstack(
+        [
+            study.means(study.raw, fit.labels, fit.n_clusters),
+            study.means(study.raw, 0 * fit.labels, 1),
+        ]
+    )
+    columns = [
+        [*map(str, range(fit.n_clusters)), "all"],
+        [*words["rows"].values, len(fit.labels)],
+        [*words["description"].values, ""],
+        *(
+            pd.to_datetime(values, unit="D").round("s") if role == "date" else values
+            for values, role in zip(means.T, encoder.roles, strict=True)
+        ),
+    ]
+    names = distinct_names([fit.group_name, "rows", "description", *encoder.features], [])
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def contingency(fit: Fit) -> pd.DataFrame:
+    """Return the weighted count of each class in each group."""
+    target = fit.study.training.target
+    assert target is not None
+    counts = fit.study.table(fit.labels, fit.n_clusters)
+    names = distinct_names([fit.group_name, *target.classes], [])
+    return pd.DataFrame(dict(zip(names, [np.arange(fit.n_clusters), *counts.T], strict=True)))
