@@ -90,7 +90,6 @@ def test_the_workbench_takes_a_file_and_gives_one_back(visit, stripes, tmp_path)
         page.upload(tmp_path / "own.csv")
         page.says("about kind")
         page.press("Self-organizing map")
-        page.until(lambda: "Euclidean map" in page.headline.inner_text())
+        expect(page.headline).to_contain_text("Euclidean map")
         assert len(pd.read_csv(page.export("labelled rows (CSV)"))) == 360_000
-        page.page.screenshot(path="/tmp/w/0.png")
         expect(page.run_cell(1)).to_contain_text("360000")

@@ -45,9 +45,8 @@ def test_a_file_goes_in_and_results_come_out(address, visit, rng, tmp_path):
 
     other.page.reload()
     other.says("about letter")
-    assert "own.csv" not in other.page.locator(".dcviz-data").inner_text() + str(
-        other.run("return models().map((model) => String(model.text ?? model.options))")
-    )
+    everything = "return models().map((model) => String(model.text ?? model.options)).join()"
+    assert ["own.csv" in own.run(everything) for own in (page, other)] == [True, False]
     report = visit((tmp_path / "report.html").as_uri())
     report.until(lambda: report.page.locator("canvas").count() >= 10)
     expect(report.page.locator("h1")).to_have_text("<b>own.csv: 8 clusters")
