@@ -22,7 +22,7 @@ from dcviz.analysis.fit import Fit
 from dcviz.analysis.study import Study
 from dcviz.app import widgets
 from dcviz.app.frames import Choice, Frame
-from dcviz.app.trainer import LiveTrainer
+from dcviz.app.trainer import LiveTrainer, in_turns
 from dcviz.app.view import View
 from dcviz.core.blocks import on_one_blas_thread
 from dcviz.data.source import Source
@@ -103,7 +103,7 @@ class Explorer(pn.viewable.Viewer):
         self.choice: Choice | None = None
         self.failure: str | None = None
         self.frame: Frame
-        for frame in self._frames(self._settings()):
+        for frame in in_turns(self._frames(self._settings())):
             self._publish(frame)
         self._trainer = LiveTrainer(self._frames, self._publish, self._fail)
         self.param.watch(self._retrain, list(self.setting_names))

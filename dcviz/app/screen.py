@@ -13,13 +13,16 @@ from bokeh.plotting import figure
 from panel.io.notebook import push_notebook
 from panel.io.state import set_curdoc
 
-# A page in a hidden tab paints nothing, so its acknowledgement is not waited for longer than this.
-_PATIENCE = 0.6
+# Seconds to wait for an acknowledgement, from a page that has never answered and one that has.
+# It queues behind the page's slider moves, so a busy server catches up on those before it draws.
+_PATIENCE = 0.6, 5
 
 # A timeout set during an animation frame runs once that frame has been painted.
+# A hidden tab paints none.
 _ACKNOWLEDGE = """
 const tags = cb_obj.tags
-requestAnimationFrame(() => setTimeout(() => { echo.tags = tags }))
+const answer = () => setTimeout(() => { echo.tags = tags })
+document.hidden ? answer() : requestAnimationFrame(answer)
 """
 
 
@@ -86,7 +89,7 @@ class Screen:
         self._anchor, self._draw = anchor, draw
         self.page = PageThread(lambda: anchor.document, pane)
         self._lock = threading.RLock()
-        self._stale = False
+        self._stale, self._timer = False, threading.Timer(0, print)
         self._number, self._awaited = 0, False
         self.painted = threading.Event()
         self.painted.set()
@@ -111,6 +114,7 @@ class Screen:
     def _release(self, number: int) -> None:
         if number == self._number and self._awaited:
             self._awaited = False
+            self._timer.cancel()
             if self._stale:
                 self.invalidate()
             else:
@@ -124,6 +128,8 @@ class Screen:
             self._number += 1
             self._draw()
             self._anchor.tags = [self._number]
-            timer = threading.Timer(_PATIENCE, self._release, [self._number])
+            timer = self._timer = threading.Timer(
+                _PATIENCE[self.watched], self._release, [self._number]
+            )
             timer.daemon = True
             timer.start()

@@ -9,6 +9,25 @@ Settings = TypeVar("Settings")
 Result = TypeVar("Result")
 
 _log = logging.getLogger("dcviz")
+_turn = threading.Lock()
+_LONGEST_WAIT = 2
+
+
+def in_turns(results: Iterator[Result]) -> Iterator[Result]:
+    """Work out each result while no other trainer does, unless that one takes very long.
+
+    One fit already uses all cores, and many threads at once starve the one that serves the pages.
+    """
+    while True:
+        mine = _turn.acquire(timeout=_LONGEST_WAIT)
+        try:
+            result = next(results, None)
+        finally:
+            if mine:
+                _turn.release()
+        if result is None:
+            return
+        yield result
 
 
 class LiveTrainer(Generic[Settings, Result]):
@@ -61,7 +80,7 @@ class LiveTrainer(Generic[Settings, Result]):
                     self._idle.set()
                     return
             try:
-                for result in self._run(settings):
+                for result in in_turns(self._run(settings)):
                     self._publish(result)
                     if self._interrupted:
                         break

@@ -13,6 +13,7 @@ from dcviz import datasets
 from dcviz.analysis.plan import require_method
 from dcviz.app import links, widgets
 from dcviz.app.explorer import Explorer
+from dcviz.app.memory import release_soon
 from dcviz.app.methods import EXPLORERS
 from dcviz.app.tables import Roles, Sheet, bundled
 from dcviz.app.workbench_view import WorkbenchView
@@ -273,13 +274,18 @@ class Workbench(pn.viewable.Viewer):
     def __panel__(self) -> pn.viewable.Viewable:
         view = WorkbenchView(self)
         self._views.append(view)
-        if widgets.on_leaving(lambda: self._views.remove(view)) and self._first is not None:
+        if widgets.on_leaving(lambda: self._left(view)) and self._first is not None:
             self._first[1]["query"] = pn.state.session_args
             view.begin()
         else:
             self.start()
         view.draw()
         return view.layout
+
+    def _left(self, view: WorkbenchView) -> None:
+        self._views.remove(view)
+        view.close()
+        release_soon()
 
     def __repr__(self) -> str:
         return f"<Workbench on {self.sheet.label}>"

@@ -100,6 +100,10 @@ class WorkbenchView:
         pn.state.onload(self._done)
         self.work(self._bench.start)
 
+    def close(self) -> None:
+        """Drop the work that is still waiting."""
+        self._queue.shutdown(wait=False, cancel_futures=True)
+
     def invalidate(self) -> None:
         """Ask for a drawing. Safe to call from any thread."""
         self._page.call(self.draw)
