@@ -5,8 +5,7 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -79,7 +78,7 @@ def _option(text: str, *names: str, **options: Any) -> Any:
 
 
 Target = Annotated[str | None, _option("The column that matters.", metavar="COLUMN")]
-Method = Annotated[str | None, _option("dc, som or ac.", metavar="NAME")]
+Method = Annotated[str | None, _option("dc, som, topographic or ac.", metavar="NAME")]
 Coords = Annotated[str | None, _option("Find regions of these two columns.", metavar="LON,LAT")]
 Output = Annotated[
     Path | None, _option("Write the rows with their cluster: .csv, .xlsx, .parquet and others.")
@@ -125,21 +124,11 @@ def _require_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
         taken[path] = "written"
 
 
-@contextmanager
-def _progress() -> Iterator[Callable[[str, float], None]]:
-    """Yield a function of the stage and the share done, which a terminal shows as a bar."""
-    from tqdm import tqdm
+def _progress() -> Any:
+    """Show a bar on a terminal. A log gets one only from a long run, so an error stands alone."""
+    from dcviz.models.steps import progress_bar
 
-    layout = "{desc:26}{percentage:3.0f}%|{bar}| {elapsed}"
-    # A log gets lines only from a long run, so that an error's line stands alone.
-    patience = {"delay": 0} if sys.stderr.isatty() else {"delay": 10, "mininterval": 5}
-    with tqdm(total=1, leave=False, bar_format=layout, **patience) as bar:
-
-        def report(stage: str, share: float) -> None:
-            bar.set_description_str(stage, refresh=sys.stderr.isatty() and stage != bar.desc)
-            bar.update(max(share - bar.n, 0))
-
-        yield report
+    return progress_bar(delay=0) if sys.stderr.isatty() else progress_bar(delay=10, mininterval=5)
 
 
 @app.command()
@@ -232,9 +221,14 @@ def fit(
     """Fit a model to all rows of a table, and say what it is worth."""
     if clusters is not None and not re.fullmatch(r"\d+(,\d+)?", clusters):
         raise ValueError(f"--clusters must be a whole number, or two as in 20,6; not {clusters!r}.")
-    if regions is not None and regions.suffix.lower() not in (".geojson", ".gpkg"):
-        raise ValueError("--regions must end in .geojson or .gpkg.")
     _require_apart([file], [model, output, report, regions])
+    for path, suffixes in [
+        (model, (".nc",)),
+        (report, (".html", ".htm")),
+        (regions, (".geojson", ".gpkg")),
+    ]:
+        if path is not None and path.suffix.lower() not in suffixes:
+            raise ValueError(f"{path.name} must end in {' or '.join(suffixes)}.")
     settings = dict(map(_setting, setting or ()))
     with _progress() as progress:
         progress("reading", 0)
@@ -305,7 +299,8 @@ def predict(
         from dcviz.export import sheets, summary, tables
         from dcviz.models.loading import load
 
-        fitted, table = load(model), read_table(file, **_reading(context))
+        fitted = load(model)
+        table = read_table(file, model=fitted, **_reading(context))
         if not hasattr(fitted, "predict"):
             raise ValueError(f"{model.name} is a {type(fitted).__name__}, which has no clusters.")
         progress("assigning", 0.5)

@@ -79,6 +79,19 @@ def test_bad_input_gets_one_line_and_nothing_is_written(line, cause, folder):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+def test_predict_reads_a_file_as_fit_did(folder, rng):
+    pain, sums = rng.choice(["None", "Mild", "1.10"], 200), rng.integers(500, 3000, 200)
+    table = pd.DataFrame({"pain": pain, "sum": [f"{n:,}".replace(",", ".") for n in sums]})
+    table.assign(y=(pain == "None") + 2 * (sums > 1000)).to_csv("a.csv", index=False)
+    run("fit a.csv --target y --clusters 4 --decimal , --model m.nc --output fitted.csv")
+    for kind in ("None", "1.10"):
+        table[pain == kind].to_csv("b.csv", index=False)
+        run("predict m.nc b.csv --output new.csv")
+        np.testing.assert_array_equal(
+            pd.read_csv("new.csv")["cluster"], pd.read_csv("fitted.csv")["cluster"][pain == kind]
+        )
+
+
 def test_a_port_in_use_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = run(f"--port {taken.getsockname()[1]} --no-browser")

@@ -11,6 +11,7 @@ import xarray as xr
 
 from dcviz.analysis import plan
 from dcviz.analysis.fit import Fit
+from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Evidence, Study
 from dcviz.data import roles
 from dcviz.data.source import Source
@@ -61,6 +62,8 @@ class Finding:
             return "Not scored", "too few rows or groups can be set aside"
         if self.evidence.found:
             return f"{self.bits(self.evidence.score)} bits", f"about {target} on unseen rows"
+        if self.evidence.score > 0.15 * self.evidence.ceiling:
+            return "Inconclusive", f"about {target}: too few unseen rows or groups to tell"
         return "Nothing found", f"about {target} beyond chance"
 
     def details(self) -> str:
@@ -133,7 +136,7 @@ def treatments(result: xr.Dataset, unused: dict[str, str]) -> dict[str, list[str
 
 def restating(source: Source, study: Study) -> list[str]:
     """List the features of a study that give its target away."""
-    if source.coords or study.paired is not None:
+    if source.coords or study.paired is not None or study.training.is_sparse:
         return []
     used = list(dict.fromkeys(study.training.encoder.sources))
     return roles.restating_target(source.table[used], study.classes)
@@ -161,6 +164,11 @@ def analyse(
     method, coords = plan.choose_method(table, method, target, features, paired, coords)
     source = Source.of(table, coords, weights, groups).without(ignore)
     columns, unused = plan.assign_roles(source, method, target, features, paired)
+    if both := set(source.named(ignore, "a column to ignore")) & {
+        *columns["features"],
+        *columns.get("paired", ()),
+    }:
+        raise ValueError(f"{min(both)!r} is both used and ignored.")
     how, settings = plan.METHODS[method], dict(settings or {})
     view: dict[str, Any] = {}
     if len(n_clusters) > 1 + (method == "ac"):
@@ -169,9 +177,11 @@ def analyse(
         usual = plan.default_shape(source, columns)
         settings["n_clusters"] = (*n_clusters, *usual[len(n_clusters) :])
     elif n_clusters:
-        own, name = (view, "n_regions") if method == "som" else (settings, "n_clusters")
+        own, name = (view, "n_regions") if method != "dc" else (settings, "n_clusters")
         own[name] = n_clusters[0]
     settings |= {"geographic": True} if source.coords else {}
+    if method == "dc":
+        settings.setdefault("geometry", plan.geometry_for(source, columns["features"]))
     if unknown := set(settings) - set(how.estimator().get_params()):
         raise ValueError(f"{how.title} has no setting {min(unknown)!r}.")
 
@@ -181,11 +191,8 @@ def analyse(
         progress(step.stage, 0.55 * step.progress)
     fit = Fit.of_model(model, *given[:3], **view)
 
-    if len(source.table) > _EVIDENCE_ROWS:
-        rows = np.sort(np.random.default_rng(0).permutation(len(source.table))[:_EVIDENCE_ROWS])
-        given = tuple(None if part is None else part.iloc[rows] for part in given)
-    twin, blind = how.estimator(**settings), how.estimator(**how.baseline_settings(settings))
-    study = plan.study_of(twin, *given)
+    twin, blind = how.estimator(**settings), how.baseline(model)
+    study = Rows.of(twin, *given).at_most(_EVIDENCE_ROWS).study(twin)
     try:
         for step in twin.iter_prepared(study.training):
             progress("scoring on unseen rows", 0.55 + 0.35 * step.progress)
@@ -193,5 +200,9 @@ def analyse(
         evidence, baseline = Fit.of(study, twin).evidence, Fit.of(study, blind).evidence.score
     except ValueError:  # the rows are enough for the clusters only when none is set aside
         evidence, baseline = fit.evidence, np.nan
-    echoes = restating(source, fit.study)
+    echoes, used = (
+        restating(source, fit.study),
+        {*columns["features"], *columns.get("paired", [columns.get("target")])},
+    )
+    unused = {name: reason for name, reason in unused.items() if name not in used}
     return Finding(source, how, fit, evidence, baseline, unused, echoes, refitted=True)

@@ -60,11 +60,13 @@ class Fit:
 
     @classmethod
     def of_model(cls, model: Any, X: Any, y: Any = None, weights: Any = None, **view: Any) -> Self:
-        """Apply a fitted model to any rows. `view` is a map's `n_regions` or `boundary`."""
-        study, X = Study.of_model(model, X, y, weights)
+        """Apply a fitted model to any rows. `view` is `n_regions`, `boundary` or `groups`."""
+        study, X = Study.of_model(model, X, y, weights, view.get("groups"))
         fit = cls.of(study, model)
         if "grid_x" in model.result_.coords:
-            lens = maps.Lens.of(model.space, study, model.space.metric.fisher > 0)
+            lens = maps.Lens.of(
+                model.space, study, bool(model.result_.attrs.get("density_informative", 1))
+            )
             return fit.grouped(view.get("n_regions", maps.N_REGIONS), lens)
         if (scaler := study.training.encoder.scaler).projection:
             return fit.mapped(Atlas.of(scaler, study.points, X, view.get("boundary")))

@@ -60,7 +60,11 @@ def of_fit(
     fit: Fit, kind: str = "auto", columns: list[int] | None = None, earlier: Layout | None = None
 ) -> Layout:
     """Lay a fit out by one of the `PROJECTIONS`, or else on `columns`, and alike to `earlier`."""
-    study = fit.study
+    study = (
+        fit.study.sketch(fit.labels, fit.n_clusters) if fit.study.training.is_sparse else fit.study
+    )
+    if fit.study.training.is_sparse and kind == "columns":
+        kind, columns = "auto", None
     if kind == "pca":
         return project(study, None, "principal component")
     if kind == "lda":

@@ -1,7 +1,7 @@
 """What can be read off a self-organizing map. Everything is placed by `Lattice.positions`."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -14,7 +14,6 @@ from dcviz.core.lattice import Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
 from dcviz.models.metric_state import Space
-from dcviz.models.som import LearningMetricSOM
 
 N_REGIONS = 8
 
@@ -36,23 +35,38 @@ class Lens:
         metric = space.metric
         if metric.density is None:
             return cls(space, None, False)
-        if metric.fisher:
-            space = replace(space, metric=replace(metric, euclidean=0))
+        space = _fisher_part(space) if informative else space
         return cls(space, metric.diagonal(space.inward(study.points[study.shown])), informative)
+
+
+def places_of(model: Any) -> Floats:
+    """Return where views put a map's units, in the scaled space."""
+    return np.asarray(model.result_.get("unit_means", model.result_["prototypes"]).values)
+
+
+def own_space(model: Any) -> Space:
+    """Return the metric that a map is ordered in. That of topographic DC is its classes'."""
+    return _fisher_part(model.space) if "unit_means" in model.result_ else model.space
+
+
+def _fisher_part(space: Space) -> Space:
+    return replace(
+        space, metric=replace(space.metric, euclidean=0, fisher=space.metric.fisher or 1)
+    )
 
 
 def _graph(lattice: Lattice, edges: Ints) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(edges)), edges.T.astype(np.int32)), (len(lattice),) * 2)
 
 
-def u_matrix(model: LearningMetricSOM, space: Space | None = None) -> xr.Dataset:
+def u_matrix(model: Any, space: Space | None = None) -> xr.Dataset:
     """Return the distances between neighbouring units, in `space` or else the map's own metric.
 
     A cell between two units holds their distance, and a unit's own cell the median around it.
     On a rectangular lattice, the cell between four units holds the mean of the two diagonals.
     """
-    lattice, space = model.grid, space or model.space
-    units, edges = space.inward(model.result_["prototypes"].values), lattice.edges
+    lattice, space = model.grid, space or own_space(model)
+    units, edges = space.inward(places_of(model)), lattice.edges
 
     def lengths(first: Ints, second: Ints) -> Floats:
         return np.sqrt(space.metric.paired(units, units, (first, second)))
@@ -82,17 +96,13 @@ def _cells(places: Floats, values: Floats, spacing: float) -> xr.Dataset:
     return xr.Dataset({"value": ("cell", values)}, coords, {"spacing": spacing})
 
 
-def regions(model: LearningMetricSOM, count: int) -> Ints:
+def regions(model: Any, count: int) -> Ints:
     """Group the units into `count` connected regions, by Ward's method in the map's metric."""
-    lattice, space = model.grid, model.space
+    lattice, space = model.grid, own_space(model)
     if count >= len(lattice):
         return np.arange(len(lattice))
-    units = space.inward(model.result_["prototypes"].values)
-    parts = [np.sqrt(space.metric.euclidean) * units]
-    if space.metric.fisher:
-        parts.append(2 * np.sqrt(space.metric.fisher) * space.metric.roots(units))
     ward = AgglomerativeClustering(count, connectivity=_graph(lattice, lattice.edges))
-    return np.asarray(ward.fit_predict(np.hstack(parts)))
+    return np.asarray(ward.fit_predict(space.metric.flattened(space.inward(places_of(model)))))
 
 
 def borders(lattice: Lattice, groups: Ints) -> Floats:
@@ -119,7 +129,7 @@ def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
     return order[np.cumsum(sizes) - sizes], sizes
 
 
-def planes(model: LearningMetricSOM, lens: Lens, winners: Ints) -> xr.Dataset:
+def planes(model: Any, lens: Lens, winners: Ints) -> xr.Dataset:
     """Return each feature's ``component`` and ``relevance`` by unit, the most relevant first.
 
     `winners` are the units of the lens's rows. A unit's relevance is a feature's share of their
@@ -140,8 +150,8 @@ def planes(model: LearningMetricSOM, lens: Lens, winners: Ints) -> xr.Dataset:
     dims, relevance = ("unit", "feature"), sums / sums.sum(axis=1, keepdims=True)
     return xr.Dataset(
         {
-            "component": (dims, encoder.scaler.inverse(result["prototypes"].values)),
-            "scaled": (dims, result["prototypes"].values),
+            "component": (dims, encoder.scaler.inverse(places_of(model))),
+            "scaled": (dims, places_of(model)),
             "relevance": (dims, relevance),
             "overall": ("feature", overall),
             "role": ("feature", encoder.roles),

@@ -3,29 +3,37 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dcviz.analysis.study import Study
+from dcviz.data import kinds
 from dcviz.data.geography import geometry_of
 from dcviz.data.source import Source
 from dcviz.models.associative import AssociativeClustering
 from dcviz.models.base import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.som import LearningMetricSOM
+from dcviz.models.topographic import TopographicDC
 
 
 @dataclass(frozen=True)
 class Method:
-    """An estimator, and the settings under which it is its own baseline by ignoring the target."""
+    """An estimator, and its baseline: the `blind` settings under which the target is ignored."""
 
     title: str
     estimator: type[Clusterer]
     baseline_name: str
     blind: dict[str, Any]
     shared: tuple[str, ...]
+    blind_estimator: type[Clusterer] | None = None
 
-    def baseline_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Return the settings of the baseline that is comparable to a fit with `settings`."""
-        kept = (*self.shared, "scale", "bins", "random_state", "geographic")
-        return {name: settings[name] for name in kept if name in settings} | self.blind
+    def baseline(self, model: Any) -> Clusterer:
+        """Return the baseline, not yet fitted, that is comparable to a fitted model."""
+        given, kept = (
+            model.get_params(),
+            (*self.shared, "scale", "bins", "random_state", "geographic"),
+        )
+        settings = {name: given[name] for name in kept if name in given}
+        if self.blind_estimator is not None:
+            settings["shape"] = model.grid.rows, model.grid.columns
+        return (self.blind_estimator or self.estimator)(**settings | self.blind)
 
 
 METHODS = {
@@ -34,7 +42,7 @@ METHODS = {
         DiscriminativeClustering,
         "K-means",
         {"vq_weight": 1},
-        ("n_clusters",),
+        ("n_clusters", "geometry"),
     ),
     "som": Method(
         "Self-organizing map",
@@ -42,6 +50,14 @@ METHODS = {
         "Euclidean map",
         {"fisher_mix": 0},
         ("shape", "radius", "lattice", "n_epochs"),
+    ),
+    "topographic": Method(
+        "Topographic DC",
+        TopographicDC,
+        "Euclidean map",
+        {"fisher_mix": 0},
+        ("lattice",),
+        LearningMetricSOM,
     ),
     "ac": Method(
         "Associative clustering",
@@ -51,6 +67,7 @@ METHODS = {
         ("n_clusters",),
     ),
 }
+_MAPS = ("som", "topographic")
 
 
 def require_method(name: str) -> str:
@@ -65,14 +82,14 @@ def choose_method(
 ) -> tuple[str, Any]:
     """Return the method and the coordinates that these roles imply."""
     geometry = geometry_of(table)
-    if geometry is not None and coords is None and features is None and method != "som":
+    if geometry is not None and coords is None and features is None and method not in _MAPS:
         coords = geometry.name
     if method is None:
         method = "ac" if paired is not None or (coords is not None and target is None) else "dc"
     method = require_method(method)
-    if coords is not None and (features is not None or method == "som"):
+    if coords is not None and (features is not None or method in _MAPS):
         raise ValueError(
-            "The coordinates are the features of a map of regions. Leave out features and 'som'."
+            "Regions take the coordinates as their only features, and the method 'dc' or 'ac'."
         )
     if paired is not None and method != "ac":
         raise ValueError("Only associative clustering ('ac') has paired columns.")
@@ -117,10 +134,10 @@ def sides(source: Source, columns: dict[str, Any]) -> tuple[Any, Any]:
     return X, source.table[source.named(paired, "a paired column")]
 
 
-def study_of(model: Clusterer, X: Any, y: Any, weights: Any, groups: Any) -> Study:
-    """Set scoring rows aside, and encode the table as `model` does."""
-    paired = isinstance(model, AssociativeClustering)
-    return (Study.prepare_paired if paired else Study.prepare)(model, X, y, weights, groups)
+def geometry_for(source: Source, features: Any) -> str:
+    """Return the geometry that suits these features: the sphere for texts."""
+    worded = len(features) and all(kinds.is_free_text(source.table[name]) for name in features)
+    return "sphere" if worded else "euclidean"
 
 
 def default_shape(source: Source, columns: dict[str, Any]) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """What sets a group of rows apart, in the user's units and in words."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
@@ -23,6 +25,8 @@ def profiles(
         mean, which for a heavy-tailed column is taken with its tails drawn in. ``deviation`` is
         their difference in standard deviations. ``rows`` and ``description`` are by cluster.
     """
+    if study.training.is_sparse:
+        return _word_profiles(study, labels, count)
     encoder, (mean, variance) = study.training.encoder, study.moments
     scaled = study.means(study.points, labels, count)
     deviation = np.nan_to_num((scaled - mean) / np.sqrt(np.where(variance > 0, variance, np.inf)))
@@ -50,17 +54,57 @@ def profiles(
         )
         for row, own, deviations in zip(table, typical, deviation, strict=True)
     ]
+    return _dataset(
+        typical, deviation, overall, encoder.roles, digits, features, labels, descriptions
+    )
+
+
+def _dataset(
+    typical: Floats,
+    deviation: Floats,
+    overall: Floats,
+    roles: list[str],
+    digits: Ints,
+    features: Any,
+    labels: Ints,
+    descriptions: list[str],
+) -> xr.Dataset:
     return xr.Dataset(
         {
             "typical": (("cluster", "feature"), typical),
             "deviation": (("cluster", "feature"), deviation),
             "overall": ("feature", overall),
-            "role": ("feature", encoder.roles),
+            "role": ("feature", roles),
             "digits": ("feature", digits),
-            "rows": ("cluster", np.bincount(labels, minlength=count)),
+            "rows": ("cluster", np.bincount(labels, minlength=len(typical))),
             "description": ("cluster", np.array(descriptions, dtype=object)),
         },
-        {"cluster": np.arange(count), "feature": np.array(features, dtype=object)},
+        {"cluster": np.arange(len(typical)), "feature": np.array(features, dtype=object)},
+    )
+
+
+def _word_profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
+    """Profile documents by the share of them that has each word, for the words that stand out."""
+    has = abs(study.raw.sign())
+    typical, overall = (
+        np.nan_to_num(study.means(has, labels, count)),
+        study.means(has, 0 * labels, 1)[0],
+    )
+    # The added share keeps a word of two or three documents from leading.
+    deviation = (typical - overall) / np.sqrt((overall + 0.005) * (1.005 - overall))
+    leading = np.argsort(-deviation, axis=1)[:, :12]
+    kept, words, table = (
+        np.unique(leading),
+        np.array(study.training.encoder.features, object),
+        study.table(labels, count),
+    )
+    descriptions = [
+        "; ".join(filter(None, [_classes(study, row, table), ", ".join(words[own[:8]])]))
+        for row, own in zip(table, leading, strict=True)
+    ]
+    parts = typical[:, kept], np.maximum(deviation[:, kept], 0), overall[kept]
+    return _dataset(
+        *parts, ["word"] * len(kept), np.full(len(kept), 3), words[kept], labels, descriptions
     )
 
 

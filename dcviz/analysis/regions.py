@@ -13,7 +13,7 @@ from dcviz.core.cells import cell_polygons
 from dcviz.core.partition import voronoi_planes
 from dcviz.core.types import Floats, Ints
 from dcviz.data import geography
-from dcviz.data.encoding import Encoder
+from dcviz.data.documents import encoder_of
 from dcviz.data.scaling import Scaler
 from dcviz.models.base import Clusterer
 
@@ -132,9 +132,11 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
     import geopandas
 
     result = model.result_
-    scaler = Encoder.from_dataset(result).scaler
+    scaler = encoder_of(result).scaler
     if not scaler.projection:
-        raise ValueError("Regions need a model that was fitted with geographic=True.")
+        raise ValueError(
+            "Regions need a model that was fitted to a location: with geographic=True, or coords."
+        )
     labels, count = np.asarray(model.predict(X)), result.sizes["cluster"]
     if boundary is None and (polygons := polygons_of(X)) is not None:
         planar = scaler.projection == geography.PLANAR

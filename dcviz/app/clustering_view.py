@@ -8,7 +8,7 @@ from bokeh.events import Tap
 
 from dcviz.analysis import layout
 from dcviz.app import panels, text, widgets
-from dcviz.app.controls import objective_options
+from dcviz.app.controls import compactness_slider, density_menu, fisher_slider, objective_options
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.geo_view import GeoPanel
 from dcviz.app.scatter import ScatterPanel
@@ -42,19 +42,21 @@ class PartitionPanel(ScatterPanel):
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the rows, dimming those outside the selection."""
-        study, names = frame.study, frame.study.training.encoder.features
+        study = frame.study
+        names = [""] if study.training.is_sparse else study.training.encoder.features
         for side, menu in enumerate(self._columns):
             value = menu.value if menu.value in names else names[min(side, len(names) - 1)]
             menu.param.update(options=names, value=value, visible=self._kind.value == "columns")
         laid = self.laid = self._lay_out(frame)
         self.show(frame, choice, frame.fit.labels, frame.fit.colours)
         notes = ["exact borders"] * bool(laid.cells)
-        notes += [f"{len(study.shown):,} rows drawn"] * (len(study.shown) < len(study.points))
+        notes += [f"{len(study.shown):,} rows drawn"] * (len(study.shown) < len(study.weights))
         note = " · ".join(notes)
         self._title.value = "" if self._kind.value == "columns" else text.caption("Partition", note)
 
     def _lay_out(self, frame: Frame) -> layout.Layout:
         study, fit, kind = frame.study, frame.fit, self._kind.value
+        kind = "auto" if study.training.is_sparse and kind == "columns" else kind
         names = study.training.encoder.features
         plane = [names.index(menu.value) for menu in self._columns] if kind == "columns" else None
         # The first part of the key says which pictures are alike, the second which are the same.
@@ -78,7 +80,9 @@ class TradeOffPanel:
         self._plot = TradeOffPlot(panels.TAB_HEIGHT - 22)
         self._plot.figure.on_event(Tap, self._tapped)
         hint = widgets.html(
-            text.caption("", "Move λ to trace the curve. Click a point to go back to it.")
+            text.caption(
+                "", "Move λ or the Fisher mix to trace the curve. Click a point to go back to it."
+            )
         )
         self.layout = widgets.stack(hint, widgets.plot(self._plot.figure))
 
@@ -92,11 +96,13 @@ class TradeOffPanel:
         )
         plain = frame.baseline
         baseline = None if plain is None else (plain.compactness, plain.evidence.score)
-        self._plot.update(curve, frame.settings["vq_weight"], baseline)
+        self._setting = frame.trade_off_setting
+        name = "λ" if self._setting == "vq_weight" else "mix"
+        self._plot.update(curve, frame.settings[self._setting], baseline, name)
 
     def _tapped(self, event: Tap) -> None:
         if (weight := self._plot.weight_at(event.x, event.y)) is not None:
-            self._explorer.vq_weight = weight
+            setattr(self._explorer, self._setting, weight)
 
 
 def clustering_view(explorer: "ClusteringExplorer") -> View:
@@ -109,16 +115,48 @@ def clustering_view(explorer: "ClusteringExplorer") -> View:
             40 if explorer.atlas is None else 100,
         ),
         widgets.slider_ends("few", "many", "How many clusters to find."),
-        widgets.slider(own.vq_weight, "Compactness (λ)", format="0.00"),
-        widgets.slider_ends(
-            "informative", "K-means", "At 0 only the target counts; at 1, only the features."
-        ),
     ]
+    algorithms = {
+        "discriminative (DC)": "dc",
+        "Fisher K-means": "fisher",
+        "joint mixture (MDA2)": "mda2",
+    }
     marginals = {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"}
-    more = [
-        widgets.menu(own.marginal, "Compactness as in", "What λ trades against.", marginals),
-        *objective_options(explorer),
-    ]
+    ends = {"both ends (Hellinger)": "both", "the rows": "points", "the prototypes": "prototypes"}
+    cells = {
+        "automatic": "auto",
+        "Euclidean": "euclidean",
+        "sphere (TF-IDF)": "sphere",
+        "simplex (KL)": "simplex",
+    }
+    sliders = {"dc": compactness_slider(explorer), "fisher": fisher_slider(explorer)}
+    options = {
+        "dc": [
+            widgets.menu(own.marginal, "Compactness as in", "What λ trades against.", marginals),
+            *objective_options(explorer),
+        ],
+        "fisher": [
+            widgets.menu(own.metric_at, "Metric taken at", "The thesis takes it at one end.", ends),
+            density_menu(explorer),
+        ],
+    }
+
+    def show_own(*_: Any) -> None:
+        for algorithm in sliders:
+            for control in (*sliders[algorithm], *options[algorithm]):
+                control.visible = algorithm == explorer.algorithm
+
+    show_own()
+    own.watch(show_own, "algorithm")
+    controls += [*sliders["dc"], *sliders["fisher"]]
+    more = [*options["dc"], *options["fisher"]]
+    if explorer.atlas is None:
+        controls.append(
+            widgets.menu(own.algorithm, "Algorithm", "How the cells are found.", algorithms)
+        )
+        more.append(
+            widgets.menu(own.geometry, "Cells", "The last two are for texts and counts.", cells)
+        )
     partition = PartitionPanel(explorer) if explorer.atlas is None else GeoPanel(explorer)
     table = panels.TablePanel(explorer)
     tabs = panels.shared_tabs(explorer)

@@ -145,6 +145,14 @@ class ColumnsView:
         lines = []
         for name, (kind, *rest) in zip(table, self._facts[1], strict=True):
             role = bench.roles.of(name, bench.method == "ac", bench.on_map)
+            role = (
+                "text"
+                if bench.roles.features == (name,)
+                and role == "feature"
+                and "text" in offered
+                and kinds.is_free_text(table[name])
+                else role
+            )
             remark = remarks.get(name, "") if role == "left out" else ""
             remark = (
                 "restates the target, or all but gives it away" if name in restating else remark
@@ -157,7 +165,7 @@ class ColumnsView:
                 [
                     shorten(name, 90),
                     "location" if kind == "shapes" else [role, *offered],
-                    ways if sheet.is_spreadsheet else kind,
+                    kind if sheet.origin.bundled or kind == "shapes" else ways,
                     *rest,
                     remark,
                 ]

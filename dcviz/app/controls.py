@@ -79,13 +79,51 @@ def _ticks(
     ]
 
 
+def compactness_slider(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+    """Return the λ slider, with the words at its ends."""
+    tooltip = "At 0 only the target counts; at 1, only the features."
+    return [
+        widgets.slider(explorer.param.vq_weight, "Compactness (λ)", format="0.00"),
+        widgets.slider_ends("informative", "K-means", tooltip),
+    ]
+
+
+def fisher_slider(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+    """Return the slider between the two metrics, with the words at its ends."""
+    tooltip = "How much of a distance is change in the target."
+    return [
+        widgets.slider(explorer.param.fisher_mix, "Fisher mix", format="0.00"),
+        widgets.slider_ends("Euclidean", "Fisher", tooltip),
+    ]
+
+
+def density_menu(explorer: "Explorer") -> pn.viewable.Viewable:
+    """Return the menu of estimates of p(c | x)."""
+    forms = {
+        "automatic": "auto",
+        "gated mixture": "gated",
+        "logistic": "logistic",
+        "MDA2": "mda2",
+        "Parzen": "parzen",
+    }
+    return widgets.menu(
+        explorer.param.density, "Density p(c | x)", "How the target is estimated.", forms
+    )
+
+
 def objective_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
     """Return the controls under "more" that the two Bayesian objectives share."""
     own, automatic = explorer.param, {"automatic": "auto"}
     pulls = {"off": 0} | {str(value): value for value in (0.1, 0.2, 0.5, 1)}
     softness = {"soft (0.65)": 0.65, "0.35": 0.35, "0.18": 0.18, "sharp (0.08)": 0.08}
     priors = {str(value): value for value in (0.1, 0.5, 1, 2, 10)}
-    solvers = {"L-BFGS": "lbfgs", "conjugate gradients": "cg"}
+    solvers = {
+        "L-BFGS": "lbfgs",
+        "conjugate gradients": "cg",
+        "on-line": "online",
+        "annealing": "annealing",
+    }
+    solvers = {label: value for label, value in solvers.items() if value in own.solver.objects}
     return [
         widgets.menu(
             own.equalize, "Equal sizes (β − 1)", "The pull toward equal sizes.", automatic | pulls

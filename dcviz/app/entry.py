@@ -19,6 +19,7 @@ def explore(
     target: Any = None,
     *,
     features: Any = None,
+    text: Any = None,
     paired: Any = None,
     coords: Any = None,
     boundary: Any = None,
@@ -37,6 +38,8 @@ def explore(
         The variable that you care about. A bundled table suggests its own.
     features : list of column names, optional
         By default every other column, except identifiers and free text.
+    text : column name, optional
+        Cluster by this column's words, in place of `features`.
     paired : list of column names, optional
         Instead of a target, a second set of columns to cluster. By default the remaining numeric
         ones, except identifiers and those that restate the location.
@@ -44,9 +47,10 @@ def explore(
         Find regions on a map. A GeoDataFrame's geometry serves unless `features` are named.
     boundary : GeoDataFrame, GeoSeries or shapely polygon, optional
         Cut the regions to this, and not to the data's footprint.
-    method : "dc", "som" or "ac"
-        Discriminative clustering, a self-organizing map in the learning metric, or associative
-        clustering, which is the default where there are `coords` or `paired` but no `target`.
+    method : "dc", "som", "topographic" or "ac"
+        Discriminative clustering, a self-organizing map in the learning metric, DC on such a map,
+        or associative clustering, which
+        is the default where there are `coords` or `paired` but no `target`.
     weights, groups : column name, optional
         The rows' weights, and groups of rows that stay on one side of any split.
     **settings
@@ -59,6 +63,10 @@ def explore(
         It shows itself in a notebook, and has ``model``, ``labels``, ``selection``, ``export()``,
         ``servable()`` and ``ipywidget()``.
     """
+    if text is not None:
+        if features is not None:
+            raise ValueError("Give text= or features=, not both.")
+        features, settings = [text], {"geometry": "sphere"} | settings
     if table is None or isinstance(table, str | os.PathLike):
         if not (boundary is None and weights is None and groups is None):
             raise TypeError("boundary, weights and groups need a DataFrame: see dcviz.read_table.")

@@ -19,15 +19,18 @@ from dcviz.analysis import plan, regions
 from dcviz.analysis.atlas import Atlas
 from dcviz.analysis.finding import Finding, restating
 from dcviz.analysis.fit import Fit
+from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Study
 from dcviz.app import widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.trainer import LiveTrainer, in_turns
 from dcviz.app.view import View
 from dcviz.core.blocks import on_one_blas_thread
+from dcviz.data import kinds
 from dcviz.data.source import Source
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
+from dcviz.models.base import Clusterer
 
 # After a fit's first frame, training pauses this long at most so that the page has the cores.
 _FIRST_PAINT = 0.15
@@ -49,8 +52,6 @@ class Explorer(pn.viewable.Viewer):
     method: ClassVar[str]
     group_name = "cluster"
     column_settings: ClassVar[tuple[str, ...]] = ("target", "features")
-    _view_settings: ClassVar[tuple[str, ...]] = ()
-    _warm_start: ClassVar[bool | str] = "challenge"
     _first_frame_after: ClassVar[float] = 0
 
     def __init__(
@@ -66,10 +67,8 @@ class Explorer(pn.viewable.Viewer):
         spare: Any = (),
         **settings: Any,
     ) -> None:
-        self.estimator = plan.METHODS[self.method].estimator
-        known = set(self.estimator().get_params()) & set(type(self).param)
-        self._estimator_settings = sorted(known)
-        known |= set(self._view_settings)
+        known = set(type(self).param) - {"name", "target", "features", "paired"}
+        known -= {"bins"} if self.method == "ac" else set()
         if unknown := set(settings) - known:
             raise TypeError(
                 f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
@@ -88,14 +87,15 @@ class Explorer(pn.viewable.Viewer):
             self.source, self.method, target, features, paired, spare
         )
         self.unused = dict(unused)
-        offered = self.source.offered(*_flat(columns))
+        texts = [name for name in unused if kinds.is_free_text(self.source.table[name])]
+        offered = self.source.offered(*_flat(columns), *texts * (self.method == "dc"))
         for name in columns:
             self.param[name].objects = list(offered)
         self.param.update(**self._defaults(columns) | settings | columns)
         self.setting_names = (*self.column_settings, *sorted(known))
 
-        self._model = self.estimator()
-        self._study: tuple[Any, Study] | None = None
+        self._model: Any = None
+        self._study: tuple[Any, Rows, Study] | None = None
         self._restating: list[str] = []
         self._baselines: dict[Any, Fit] = {}
         self._views: list[View] = []
@@ -232,7 +232,9 @@ class Explorer(pn.viewable.Viewer):
 
     def hide(self, layout: Any) -> None:
         """Stop drawing a page that is no longer shown, and with the last of them stop training."""
-        self._views = [view for view in self._views if view.layout is not layout]
+        for view in [view for view in self._views if view.layout is layout]:
+            view.evidence.stop()
+            self._views.remove(view)
         if not self._views:
             self.stop()
 
@@ -244,27 +246,44 @@ class Explorer(pn.viewable.Viewer):
         return {"target": str(self.target), "features": features}
 
     def _settings(self) -> dict[str, Any]:
-        names = (*self._estimator_settings, *self._view_settings)
+        names = self.setting_names[len(self.column_settings) :]
         return self._columns_in_use() | {name: getattr(self, name) for name in names}
 
     def _retrain(self, *_: Any) -> None:
         self._trainer.request(self._settings())
 
-    def _prepare(self, settings: dict[str, Any]) -> Study:
-        """Encode the table, unless that was done for these columns. A new table starts cold."""
-        encoding = {name: settings[name] for name in ("scale", "bins") if name in settings}
-        key = [settings[name] for name in self.column_settings], encoding
+    def _estimator(self, settings: dict[str, Any]) -> type[Clusterer]:
+        return plan.METHODS[self.method].estimator
+
+    def _prepare(self, settings: dict[str, Any]) -> tuple[Rows, Study, Any]:
+        """Set the model up, and encode the table unless that was done. A new table starts cold."""
+        if settings.get("geometry") == "auto":
+            settings = settings | {"geometry": plan.geometry_for(self.source, settings["features"])}
+        fresh = self._estimator(settings)()
+        own = {
+            name: value
+            for name, value in (settings | self._fixed).items()
+            if name in fresh.get_params()
+        }
+        if "warm_start" in fresh.get_params():
+            own["warm_start"] = "challenge" if "vq_weight" in own and "shape" not in own else True
+        key = [settings.get(name) for name in (*self.column_settings, "scale", "bins", "geometry")]
         if self._study is None or self._study[0] != key:
             X, y = plan.sides(self.source, {name: settings[name] for name in self.column_settings})
-            self._model = self.estimator(**encoding, **self._fixed)
-            study = plan.study_of(self._model, X, y, *self.source.extras())
+            rows = Rows.of(fresh.set_params(**own), X, y, *self.source.extras())
+            study = rows.study(fresh)
             self._restating = restating(self.source, study)
-            self._study = key, study
+            self._study, self._model = (key, rows, study), fresh
             self._baselines.clear()
             if self.source.coords:
-                scaler = study.training.encoder.scaler
-                self.atlas = Atlas.of(scaler, study.points, X, self._boundary)
-        return self._study[1]
+                self.atlas = Atlas.of(
+                    study.training.encoder.scaler, study.points, X, self._boundary
+                )
+        elif (
+            type(fresh) is not type(self._model) or own["random_state"] != self._model.random_state
+        ):
+            self._model = fresh
+        return *self._study[1:], self._model.set_params(**own)
 
     def _prelude(self, study: Study, model: Any) -> Iterator[str]:
         """Do any work that must precede training, yielding what is being done."""
@@ -274,14 +293,13 @@ class Explorer(pn.viewable.Viewer):
         fit, before = Fit.of(study, model), vars(self).get("frame")
         return fit if self.atlas is None else fit.mapped(self.atlas, before and before.fit)
 
-    def _baseline(self, study: Study, settings: dict[str, Any], compute: bool) -> Fit | None:
+    def _baseline(self, study: Study, model: Any, compute: bool) -> Fit | None:
         """Return the fit that ignores the target, from among the last few or else by `compute`."""
-        plain = plan.METHODS[self.method].baseline_settings(settings)
+        plain = plan.METHODS[self.method].baseline(model)
         if repr(plain) not in self._baselines and compute:
-            model = self.estimator(**plain, **self._fixed)
-            deque(model.iter_prepared(study.training), maxlen=0)
+            deque(plain.iter_prepared(study.training), maxlen=0)
             recent = dict(list(self._baselines.items())[-7:])
-            self._baselines = recent | {repr(plain): (fit := Fit.of(study, model))}
+            self._baselines = recent | {repr(plain): (fit := Fit.of(study, plain))}
             _ = fit.evidence, fit.compactness  # worked out here, and not on the page's thread
         return self._baselines.get(repr(plain))
 
@@ -290,11 +308,7 @@ class Explorer(pn.viewable.Viewer):
 
     def _train(self, settings: dict[str, Any]) -> Generator[Frame, None, None]:
         start = time.perf_counter()
-        study, before = self._prepare(settings), vars(self).get("frame")
-        if before is not None and before.settings["random_state"] != settings["random_state"]:
-            self._model = self.estimator()
-        own = {name: settings[name] for name in self._estimator_settings}
-        model = self._model.set_params(**own, **self._fixed, warm_start=self._warm_start)
+        (rows, study, model), before = self._prepare(settings), vars(self).get("frame")
         for stage in self._prelude(study, model):
             if before is not None:
                 yield replace(before, course=((0.0, stage, before.fit.evidence),), done=False)
@@ -308,12 +322,12 @@ class Explorer(pn.viewable.Viewer):
                 continue
             if stale:
                 fit, stale = self._fit(study, model, settings), False
-            if step.done and not course and self._baseline(study, own, compute=False) is None:
+            if step.done and not course and self._baseline(study, model, compute=False) is None:
                 course = ((time.perf_counter() - start, "comparing", fit.evidence),)
-                yield Frame(settings, fit, None, course, False, self._restating)
-            baseline = self._baseline(study, own, compute=step.done)
+                yield Frame(settings, fit, None, course, False, rows, self._restating)
+            baseline = self._baseline(study, model, compute=step.done)
             course = (*course, (time.perf_counter() - start, step.stage, fit.evidence))
-            yield Frame(settings, fit, baseline, course, step.done, self._restating)
+            yield Frame(settings, fit, baseline, course, step.done, rows, self._restating)
             due = time.perf_counter() + _BETWEEN_FRAMES
 
     def _publish(self, frame: Frame) -> None:

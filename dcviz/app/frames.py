@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dcviz.analysis.fit import Fit
+from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Evidence, Study
 from dcviz.core.types import Ints, Mask
 
@@ -20,8 +21,8 @@ class Frame:
         The fit that ignores the target, on the same rows; None until it is known.
     course
         (seconds, stage, evidence) for each step of this fit so far.
-    restating
-        The features that give the target away.
+    rows, restating
+        The input that the study encodes, and the features that give the target away.
     """
 
     settings: dict[str, Any]
@@ -29,7 +30,13 @@ class Frame:
     baseline: Fit | None
     course: tuple[tuple[float, str, Evidence], ...]
     done: bool
+    rows: Rows
     restating: list[str]
+
+    @property
+    def trade_off_setting(self) -> str:
+        """The setting that trades information against compactness."""
+        return "fisher_mix" if self.settings.get("algorithm") == "fisher" else "vq_weight"
 
     @property
     def study(self) -> Study:

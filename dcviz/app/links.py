@@ -7,10 +7,23 @@ from urllib.parse import urlencode
 
 import numpy as np
 
+from dcviz.app.tables import Roles
+
 if TYPE_CHECKING:
     from dcviz.app.workbench import Workbench
 
-_WORDS = ("method", "target", "marginal", "solver", "lattice", "density", "distance", "geometry")
+_WORDS = (
+    "method",
+    "target",
+    "marginal",
+    "solver",
+    "lattice",
+    "density",
+    "distance",
+    "geometry",
+    "algorithm",
+    "metric_at",
+)
 _LISTS = ("features", "paired")
 _VALUES = (
     *("on_map", "vq_weight", "fisher_mix", "equalize", "smoothing", "prior", "radius"),
@@ -45,6 +58,9 @@ def query_of(bench: "Workbench") -> str | None:
     explorer = bench.current
     if explorer is None or not bench.sheet.origin.bundled:
         return None
+    usual, own = Roles.suggested(bench.sheet), bench.roles
+    if (usual.coords, usual.weight, usual.group) != (own.coords, own.weight, own.group):
+        return None  # a link has no words for these
     values = {"data": bench.sheet.label, "method": bench.method}
     values |= {"on_map": str(int(bench.on_map))} if bench.can_map else {}
     columns = {name: getattr(explorer, name) for name in explorer.column_settings}

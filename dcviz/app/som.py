@@ -1,4 +1,4 @@
-"""The explorer of self-organizing maps in a learning metric."""
+"""The explorers of maps: the SOM in a learning metric, and topographic DC."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -16,26 +16,15 @@ from dcviz.app.som_view import som_view
 from dcviz.app.view import View
 
 
-class MapExplorer(Explorer):
-    """A learning-metric SOM, retrained live. All parameters but `n_regions` are the estimator's."""
+class GridExplorer(Explorer):
+    """A map, retrained live. All parameters but `n_regions` are the estimator's."""
 
-    method = "som"
     group_name = "region"
-    _view_settings = ("n_regions",)
-    _warm_start = True
     _first_frame_after = 0.012  # a map's first epochs are a blur, and the rest follow quickly
 
-    fisher_mix = param.Number(default=0.9, bounds=(0, 1), step=0.02)
     shape = param.Parameter(default="auto")
-    radius = param.Parameter(default="auto")
     n_regions = param.Integer(default=N_REGIONS, bounds=(1, 500))
     lattice = param.Selector(objects=["hex", "rect"])
-    density = param.Parameter(default="auto")
-    distance = param.Selector(objects=["auto", "hellinger", "path", "local"])
-    n_epochs = param.Integer(default=20, bounds=(1, None))
-    solver = param.Selector(objects=["batch", "online"])
-
-    _lens: tuple[Any, Lens] | None = None
 
     @property
     def regions(self) -> pd.Series:
@@ -45,26 +34,12 @@ class MapExplorer(Explorer):
     def _view(self) -> View:
         return som_view(self)
 
-    def _prelude(self, study: Study, model: Any) -> Iterator[str]:
-        """Fit the density, unless the last one still serves."""
-        fitting = model.estimate_density(study.training, reuse=True, warn=False)
-        try:
-            while True:
-                next(fitting)
-                yield "estimating the density"
-        except StopIteration as stop:
-            estimate = stop.value
-        if self._lens is None or self._lens[0] != (id(estimate), model.distance):
-            space = model.mixed_space(study.training, estimate, 1)
-            self._estimate = estimate  # keeps its id from being reused
-            self._lens = (id(estimate), model.distance), Lens.of(space, study, estimate.informative)
+    def _lens_of(self, study: Study, model: Any) -> Lens:
+        return Lens.of(model.space, study, True)
 
     def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
-        assert self._lens is not None
-        before = vars(self).get("frame")
-        return Fit.of(study, model).grouped(
-            settings["n_regions"], self._lens[1], before and before.fit
-        )
+        before, lens = vars(self).get("frame"), self._lens_of(study, model)
+        return Fit.of(study, model).grouped(settings["n_regions"], lens, before and before.fit)
 
     def _train(self, settings: dict[str, Any]) -> Generator[Frame, None, None]:
         before = vars(self).get("frame")
@@ -80,3 +55,45 @@ class MapExplorer(Explorer):
             )
         else:
             yield from super()._train(settings)
+
+
+class MapExplorer(GridExplorer):
+    """A learning-metric SOM."""
+
+    method = "som"
+
+    fisher_mix = param.Number(default=0.9, bounds=(0, 1), step=0.02)
+    radius = param.Parameter(default="auto")
+    density = param.Parameter(default="auto")
+    distance = param.Selector(objects=["auto", "hellinger", "path", "local"])
+    n_epochs = param.Integer(default=20, bounds=(1, None))
+    solver = param.Selector(objects=["batch", "online"])
+
+    _lens: tuple[Any, Lens] | None = None
+
+    def _prelude(self, study: Study, model: Any) -> Iterator[str]:
+        """Fit the density, unless the last one still serves."""
+        fitting = model.estimate_density(study.training, reuse=True, warn=False)
+        try:
+            while True:
+                next(fitting)
+                yield "estimating the density"
+        except StopIteration as stop:
+            estimate = stop.value
+        if self._lens is None or self._lens[0] != (id(estimate), model.distance):
+            space = model.mixed_space(study.training, estimate, 1)
+            self._estimate = estimate  # keeps its id from being reused
+            self._lens = (id(estimate), model.distance), Lens.of(space, study, estimate.informative)
+
+    def _lens_of(self, study: Study, model: Any) -> Lens:
+        assert self._lens is not None
+        return self._lens[1]
+
+
+class TopographicExplorer(GridExplorer):
+    """Topographic DC, in the SOM's views."""
+
+    method = "topographic"
+
+    radius = param.Parameter(default=1.0)
+    vq_weight = param.Number(default=0.0, bounds=(0, 1), step=0.02)

@@ -8,6 +8,7 @@ from bokeh.events import SelectionGeometry, Tap
 from dcviz.analysis import maps
 from dcviz.analysis.layout import inside
 from dcviz.app import panels, text, widgets
+from dcviz.app.controls import compactness_slider, density_menu, fisher_slider
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.view import View
 from dcviz.core.types import Mask
@@ -16,13 +17,13 @@ from dcviz.plots.lattice import LatticePlot
 from dcviz.plots.planes import PER_PAGE, PlanesPlot
 
 if TYPE_CHECKING:
-    from dcviz.app.som import MapExplorer
+    from dcviz.app.som import GridExplorer
 
 
 class MapPanel:
     """The map. A click selects a unit's rows, and a lasso or box those of many."""
 
-    def __init__(self, explorer: "MapExplorer") -> None:
+    def __init__(self, explorer: "GridExplorer") -> None:
         self._explorer = explorer
         self.plot = LatticePlot(panels.MAIN_HEIGHT)
         self.plot.figure.on_event(Tap, self._tapped)
@@ -99,13 +100,13 @@ class PlanesPanel:
         self._plot.update(planes.isel(feature=slice(first, first + PER_PAGE)))
 
 
-def som_view(explorer: "MapExplorer") -> View:
+def som_view(explorer: "GridExplorer") -> View:
     """Build a page for the explorer."""
-    own = explorer.param
+    own, is_som = explorer.param, explorer.method == "som"
     size = widgets.AutoSlider(
         own.shape,
         "Map size",
-        (3, 40, 1),
+        (3, 40 if is_som else 20, 1),
         lambda side: (side, side),
         lambda result: result.attrs["grid_rows"],
     )
@@ -117,37 +118,23 @@ def som_view(explorer: "MapExplorer") -> View:
         lambda result: result.attrs.get("radius", 1),
     )
     controls = [
-        widgets.slider(own.fisher_mix, "Fisher mix", format="0.00"),
-        widgets.slider_ends(
-            "Euclidean", "Fisher", "How much of a distance is change in the target."
-        ),
+        *(fisher_slider(explorer) if is_som else compactness_slider(explorer)),
         size.layout,
         radius.layout,
         widgets.count_slider(own.n_regions, "Regions (K)", 30),
     ]
-    densities = {
-        "automatic": "auto",
-        "gated mixture": "gated",
-        "logistic": "logistic",
-        "MDA2": "mda2",
-        "Parzen": "parzen",
-    }
-    distances = {"Hellinger": "auto", "along the path": "path", "local": "local"}
-    more = [
-        widgets.menu(own.density, "Density p(c | x)", "How the target is estimated.", densities),
-        widgets.menu(
-            own.distance, "Fisher distance", "Hellinger is the path in one step.", distances
-        ),
-        widgets.menu(
-            own.lattice, "Lattice", "The units' shape.", {"hexagonal": "hex", "rectangular": "rect"}
-        ),
-        widgets.menu(
-            own.solver,
-            "Algorithm",
-            "How rows move the units.",
-            {"batch": "batch", "on-line": "online"},
-        ),
-    ]
+    shapes = {"hexagonal": "hex", "rectangular": "rect"}
+    more = [widgets.menu(own.lattice, "Lattice", "The units' shape.", shapes)]
+    if is_som:
+        distances = {"Hellinger": "auto", "along the path": "path", "local": "local"}
+        solvers = {"batch": "batch", "on-line": "online"}
+        more += [
+            density_menu(explorer),
+            widgets.menu(
+                own.distance, "Fisher distance", "Hellinger is the path in one step.", distances
+            ),
+            widgets.menu(own.solver, "Algorithm", "How rows move the units.", solvers),
+        ]
     lattice, table, planes = MapPanel(explorer), panels.TablePanel(explorer), PlanesPanel()
     tabs: dict[str, Any] = {"Features": planes} | panels.shared_tabs(explorer)
     menus = [*lattice.menus, table.menu, planes.menu]

@@ -12,7 +12,7 @@ import pandas as pd
 from dcviz import datasets
 from dcviz.data import kinds, roles
 from dcviz.data.geography import geometry_of
-from dcviz.data.reading.files import is_typed, read_table
+from dcviz.data.reading.files import read_table
 from dcviz.export.script import Origin
 
 # Reading takes several times a file's size in memory, so visitors' files take turns.
@@ -29,16 +29,7 @@ class Sheet:
     @property
     def label(self) -> str:
         """The table's name in a menu."""
-        return self.origin.name
-
-    @property
-    def is_spreadsheet(self) -> bool:
-        """Whether the file leaves the kinds of its columns open."""
-        return (
-            self.content is not None
-            and not is_typed(self.origin.name)
-            and geometry_of(self.table) is None
-        )
+        return Path(self.origin.name).name
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -106,6 +97,10 @@ class Roles:
             (target,) = roles.find_columns(table, [target], "the target")
         target = target or known.get("target") or roles.likely_target(table, usable)
         features = tuple(name for name in usable if name != target)
+        texts = [
+            name for name in sheet.unusable if name != target and kinds.is_free_text(table[name])
+        ]
+        features = features or tuple(texts[:1])
         shapes = None if coords else shapes
         return cls(target, features, None, None, lon, lat, shapes, None, known.get("groups"))
 
@@ -129,6 +124,8 @@ class Roles:
     def given(self, name: str, role: str, paired: bool) -> Self:
         """Give a column a role, which it takes from any other column if only one can have it."""
         changes: dict[str, Any] = {}
+        if role == "text":
+            return replace(self.given(name, "feature", paired), features=(name,))
         for single in _SINGLE:
             if role == single or (
                 getattr(self, single) == name and (single != "target" or not paired)

@@ -9,6 +9,7 @@ from bokeh.plotting import figure
 
 from dcviz.app import text, widgets
 from dcviz.app.controls import column_controls, shared_options
+from dcviz.app.evidence import EvidencePanel
 from dcviz.app.exporting import ExportControl
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.screen import Screen
@@ -52,6 +53,9 @@ class View:
         anchor: figure,
         followers: Sequence[Part] = (),
     ) -> None:
+        self.evidence = EvidencePanel(explorer)
+        self.evidence.redraw = self._evidence_changed
+        tabs = tabs | {"Evidence": self.evidence}
         self._explorer, self._main, self._pages = explorer, [*main, *followers], list(tabs.values())
         self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
         self._tabs = widgets.tabs(*((title, part.layout) for title, part in tabs.items()))
@@ -73,6 +77,10 @@ class View:
         for page in self._pages:
             page.draw(explorer.frame, explorer.choice)
         self._draw()
+
+    def _evidence_changed(self) -> None:
+        self._drawn.pop(self.evidence, None)
+        self.screen.invalidate()
 
     def _restyled(self, *_: Any) -> None:
         self._drawn.clear()
@@ -99,5 +107,5 @@ class View:
 
     def _refresh(self, part: Part, frame: Frame, choice: Choice | None, state: Any) -> None:
         if self._drawn.get(part) != state:
-            part.draw(frame, choice)
             self._drawn[part] = state
+            part.draw(frame, choice)

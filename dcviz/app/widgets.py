@@ -188,6 +188,18 @@ def small_menu(name: str, options: Any, width: int, **settings: Any) -> pn.widge
     )
 
 
+def button(label: str, act: Callable[[Any], None]) -> pn.widgets.Button:
+    """Return a small button."""
+    css = (
+        f".bk-btn {{ padding: 2px 6px !important; font: 12px {style.FONT} !important; "
+        f"color: {style.ACCENT} !important; background: white !important; "
+        f"border: 1px solid {style.ACCENT} !important; }}"
+    )
+    return pn.widgets.Button(
+        label=label, on_click=act, width=64, height=24, margin=(2, 0), stylesheets=[css]
+    )
+
+
 def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
     """Return a row of small buttons, one of which is on."""
     css = (

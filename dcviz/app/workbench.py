@@ -26,7 +26,7 @@ def sheet_of(source: str | os.PathLike, options: dict[str, Any]) -> Sheet:
     path = Path(source).expanduser()
     if source in datasets.names() and not path.exists():
         return bundled(str(source))
-    return Sheet(Origin(path.name, options=options), path)
+    return Sheet(Origin(path.name if path.is_absolute() else str(source), options=options), path)
 
 
 class Workbench(pn.viewable.Viewer):
@@ -99,10 +99,17 @@ class Workbench(pn.viewable.Viewer):
     def reread(self, **options: Any) -> None:
         """Read the file, or the one just refused, under other options of `read_table`."""
         with self._lock:
-            if self.refused is not None or set(options) - {"as_text", "as_numbers"}:
-                self.open((self.refused or self.sheet).read_with(**options))
+            sheet = (self.refused or self.sheet).read_with(**options)
+            try:
+                same = sheet.origin.name == self.sheet.origin.name and sheet.table.columns.equals(
+                    self.sheet.table.columns
+                )
+            except ValueError as error:
+                self.refuse(error, sheet)
                 return
-            sheet = self.sheet.read_with(**options)
+            if not same:
+                self.open(sheet)
+                return
             freed = [name for name in self.sheet.unusable if name not in sheet.unusable]
             self.sheet = self.own_sheet = sheet
             self.roles = replace(self.roles, features=(*self.roles.features, *freed))
@@ -143,13 +150,21 @@ class Workbench(pn.viewable.Viewer):
     @property
     def can_map(self) -> bool:
         """Whether the rows have a location, and the method can find regions."""
-        return self.roles.coords is not None and self.method != "som"
+        return self.roles.coords is not None and self.method in ("dc", "ac")
 
     @property
     def offered_roles(self) -> list[str]:
         """The roles that a column can have under the present method."""
         main = ["paired" if self.method == "ac" else "target", *["feature"] * (not self.on_map)]
-        return [*main, "left out", "longitude", "latitude", "weight", "group"]
+        return [
+            *main,
+            *["text"] * (self.method == "dc" and not self.on_map),
+            "left out",
+            "longitude",
+            "latitude",
+            "weight",
+            "group",
+        ]
 
     def _columns(self) -> dict[str, Any]:
         """Return the roles as the present method's explorer takes them."""

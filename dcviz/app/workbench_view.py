@@ -134,7 +134,8 @@ class WorkbenchView:
         self._data.param.update(
             options=options, value=sheet.label if sheet.origin.bundled else _OWN
         )
-        self._method.value = bench.method
+        rare = {"Topographic": "topographic"} if bench.method == "topographic" else {}
+        self._method.param.update(options=_METHODS | rare, value=bench.method)
         self._on_map.param.update(value=bench.on_map, visible=bench.can_map)
         if sheet.origin.bundled:
             about = datasets.describe(sheet.label)

@@ -76,6 +76,15 @@ class VoronoiChart:
     def _pack(*parts: Floats) -> Floats:
         return np.concatenate([part.ravel() for part in parts])
 
+    def rows(self, position: Floats) -> Floats:
+        """Return each cell's own coordinates, its normal and offset: (rivals, clusters, d + 1)."""
+        normals, wishes, _ = np.split(position, [np.prod(self._shape), -self._shape[0]])
+        return np.dstack([normals.reshape(self._shape), wishes.reshape(self._shape[:2])])
+
+    def position(self, rows: Floats) -> Floats:
+        """Invert `rows`, at the starting spread."""
+        return self._pack(rows[..., :-1], rows[..., -1], np.zeros(len(rows)))
+
     def __call__(self, position: Floats) -> tuple[Floats, Floats, PullBack]:
         """Return the planes, the prototypes, and a map from gradients by those to `position`."""
         rivals, clusters, features = self._shape

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from dcviz.core import mixtures
 from dcviz.core.density import SoftmaxDensity
 from dcviz.core.kmeans import kmeans
-from dcviz.core.marginals import cell_means
 from dcviz.core.optimize import descend
-from dcviz.core.partition import pull_back, row_sums, soft_memberships, voronoi_planes
+from dcviz.core.partition import pull_back, soft_memberships, voronoi_planes
 from dcviz.core.sample import Block, Sample
 from dcviz.core.types import Floats
 from dcviz.core.whitening import Whitener
@@ -21,16 +21,10 @@ Refit = Callable[[Sample], SoftmaxDensity]
 Path = Iterator[tuple[float, SoftmaxDensity, Refit]]
 
 
-def _gaussian_gates(means: Floats, variance: float, mixing: Floats) -> Floats:
-    planes = voronoi_planes(means) / variance
-    planes[:, -1] += np.log(mixing + 1e-300)
-    return planes
-
-
 def parzen(sample: Sample, width: float, rng: np.random.Generator) -> SoftmaxDensity:
     """Put a Gaussian window of standard deviation `width` on each row, or on a few thousand."""
     rows = sample.thinned(MOST_WINDOWS, rng)
-    planes = _gaussian_gates(rows.points.astype(np.float64), width**2, rows.weights)
+    planes = mixtures.gates(rows.points.astype(np.float64), width**2, rows.weights)
     return SoftmaxDensity(planes, np.eye(sample.n_classes)[rows.classes])
 
 
@@ -59,45 +53,13 @@ def _class_centres(sample: Sample, count: int, rng: np.random.Generator) -> tupl
     return np.concatenate(centres), np.eye(sample.n_classes)[owners]
 
 
-def _posteriors(block: Block, density: SoftmaxDensity) -> Floats:
-    """Return each component's responsibility for each row, given the row's class."""
-    joint = soft_memberships(density.planes, block.x)[0] * block.spread(density.psi)
-    return joint / (joint.sum(axis=0) + np.float32(1e-30))
-
-
-def _class_shares(counts: Floats, sample: Sample, prior: float) -> Floats:
-    counts = counts + prior * sample.class_weights / sample.class_weights.sum()
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-def mda2(
-    sample: Sample, means: Floats, psi: Floats, n_steps: int
-) -> tuple[SoftmaxDensity, Floats, float]:
-    """Fit p(x, c) = Σ_v π_v ψ_vc G(x; m_v, σ) by EM. Return the density, the means and σ²."""
-    total, n_features = sample.weights.sum(), means.shape[1]
-    variance, mixing = 0.3 * sample.mean_square / n_features + 1e-12, np.ones(len(means))
-    density = SoftmaxDensity(_gaussian_gates(means, variance, mixing), psi)
-
-    def expect(block: Block) -> Floats:
-        responsibility = _posteriors(block, density)
-        return np.hstack([block.count(responsibility), row_sums(responsibility, block.weighted_x)])
-
-    for _ in range(n_steps):
-        counts, sums = np.split(sample.total(expect, density.planes), [sample.n_classes], axis=1)
-        means, mixing = cell_means(sums, means), sums[:, -1] / total
-        unexplained = sample.mean_square - mixing @ np.sum(means**2, axis=1)
-        variance = max(unexplained, 1e-4 * sample.mean_square, 1e-12) / n_features
-        psi = _class_shares(counts, sample, 0.2)
-        density = SoftmaxDensity(_gaussian_gates(means, variance, mixing), psi)
-    return density, means, float(variance)
-
-
 def mda2_path(sample: Sample, _whitener: Whitener, rng: np.random.Generator) -> Path:
     """Fit by EM, then try wider and narrower components, since EM's σ suits p(x) and not p(c|x)."""
-    fitted, means, variance = mda2(sample, *_class_centres(sample, n_components(sample), rng), 8)
+    joint = mixtures.mda2(sample, *_class_centres(sample, n_components(sample), rng), 8)
+    fitted, variance = joint.density, joint.variance
 
     def refit(rows: Sample, factor: float) -> SoftmaxDensity:
-        return mda2(rows, means, fitted.psi, 6)[0].softened(factor)
+        return mixtures.mda2(rows, joint.means, fitted.psi, 6).density.softened(factor)
 
     for factor in (0.1, 0.25, 0.5, 1, 2):
         yield np.sqrt(variance / factor), fitted.softened(factor), partial(refit, factor=factor)
@@ -110,8 +72,9 @@ def conditional_loss(sample: Sample, density: SoftmaxDensity) -> tuple[float, Fl
     def terms(block: Block) -> Floats:
         gates, shares = soft_memberships(planes, block.x)[0], block.spread(density.psi)
         likelihood = np.einsum("kn,kn->n", gates, shares) + np.float32(1e-20)
-        gradient = pull_back(gates, shares, block.weighted_x / likelihood[:, None])
-        return np.append(gradient, np.log(likelihood, dtype=np.float64) @ block.weighted_x[:, -1])
+        gradient = pull_back(gates, shares / likelihood, block.weighted_x)
+        logs = np.log(likelihood, dtype=np.float64)
+        return np.append(gradient, logs.sum() if block.weights is None else logs @ block.weights)
 
     total = -sample.total(terms, planes)
     return float(total[-1]), total[:-1].reshape(planes.shape)
@@ -142,8 +105,10 @@ def _discriminate(
     fitted = density(descend(loss, position.ravel(), n_steps, "lbfgs"))
     if not gated:
         return fitted
-    counts = sample.total(lambda block: block.count(_posteriors(block, fitted)), fitted.planes)
-    return SoftmaxDensity(fitted.planes, _class_shares(counts, sample, 0.1))
+    counts = sample.total(
+        lambda block: block.count(mixtures.posteriors(block, fitted)), fitted.planes
+    )
+    return SoftmaxDensity(fitted.planes, mixtures.class_shares(counts, sample, 0.1))
 
 
 def _decay_path(
@@ -170,7 +135,7 @@ def gated_path(sample: Sample, whitener: Whitener, rng: np.random.Generator) -> 
     centres, owners = _class_centres(whitened, n_components(sample), rng)
     planes = voronoi_planes(centres)
     planes[:, :-1] = whitener.to_normals(planes[:, :-1])
-    start = SoftmaxDensity(planes, _class_shares(100 * owners, sample, 1))
+    start = SoftmaxDensity(planes, mixtures.class_shares(100 * owners, sample, 1))
     strongest = 0.15 * np.count_nonzero(whitener.scale)
     return _decay_path(sample, whitener, start, strongest * 0.25 ** np.arange(4), gated=True)
 

@@ -43,3 +43,13 @@ def kmeans(
     return lloyd(
         sample, seed(sample.thinned(40 * n_clusters, rng), rivals, n_clusters, rng), n_steps
     )
+
+
+def best_kmeans(
+    sample: Sample, n_clusters: int, rng: np.random.Generator, n_starts: int = 10
+) -> Floats:
+    """Return the best of several runs, taken on to convergence: (clusters, features)."""
+    few = sample.thinned(max(4000, 30 * n_clusters), rng)
+    rivals = kmeans(few, n_starts, n_clusters, rng, 20)
+    best = rivals[[Quantization(few).cost(rivals)[0].argmin()]]
+    return np.asarray(lloyd(sample.thinned(50_000, rng), best, 40)[0])

@@ -26,12 +26,16 @@ def by_blocks(function: Callable[[Floats], np.ndarray], x: Floats, width: int) -
 
 @dataclass(frozen=True)
 class Metric:
-    """d² = `euclidean` |x - m|² + `fisher` d_F(x, m)², on centred points."""
+    """d² = `euclidean` |x - m|² + `fisher` d_F(x, m)², on centred points.
+
+    The local distance takes J at the row, or with `at_units` at the prototype.
+    """
 
     euclidean: float = 1.0
     fisher: float = 0.0
     density: Density | None = None
     distance: Distance = "hellinger"
+    at_units: bool = False
 
     @classmethod
     def mixed(
@@ -71,6 +75,15 @@ class Metric:
         parts = [x, np.ones((len(x), 1), x.dtype)]
         if self._uses_roots:
             parts.append(by_blocks(self.roots, x, self.known_density.width))
+        return np.hstack(parts)
+
+    def flattened(self, x: Floats) -> Floats:
+        """Return points between which the Euclidean distance is the mixed Hellinger one."""
+        parts = [np.sqrt(self.euclidean) * x]
+        if self.fisher:
+            parts.append(
+                2 * np.sqrt(self.fisher) * by_blocks(self.roots, x, self.known_density.width)
+            )
         return np.hstack(parts)
 
     def _keys(self, units: Floats, roots: Floats | None) -> Floats:
@@ -137,13 +150,15 @@ class Metric:
         def block(some: Floats) -> np.ndarray:
             x, partial = some[:, :n_features], some @ keys
             if self.fisher and self.distance == "local":
-                partial += self.fisher * self._local(x, near)
+                partial += self.fisher * (
+                    self._local(near, x).T if self.at_units else self._local(x, near)
+                )
             return finish(x, partial)
 
         return by_blocks(block, rows, max(len(units), n_features) // 2)
 
-    def squared(self, rows: Floats, units: Floats) -> Floats:
-        """Return d² from each embedded row to each unit; the local one has J at the row."""
+    def squared(self, rows: Floats, units: Floats, roots: Floats | None = None) -> Floats:
+        """Return d² from each embedded row to each unit; in one step, to the units' `roots`."""
 
         def finish(x: Floats, partial: Floats) -> Floats:
             if self.fisher and self.distance == "path":
@@ -151,7 +166,7 @@ class Metric:
                 return self.paired(x, units, every).reshape(partial.shape)
             return np.maximum(partial + self._constant(x), 0)
 
-        return self._search(rows, units, finish)
+        return self._search(rows, units, finish, roots)
 
     def winners(self, rows: Floats, units: Floats, roots: Floats | None = None) -> Ints:
         """Return the nearest unit of each embedded row; in one step, to the units' `roots`."""

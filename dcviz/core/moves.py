@@ -68,11 +68,14 @@ class Moves:
         planes = np.concatenate([self.whitener.to_normals(whitened), planes[..., -1:]], axis=2)
         return closest_voronoi(planes, sample.cell_sums(planes))
 
+    def sharpness(self, n_clusters: int, smoothing: float) -> float:
+        """Many cells in few dimensions are narrow, and need steeper logits for the same overlap."""
+        crowding = n_clusters ** (3 / (np.count_nonzero(self.whitener.scale) + 0.2)) / 3
+        return float(max(crowding, 1) / smoothing)
+
     def chart(self, prototypes: Floats, smoothing: float) -> VoronoiChart:
         """Return the chart around `prototypes` in which cells have this smoothing."""
-        # Many cells in few dimensions are narrow, and need steeper logits for the same overlap.
-        crowding = prototypes.shape[1] ** (3 / (np.count_nonzero(self.whitener.scale) + 0.2)) / 3
-        sharpness = max(crowding, 1) / smoothing
+        sharpness = self.sharpness(prototypes.shape[1], smoothing)
         return VoronoiChart(prototypes, self.whitener, sharpness, self.criterion.vq_weight)
 
     def climb(self, prototypes: Floats, smoothing: float, n_steps: int) -> Floats:

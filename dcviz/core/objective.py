@@ -68,7 +68,8 @@ class SoftPosterior:
         self._blocks = sample.blocks(width)
         keep = width * len(sample) <= _KEPT_CELLS
         self._kept = [
-            np.empty((*shape, len(block.x)), np.float32) if keep else None for block in self._blocks
+            np.empty((*shape, block.x.shape[0]), np.float32) if keep else None
+            for block in self._blocks
         ]
 
     def __call__(self, planes: Floats) -> tuple[Floats, Floats]:

@@ -56,7 +56,7 @@ def _softmax_back(y: Floats, slope: Floats, mean: Floats) -> Floats:
 def logits(planes: Floats, x: Floats) -> Floats:
     """Return ``planes @ x.T`` for a block `x`, in the block's precision."""
     flat = planes.reshape(-1, planes.shape[-1]).astype(x.dtype, copy=False)
-    return (flat @ x.T).reshape(*planes.shape[:-1], len(x))
+    return np.ascontiguousarray(flat @ x.T).reshape(*planes.shape[:-1], x.shape[0])
 
 
 def soft_memberships(planes: Floats, x: Floats, out: Floats | None = None) -> tuple[Floats, Floats]:
@@ -91,6 +91,13 @@ def pull_back(y: Floats, slope: Floats, weighted_x: Floats) -> Floats:
     return row_sums(_softmax_back(y, slope, mean), weighted_x)
 
 
+def with_offsets(normals: Floats, offsets: Floats | float = 0) -> Floats:
+    """Return the planes of these normals."""
+    planes = np.empty((*normals.shape[:-1], normals.shape[-1] + 1))
+    planes[..., :-1], planes[..., -1] = normals, offsets
+    return planes
+
+
 def voronoi_planes(prototypes: Floats) -> Floats:
     """Return the planes of the Voronoi cells: -½|x - m_k|², less what all cells share.
 
@@ -104,7 +111,11 @@ def voronoi_planes(prototypes: Floats) -> Floats:
 
 def nearest(prototypes: Floats, x: Floats) -> Ints:
     """Return the index of each row's nearest prototype, in float64. `x` has no column of ones."""
-    planes = voronoi_planes(prototypes)
+    return winners(voronoi_planes(prototypes), x)
+
+
+def winners(planes: Floats, x: Floats) -> Ints:
+    """Return the cell of each row under any planes. `x`, which may be sparse, has no ones."""
     normals = np.ascontiguousarray(planes[:, :-1].T)
 
     def assign(rows: slice) -> Ints:
@@ -112,4 +123,5 @@ def nearest(prototypes: Floats, x: Floats) -> Ints:
         scores += planes[:, -1]
         return scores.argmax(axis=1)
 
-    return np.concatenate(map_blocks(assign, row_slices(len(x), max(prototypes.shape))))
+    width = max(planes.shape) if isinstance(x, np.ndarray) else len(planes) // 8
+    return np.concatenate(map_blocks(assign, row_slices(x.shape[0], width)))

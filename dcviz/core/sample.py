@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from dcviz.core.blocks import map_blocks, row_slices
 from dcviz.core.partition import hard_memberships, row_sums
-from dcviz.core.types import Floats, Ints, Mask
+from dcviz.core.types import Floats, Ints, Labels, Mask
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class Block:
         table[..., self.run_classes] = np.add.reduceat(weighted, self.run_starts, axis=-1)
         return table[..., :-1]
 
-    def spread(self, slope: Floats) -> Floats:
-        """Give each row its class's column of `slope`; rows without a label get zeros."""
-        padded = np.zeros((*slope.shape[:-1], self.n_classes + 1), np.float32)
+    def spread(self, slope: Floats, otherwise: float = 0) -> Floats:
+        """Give each row its class's column of `slope`, or `otherwise` if it has no label."""
+        padded = np.full((*slope.shape[:-1], self.n_classes + 1), otherwise, np.float32)
         padded[..., :-1] = slope
         return np.repeat(padded[..., self.run_classes], self.run_lengths, axis=-1)
 
@@ -44,13 +45,13 @@ class Sample:
 
     Attributes
     ----------
-    x : (rows, features + 1) float32
+    x : (rows, features + 1) float32, dense or sparse
         The last column is ones.
     classes : (rows,)
         Ascending. Rows without a label come last, with the class `n_classes`.
     """
 
-    x: Floats
+    x: Any
     classes: Ints
     weights: Floats
     n_classes: int
@@ -60,32 +61,35 @@ class Sample:
     def of(
         cls,
         points: Floats,
-        classes: Ints | None = None,
+        classes: Labels | None = None,
         n_classes: int = 0,
         weights: Floats | None = None,
         groups: Ints | None = None,
     ) -> Self:
-        """Sort rows by class, where -1 is no label, and drop those of no weight."""
-        n_rows = len(points)
-        codes = np.full(n_rows, -1) if classes is None else classes
+        """Sort rows by class, where -1 is no label, and drop those of no weight.
+
+        A row with shares of several classes becomes a row for each, all in one group.
+        """
+        rows = np.arange(points.shape[0])
+        weights = np.ones(len(rows)) if weights is None else weights
+        codes: Any = np.full(len(rows), -1) if classes is None else classes
+        if sparse.issparse(codes):
+            groups = rows if groups is None else groups
+            shares, bare = codes.tocoo(), np.flatnonzero(np.diff(codes.indptr) == 0)
+            rows, codes = np.r_[shares.row, bare], np.r_[shares.col, np.full(len(bare), -1)]
+            weights = weights[rows] * np.r_[shares.data, np.ones(len(bare))]
         codes = np.where(codes < 0, n_classes, codes).astype(np.int16)  # int16 sorts in linear time
-        weights = np.ones(n_rows) if weights is None else weights
         order = np.argsort(codes, kind="stable")
         order = order[weights[order] > 0]
-        x = np.ones((len(order), points.shape[1] + 1), np.float32)
-
-        def copy(rows: slice) -> None:
-            x[rows, :-1] = points[order[rows]]
-
-        map_blocks(copy, row_slices(*x.shape))
-        kept_groups = None if groups is None else groups[order]
+        x = _with_ones(points, rows[order])
+        kept_groups = None if groups is None else groups[rows[order]]
         return cls(x, codes[order].astype(np.intp), weights[order], n_classes, kept_groups)
 
     def __len__(self) -> int:
-        return len(self.x)
+        return len(self.classes)
 
-    @property
-    def points(self) -> Floats:
+    @cached_property
+    def points(self) -> Any:
         """The rows without the column of ones."""
         return self.x[:, :-1]
 
@@ -104,7 +108,8 @@ class Sample:
         """`x` times the weights; `x` itself when they are all 1."""
         if np.all(self.weights == 1):
             return self.x
-        return self.x * self.weights.astype(np.float32)[:, None]
+        weighted = self.x * self.weights.astype(np.float32)[:, None]
+        return weighted.tocsr() if sparse.issparse(weighted) else weighted
 
     @cached_property
     def mean_square(self) -> float:
@@ -120,9 +125,7 @@ class Sample:
 
     def moved(self, points: Floats) -> Self:
         """Return the same rows at other coordinates."""
-        x = np.ones((len(points), points.shape[1] + 1), np.float32)
-        x[:, :-1] = points
-        return replace(self, x=x)
+        return replace(self, x=_with_ones(points))
 
     def thinned(self, size: int, rng: np.random.Generator) -> Self:
         """Draw about `size` rows, weighted to stand for all of them.
@@ -139,9 +142,15 @@ class Sample:
         rows = np.flatnonzero(rng.random(len(self)) < chance)
         return rows, self.weights[rows] / chance[rows]
 
+    def sums(self, labels: Ints, count: int) -> Floats:
+        """Add up the weighted points of each label: (count, features)."""
+        return group_sums(self.points, labels, count, self.weights)
+
     def blocks(self, width: int) -> list[Block]:
         """Cut the rows into blocks for `width` memberships per row."""
-        slices = row_slices(len(self), max(width, self.x.shape[1] // 4))
+        # Each block of sparse rows has a whole gradient to add up, so there are few.
+        width = width // 8 + 16 if sparse.issparse(self.x) else max(width, self.x.shape[1] // 4)
+        slices = row_slices(len(self), width)
         if len(slices) not in self._blocks:
             self._blocks[len(slices)] = [self._block(rows) for rows in slices]
         return self._blocks[len(slices)]
@@ -171,3 +180,24 @@ class Sample:
         return self.total(
             lambda block: row_sums(hard_memberships(planes, block.x), block.weighted_x), planes
         )
+
+
+def group_sums(values: Any, labels: Ints, count: int, weights: Floats) -> Floats:
+    """Add up the weighted rows of `values`, dense or sparse, that have each label."""
+    members = sparse.csc_array((weights, labels, np.arange(len(labels) + 1)), (count, len(labels)))
+    return (members.tocsr() @ values).toarray() if sparse.issparse(values) else members @ values
+
+
+def _with_ones(points: Any, order: Ints | None = None) -> Any:
+    """Return the rows, in some `order`, as float32 with a column of ones."""
+    count = points.shape[0] if order is None else len(order)
+    if sparse.issparse(points):
+        rows = sparse.csr_array(points) if order is None else sparse.csr_array(points)[order]
+        return sparse.hstack([rows, sparse.csr_array(np.ones((count, 1)))], "csr", np.float32)
+    x = np.ones((count, points.shape[1] + 1), np.float32)
+
+    def copy(rows: slice) -> None:
+        x[rows, :-1] = points[rows if order is None else order[rows]]
+
+    map_blocks(copy, row_slices(*x.shape))
+    return x

@@ -3,15 +3,19 @@
 import numpy as np
 from scipy.special import entr
 
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Labels
 
 _LOG_STRENGTHS = np.linspace(np.log(1e-2), np.log(1e7), 41)
 
 
 def contingency(
-    rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None
+    rows: Ints, columns: Labels, shape: tuple[int, int], weights: Floats | None = None
 ) -> Floats:
     """Cross-tabulate two labellings, skipping pairs in which either is negative."""
+    if not isinstance(columns, np.ndarray):
+        shares = columns.tocoo()
+        own = shares.data if weights is None else shares.data * weights[shares.row]
+        return contingency(rows[shares.row], shares.col, shape, own)
     known = (rows >= 0) & (columns >= 0)
     cells = rows[known].astype(np.intp) * shape[1] + columns[known]
     counts = np.bincount(cells, None if weights is None else weights[known], shape[0] * shape[1])
@@ -21,6 +25,13 @@ def contingency(
 def entropy(counts: Floats) -> float:
     """Return the entropy of the distribution that `counts` is proportional to."""
     return float(entr(counts / counts.sum()).sum() / np.log(2))
+
+
+def mutual_information(table: Floats) -> float:
+    """Return the table's own mutual information, which for few rows is biased upward."""
+    if not table.any():
+        return np.nan
+    return entropy(table.sum(axis=0)) + entropy(table.sum(axis=1)) - entropy(table)
 
 
 def residuals(table: Floats) -> Floats:
@@ -53,11 +64,19 @@ def class_probabilities(table: Floats) -> Floats:
     return (table + strength * shares) / (table.sum(axis=1, keepdims=True) + strength)
 
 
-def gains(table: Floats, clusters: Ints, classes: Ints) -> Floats:
+def gains(table: Floats, clusters: Ints, classes: Labels) -> Floats:
     """Return log2 p(c | cluster) - log2 p(c) for each row, by the training `table`.
 
-    A row with no cluster, no class or a class that the table lacks gets NaN.
+    A row with no cluster, no class or a class that the table lacks gets NaN. One with shares of
+    several classes gets the mean over those that the table has.
     """
+    if not isinstance(classes, np.ndarray):
+        parts = classes.tocoo()
+        bits = gains(table, clusters[parts.row], parts.col)
+        known, count = parts.data * ~np.isnan(bits), len(clusters)
+        totals = np.bincount(parts.row, known, count)
+        sums = np.bincount(parts.row, known * np.nan_to_num(bits), count)
+        return sums / np.where(totals > 0, totals, np.nan)
     shares = table.sum(axis=0) / table.sum()
     lookup = np.full((table.shape[0] + 1, table.shape[1] + 1), np.nan)
     seen = np.flatnonzero(shares)

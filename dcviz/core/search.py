@@ -1,6 +1,6 @@
 """The search for a discriminative clustering, as a stream of snapshots."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -119,6 +119,31 @@ def resume(task: Task, sample: Sample, prototypes: Floats, recipe: Recipe) -> It
         eased = moves.resized(moves.climb(start, recipe.ladder[0], 10), task.n_clusters)
         yield Snapshot(eased[0], recipe, "adapting", 0.2)
         yield from _sharpen(task, moves.on(sample), np.concatenate([eased, start]), recipe, 0.2)
+
+
+def shrinking(tasks: Iterable[Task], sample: Sample) -> Iterator[Floats]:
+    """Yield prototypes for tasks of ever fewer clusters, most by merging a cell of the last.
+
+    A fresh search comes first, and again whenever the count has fallen to a quarter.
+    """
+    searched = np.inf
+    for task in tasks:
+        if task.n_clusters <= searched / 4 or task.n_clusters == 1:
+            *_, last = search(task, sample)
+            searched, leader, recipe = task.n_clusters, last.prototypes[None], last.recipe
+            some = _rows(task, sample, 30, 6000)
+            scatter = task.scatter(some)
+        elif recipe.requantized or recipe.from_tree or task.criterion.vq_weight == 1:
+            *_, last = resume(task, sample, leader[0], recipe)
+            leader = last.prototypes[None]
+        else:
+            moves = task.moves(some, scatter, recipe)
+            merged = moves.resized(leader, task.n_clusters)
+            eased = moves.on(some.thinned(2500, task.rng)).climb(
+                merged, recipe.ladder[len(recipe.ladder) // 2], 6
+            )
+            leader = moves.best(np.concatenate([moves.climb(eased, recipe.smoothing, 8), merged]))
+        yield leader[0]
 
 
 def _race(

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from dcviz.core.lattice import Lattice
 from dcviz.core.metric import Metric
 from dcviz.core.projections import principal_axes
+from dcviz.core.sample import group_sums
 from dcviz.core.types import Floats, Ints
 
 _ONLINE_ROWS = 32
@@ -46,9 +46,8 @@ class Trainer:
         self, rows: Floats, weights: Floats, winners: Ints, radius: float
     ) -> Floats:
         """Return Σ_i w_i h(winner_i, unit) rows_i for each unit."""
-        layout = weights.astype(np.float32), winners, np.arange(len(rows) + 1)
-        members = sparse.csc_array(layout, (len(self.lattice), len(rows)))
-        return self.lattice.smooth(members @ rows, radius)
+        sums = group_sums(rows, winners, len(self.lattice), weights.astype(np.float32))
+        return self.lattice.smooth(sums, radius)
 
     def batch(self, units: Floats, radii: Floats) -> Iterator[Floats]:
         """Run an epoch for each radius, and yield the units after each.

@@ -8,3 +8,5 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+# Each row's class, with -1 for none; or a sparse (rows, classes) array of each row's shares.
+Labels: TypeAlias = Any

@@ -43,6 +43,10 @@ class Whitener:
         """Return the w for which w·x equals ``whitened``·z."""
         return self._stretch(whitened, 1) * self.scale
 
+    def unwhiten(self, gradient: Floats) -> Floats:
+        """Carry a gradient back through `from_normals`."""
+        return self._stretch(gradient, -1) / np.where(self.scale > 0, self.scale, np.inf)
+
     def from_normals(self, normals: Floats) -> Floats:
         """Invert `to_normals`, dropping the columns that have no scale."""
         return self._stretch(normals / np.where(self.scale > 0, self.scale, np.inf), -1)

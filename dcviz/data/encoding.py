@@ -116,7 +116,7 @@ class Encoder:
     def of_places(cls, table: Table, planar: bool) -> tuple[Self, Floats]:
         """Do `fit` for a table of two coordinates."""
         columns = list(table.frame.columns)
-        raw = _read(table.frame, [(name, "number", "") for name in columns])
+        raw = numbers_of(table.frame, columns)
         scaler = Scaler.of_places(raw, columns, planar)
         note = (
             "projected already"
@@ -142,25 +142,13 @@ class Encoder:
     def raw(self, table: Table, model_name: str = "the model") -> Floats:
         """Return the features in the user's units, with NaN for gaps."""
         if self.scaler.projection:
+            table = replace(table, frame=table.with_coords(self.sources))
             has_columns = table.named and set(self.sources) <= set(table.frame.columns)
             if table.geometry is not None and not (self.named and has_columns):
                 table = geography.locations(table, self.scaler.projection == geography.PLANAR)
             elif has_columns:  # a model of geometry finds columns named lon and lat
                 table = replace(table, frame=table.frame[self.sources])
-        frame = table.frame
-        if not (self.named and table.named):
-            if frame.shape[1] != len(self.columns):
-                raise ValueError(
-                    f"X has {frame.shape[1]} features, but {model_name} is expecting "
-                    f"{len(self.columns)} features as input."
-                )
-            frame = frame.set_axis(self.columns, axis=1)
-        if lacking := set(self.sources) - set(frame.columns):
-            spelt = kinds.respelt(lacking, set(frame.columns) - set(self.columns))
-            frame = frame.rename(columns={own: name for name, own in spelt.items()})
-        if absent := [name for name in dict.fromkeys(self.sources) if name not in frame.columns]:
-            listed = ", ".join(map(repr, absent[:8])) + (", ..." if len(absent) > 8 else "")
-            raise ValueError(f"X lacks columns that {model_name} was fitted on: {listed}.")
+        frame = table.matched(self.columns, self.sources, self.named, model_name)
         return _read(frame, list(zip(self.sources, self.roles, self.levels, strict=True)))
 
     def to_dataset(self) -> xr.Dataset:
@@ -224,6 +212,11 @@ def _gap_flags(raw: Floats, gaps: np.ndarray) -> dict[int, int]:
         index: first.setdefault(np.packbits(np.isnan(raw[:, index])).tobytes(), index)
         for index in np.flatnonzero(enough).tolist()
     }
+
+
+def numbers_of(frame: pd.DataFrame, names: list[str]) -> Floats:
+    """Read these columns as numbers."""
+    return _read(frame, [(name, "number", "") for name in names])
 
 
 def _read(frame: pd.DataFrame, plan: list[tuple[str, str, str]]) -> Floats:

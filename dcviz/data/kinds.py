@@ -12,6 +12,7 @@ from dcviz.core.types import Floats, Ints
 
 Kind = Literal["number", "date", "category"]
 
+COLLECTIONS = (list, tuple, set, frozenset, dict, np.ndarray)
 _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "period"}
@@ -125,6 +126,20 @@ def is_identifier(column: pd.Series) -> bool:
         return False
     counts_rows = len(numbers) >= 20 and np.ptp(numbers) < 1.5 * len(numbers)
     return bool(counts_rows or _ID_NAME.search(str(column.name)))
+
+
+def holds_collections(column: pd.Series) -> bool:
+    """Tell whether cells are lists of labels, or dicts of their shares. A tuple is one label."""
+    some = column.iloc[:: len(column) // 200 + 1] if column.dtype == object else ()
+    return any(isinstance(cell, COLLECTIONS) and not isinstance(cell, tuple) for cell in some)
+
+
+def is_free_text(column: pd.Series) -> bool:
+    """Tell whether a column holds sentences, most of them different."""
+    some = column.iloc[:: len(column) // 500 + 1].dropna()
+    if types.infer_dtype(some) != "string" or some.nunique() <= len(some) / 2:
+        return False
+    return bool(some.str.count(r"\w\W+\w").mean() >= 3)
 
 
 def stray_text(column: pd.Series) -> str | None:

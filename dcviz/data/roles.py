@@ -34,7 +34,11 @@ def unusable(table: pd.DataFrame) -> dict[str, str]:
 
     def reason(column: pd.Series) -> str | None:
         try:
-            if kinds.is_identifier(column) and kinds.stray_text(column) is None:
+            if kinds.holds_collections(column):
+                return "lists"
+            if kinds.is_free_text(column) or (
+                kinds.is_identifier(column) and not kinds.stray_text(column)
+            ):
                 return "an identifier or free text"
         except (TypeError, ValueError):
             return "neither numbers nor text"

@@ -9,7 +9,7 @@ import xarray as xr
 from pandas.api.types import is_list_like
 
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.data import geography, roles
+from dcviz.data import geography, kinds, roles
 from dcviz.data.tables import Table, as_column, as_table
 
 
@@ -47,12 +47,7 @@ class Source:
         if groups is None and suggested.get("groups") in table.columns:
             groups = suggested["groups"]
         names = [] if coords is None else _listed(coords)
-        if wrapped.template is not None:  # a grid's coordinates can be columns too
-            along = [name for name in names if name in wrapped.template.coords]
-            spread = wrapped.template.copy(data=np.zeros(wrapped.template.shape))
-            table = table.assign(
-                **{n: data[n].broadcast_like(spread).values.ravel() for n in along}
-            )
+        table = wrapped.with_coords(names)
         original = data.copy(deep=False) if isinstance(data, pd.DataFrame) else table
         weights, groups = (
             None if name is None else roles.find_columns(table, [str(name)], role)[0]
@@ -83,9 +78,15 @@ class Source:
         return replace(self, usable=usable, unused=self.unused | ignored)
 
     def default_features(self, target: str) -> list[str]:
-        """List the columns that describe rows and have no other role."""
+        """List the columns that describe rows and have no other role; failing those, a text."""
         barred = {target, self.weights, self.groups, *self.suggested.get("ignore", ())}
-        return [] if self.coords else [name for name in self.usable if name not in barred]
+        features = [name for name in self.usable if name not in barred]
+        texts = [
+            name for name in self.unused if name != target and kinds.is_free_text(self.table[name])
+        ]
+        if self.suggested.get("text") in texts:
+            features = []
+        return [] if self.coords else features or texts[:1]
 
     def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, str]]:
         """List the numeric columns with no other role, and say why any of them is left out."""

@@ -1,17 +1,21 @@
 """Whatever the user passes as X, y, weights or groups, checked and lined up row by row."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 from sklearn.utils import check_array
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import kinds
 from dcviz.data.geography import geometry_of
 
+# What `read_table` found out about a file's spelling, which a model keeps for the next file.
+CONVENTIONS = ("decimal", "day_first")
 # The `column_dim` of a gridded Dataset, whose columns are its variables.
 _NO_COLUMNS = "variables"
 
@@ -32,6 +36,8 @@ class Table:
         For a GeoDataFrame, its GeoSeries.
     blank
         Rows that cannot be assigned, whose answer is -1 or NaN.
+    counts
+        For sparse input, the matrix.
     """
 
     frame: pd.DataFrame
@@ -41,6 +47,54 @@ class Table:
     column_dim: str = ""
     geometry: Any = None
     blank: Mask | None = None
+    counts: Any = None
+
+    def take(self, rows: Mask | Ints) -> "Table":
+        """Keep the given rows, which from here on are matched by position."""
+        by_row = {
+            name: own[rows]
+            for name in ("blank", "counts")
+            if (own := getattr(self, name)) is not None
+        }
+        geometry = None if self.geometry is None else self.geometry.iloc[rows]
+        return replace(
+            self,
+            frame=self.frame.iloc[rows],
+            indexed=False,
+            template=None,
+            geometry=geometry,
+            **by_row,
+        )
+
+    def with_coords(self, names: list[str]) -> pd.DataFrame:
+        """Return the frame, with those of these names that are xarray coordinates as columns."""
+        if self.template is None or not self.named:
+            return self.frame
+        along = [name for name in names if name in self.template.coords and name not in self.frame]
+        sizes = self.template.sizes
+        return self.frame.assign(
+            **{n: self.template[n].variable.set_dims(sizes).values.ravel() for n in along}
+        )
+
+    def matched(
+        self, columns: list[str], needed: list[str], named: bool, model_name: str
+    ) -> pd.DataFrame:
+        """Return the frame under the names of a model's `columns`, if it has the `needed` ones."""
+        frame = self.with_coords(needed)
+        if not (named and self.named):
+            if frame.shape[1] != len(columns):
+                raise ValueError(
+                    f"X has {frame.shape[1]} features, but {model_name} is expecting "
+                    f"{len(columns)} features as input."
+                )
+            frame = frame.set_axis(columns, axis=1)
+        if lacking := set(needed) - set(frame.columns):
+            spelt = kinds.respelt(lacking, set(frame.columns) - set(columns))
+            frame = frame.rename(columns={own: name for name, own in spelt.items()})
+            if absent := [name for name in dict.fromkeys(needed) if name not in frame.columns]:
+                listed = ", ".join(map(repr, absent[:8])) + (", ..." if len(absent) > 8 else "")
+                raise ValueError(f"X lacks columns that {model_name} was fitted on: {listed}.")
+        return frame
 
     def answer(self, values: np.ndarray, name: str, **other_dims: np.ndarray) -> Any:
         """Return values by row, as a DataArray with these dimensions if the table was xarray's."""
@@ -62,7 +116,23 @@ def as_pandas(data: Any) -> Any:
     """Convert a Polars or Arrow table or column. Anything else comes back as it is."""
     if type(data).__module__.partition(".")[0] not in ("polars", "pyarrow"):
         return data
-    return (data.collect() if hasattr(data, "collect") else data).to_pandas()
+    data = data.collect() if hasattr(data, "collect") else data
+    converted = data.to_pandas()
+    if converted.ndim == 2:  # integers with gaps became floats, which cannot hold long identifiers
+        arrow = data.to_arrow() if hasattr(data, "to_arrow") else data
+        for name, cells in zip(arrow.column_names, arrow.columns, strict=True):
+            gappy = cells.null_count and str(cells.type).endswith("int64") and name in converted
+            if gappy and converted[name].abs().max() >= 2**53:
+                converted[name] = pd.array(cells.to_pylist())
+    return converted
+
+
+def with_index(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn an index into columns, unless it only numbers the rows or repeats a column."""
+    if any(table.index.names) or table.index.dtype.kind not in "iu":
+        levels = [level for level, name in enumerate(table.index.names) if name not in table]
+        table = table.reset_index(levels) if levels else table
+    return table.reset_index(drop=True)
 
 
 def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
@@ -73,6 +143,10 @@ def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
     """
     if isinstance(data, Table):
         return data
+    if sparse.issparse(data):
+        raise TypeError(
+            "Sparse input needs geometry='sphere' or 'simplex'. For Euclidean cells, make it dense."
+        )
     if (geometry := geometry_of(data)) is not None:
         frame = _with_text_names(pd.DataFrame(data))
         table = Table(frame, named=True, indexed=True, geometry=geometry)
@@ -102,6 +176,7 @@ def _with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"Two columns are named {names[names.duplicated()][0]!r}. Rename one.")
     renamed = pd.DataFrame(frame).copy(deep=False)
     renamed.columns = names
+    renamed.attrs = {name: frame.attrs[name] for name in CONVENTIONS if name in frame.attrs}
     return renamed
 
 
@@ -199,6 +274,40 @@ def as_column(values: Any, table: Table, role: str) -> pd.Series:
             f"{role}.loc[X.index], or pass {role}.to_numpy() to pair the rows by position."
         )
     return column
+
+
+def as_labels(values: Any, table: Table) -> pd.Series:
+    """Do `as_column` for y, whose rows may also be lists of labels, or shares of each class."""
+    own = as_pandas(values)
+    if isinstance(own, list) and any(isinstance(cell, kinds.COLLECTIONS) for cell in own[:1]):
+        sizes = {len(cell) if isinstance(cell, list | tuple) else None for cell in own}
+        numbers = np.asarray(own) if len(sizes) == 1 and None not in sizes else np.array("")
+        shares = numbers.dtype.kind == "f" or (
+            numbers.dtype.kind in "biu" and numbers.max(initial=0) <= 1
+        )
+        own = numbers if shares or sizes == {1} else pd.Series(own, dtype=object).to_numpy()
+    if isinstance(own, xr.DataArray) and own.ndim == 2 and not table.gridded:
+        own = as_table(own, table.template).frame.reset_index(drop=True)
+        values = None
+    shape: Any = getattr(own, "shape", ())
+    if len(shape) != 2 or shape[1] < 2 or table.gridded:
+        return as_column(own if isinstance(values, list) else values, table, "y")
+    try:
+        matrix = sparse.csr_array(
+            own if sparse.issparse(own) else np.nan_to_num(np.asarray(own, float))
+        )
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"y must be one column, or numbers for each class, but its shape is {shape}."
+        ) from None
+    names = np.asarray(getattr(own, "columns", range(shape[1])), object)[matrix.indices].tolist()
+    shares = matrix.data.tolist()
+    cells = [
+        dict(zip(names[a:b], shares[a:b], strict=True)) for a, b in pairwise(matrix.indptr.tolist())
+    ]
+    if isinstance(values, pd.DataFrame):
+        return as_column(pd.Series(cells, values.index), table, "y")
+    return as_column(pd.Series(cells).to_numpy(), table, "y")
 
 
 def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:

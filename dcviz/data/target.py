@@ -1,14 +1,15 @@
 """The variable of interest as classes: its own categories, or quantile bins of a quantity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Labels
 from dcviz.data import kinds
 
 MOST_CLASSES = 1000
@@ -37,6 +38,8 @@ class Target:
         """Find the classes. `bins` is a number of quantile bins, None for none, or "auto"."""
         name = "y" if column.name is None else str(column.name)
         column = column.rename(name)
+        if kinds.holds_collections(column):
+            column, bins = _exploded(column)[1].astype("category"), None
         kind = kinds.kind_of(column)
         kinds.refuse_numbers_as_text(column)
         if not column.notna().any():
@@ -68,12 +71,43 @@ class Target:
         return cls(name, kind, classes)
 
     def codes(self, column: pd.Series) -> Ints:
-        """Return each row's class; -1 where the label is missing or unknown."""
+        """Return each row's class; -1 where the label is missing or unknown.
+
+        A row with several gets the one with its largest share.
+        """
         column = column.rename(self.name)
+        if kinds.holds_collections(column):
+            return main_classes(self.labels(column))
         if self.edges is None:
             return kinds.codes_among(column, map(kinds.key, self.classes))
         numbers = _finite(column, self.kind)
         return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, "right") - 1)
+
+    def labels(self, column: pd.Series) -> Labels:
+        """Return `codes`, or if rows have several labels each row's shares of the known ones."""
+        if not kinds.holds_collections(column):
+            return self.codes(column)
+        rows, names, amounts = _exploded(column)
+        codes = self.codes(names)
+        rows, codes, amounts = rows[codes >= 0], codes[codes >= 0], amounts[codes >= 0]
+        shares = amounts / np.bincount(rows, amounts)[rows]
+        return sparse.csr_array((shares, (rows, codes)), (len(column), len(self.classes)))
+
+    def including(self, column: pd.Series) -> Self:
+        """Add the categories of `column` that are new."""
+        if self.edges is not None:
+            return self
+        names = _exploded(column)[1] if kinds.holds_collections(column) else column
+        new = kinds.as_categories(names[self.codes(names) < 0])[1]
+        if len(self.classes) + len(new) > MOST_CLASSES:
+            raise ValueError(f"The target {self.name!r} has over {MOST_CLASSES:,} classes.")
+        alike = self.classes.dtype.kind in "biuf" and new.dtype.kind in "biuf"
+        every = (
+            np.r_[self.classes, new]
+            if alike
+            else np.array([*map(kinds.key, [*self.classes, *new])], object)
+        )
+        return replace(self, classes=every) if len(new) else self
 
     def to_dataset(self) -> xr.Dataset:
         """Return the state, along the dimension ``category``."""
@@ -88,6 +122,28 @@ class Target:
         return cls(
             state.attrs["target"], state.attrs["target_kind"], state["category"].values, edges
         )
+
+
+def main_classes(labels: Labels) -> Ints:
+    """Return each row's class, or of several the one with its largest share."""
+    if isinstance(labels, np.ndarray):
+        return labels
+    return np.where(np.diff(labels.indptr) > 0, np.ravel(labels.argmax(axis=1)), -1)
+
+
+def _exploded(column: pd.Series) -> tuple[Ints, pd.Series, Floats]:
+    """Return the row, the label and the amount of each label of each row."""
+    entries = [
+        (row, label, cell[label] if isinstance(cell, dict) else 1)
+        for row, cell in enumerate(column.tolist())
+        for label in (cell if isinstance(cell, kinds.COLLECTIONS) else [cell])
+    ]
+    rows, labels, amounts = zip(*entries, strict=True) if entries else ((), (), ())
+    shares = np.array(amounts, float)
+    if not np.all(np.isfinite(shares) & (shares >= 0)):
+        raise ValueError("y has a negative or infinite share of a class.")
+    names = pd.Series(labels, name=column.name, dtype=object).infer_objects()
+    return np.array(rows, np.intp)[shares > 0], names[shares > 0], shares[shares > 0]
 
 
 def _finite(column: pd.Series, kind: kinds.Kind) -> Floats:

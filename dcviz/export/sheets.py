@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pyarrow import compute as pc
 from pyarrow import csv
 
 from dcviz.data.geography import geometry_of, in_degrees
+from dcviz.data.kinds import holds_collections
 from dcviz.data.saving import replacing
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".geojson", ".gpkg")
@@ -47,9 +49,9 @@ def write(table: pd.DataFrame, path: str | os.PathLike) -> None:
     suffix, geometry = suffix_of(path), geometry_of(table)
     table = table.rename(columns=str).reset_index(drop=True)
     table.attrs = {}
-    for name in table.columns[table.dtypes == np.dtype(object)]:
-        if types.infer_dtype(table[name], skipna=True).startswith(("mixed", "unknown")):
-            table[name] = table[name].map(str, na_action="ignore")
+    for name in table.columns.drop([] if geometry is None else [geometry.name]):
+        if (plain := _plain(table[name], nested=suffix == ".parquet")) is not None:
+            table[name] = plain
     with replacing(path) as draft:
         if suffix == ".parquet":
             table.to_parquet(draft, index=False)
@@ -63,6 +65,23 @@ def write(table: pd.DataFrame, path: str | os.PathLike) -> None:
             _write_excel(flat, draft) if suffix == ".xlsx" else _write_text(flat, draft, suffix)
 
 
+def _plain(column: pd.Series, nested: bool) -> pd.Series | None:
+    """Return a column as text if the formats have no such kind; None if it can stay."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column.sparse.to_dense()
+    coded = isinstance(column.dtype, pd.CategoricalDtype)
+    kind = types.infer_dtype(column.cat.categories if coded else column, skipna=True)
+    unusual = ("mixed", "mixed-integer", "unknown-array", "interval", "period", "bytes", "complex")
+    endless = (
+        kind == "integer" and column.dtype == object and not column.dropna().abs().lt(2**63).all()
+    )
+    if nested and holds_collections(column) and all(isinstance(c, list | None) for c in column):
+        return None
+    return (
+        column.astype(object).map(str, na_action="ignore") if kind in unusual or endless else None
+    )
+
+
 def _disarmed(cells: Any) -> Any:
     return pc.replace_substring_regex(cells, f"(?s){_FORMULA}", r"'\1")
 
@@ -70,7 +89,7 @@ def _disarmed(cells: Any) -> Any:
 def _write_text(table: pd.DataFrame, path: Path, suffix: str) -> None:
     columns, plain = [], True
     for _, column in table.items():
-        if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):
+        if column.dtype.kind in "mM":
             column = column.astype(str).where(column.notna())
         cells = pa.array(column, from_pandas=True)
         if pa.types.is_dictionary(cells.type):
@@ -87,6 +106,12 @@ def _write_text(table: pd.DataFrame, path: Path, suffix: str) -> None:
         csv.write_csv(pa.table(columns, names), stream, options)
 
 
+def _beyond_excel(cell: object) -> bool:
+    """Excel has no durations, no time zones and no dates before March 1900."""
+    early = isinstance(cell, date) and (cell.year, cell.month) < (1900, 3)
+    return early or isinstance(cell, timedelta) or getattr(cell, "tzinfo", None) is not None
+
+
 def _write_excel(table: pd.DataFrame, path: Path) -> None:
     import xlsxwriter
 
@@ -97,8 +122,8 @@ def _write_excel(table: pd.DataFrame, path: Path) -> None:
             for row in np.flatnonzero(np.abs(column.to_numpy(float, na_value=0)) > 2**53):
                 exact = column.dtype.kind == "f" and np.isfinite(cells[row])
                 cells[row] = cells[row] if exact else str(cells[row])
-        elif isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype | pd.DatetimeTZDtype):
-            cells = [cell and str(cell) for cell in cells]
+        elif any(map(_beyond_excel, cells)):
+            cells = [None if cell is None else str(cell) for cell in cells]
         elif any(isinstance(cell, str) and len(cell) > _EXCEL_CHARACTERS for cell in cells):
             raise ValueError(f"A cell of {name!r} is too long for Excel. Use CSV or Parquet.")
         columns.append(cells)

@@ -16,7 +16,7 @@ _MOST_LINES = 12
 
 def _taken(table: pd.DataFrame) -> list[str]:
     return ["The table has a 'cluster' already, so the new column has a number added."] * (
-        "cluster" in table
+        "cluster" in table.columns.str.casefold()
     )
 
 
@@ -47,6 +47,8 @@ def of_prediction(model: Any, table: pd.DataFrame, labels: Ints) -> list[str]:
     ]
     if lost := np.count_nonzero(labels < 0):
         lines.append(f"Labelled −1, for want of a location: {lost:,}.")
+    if "geometry" in model.result_.attrs:
+        return [*lines, *table.attrs.get("notes", ()), *_taken(table)]
     encoder = Encoder.from_dataset(model.result_)
     levels: dict[str, list[str]] = {name: [] for name in encoder.sources if name in table}
     for name, role, level in zip(encoder.sources, encoder.roles, encoder.levels, strict=True):

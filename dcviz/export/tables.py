@@ -1,5 +1,6 @@
 """A finding as DataFrames: the labelled rows, the profiles and the contingency table."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,16 @@ from dcviz.analysis.fit import Fit
 from dcviz.analysis.profiles import profiles as profile_groups
 from dcviz.data.reading.outline import distinct_names
 from dcviz.data.source import Source
+from dcviz.data.tables import with_index
 
 
 def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     """Add columns to a table, under other names if theirs are taken. A telling index is kept."""
-    table = table.rename(columns=str)
-    if any(table.index.names) or table.index.dtype.kind not in "iu":
-        levels = [level for level, name in enumerate(table.index.names) if name not in table]
-        table = table.reset_index(levels) if levels else table
-    columns = {}
+    table, columns = with_index(table.rename(columns=str)), {}
+    taken = {name.casefold() for name in table}
     for name, values in labels.items():
-        names = (
-            name if number == 1 else f"{name}_{number}"
-            for number in range(1, len(table.columns) + 2)
-        )
-        columns[next(own for own in names if own not in table)] = np.ravel(values)
+        names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        columns[next(own for own in names if own not in taken)] = np.ravel(values)
     return table.assign(**columns)
 
 
@@ -44,22 +40,21 @@ def profiles(fit: Fit) -> pd.DataFrame:
         study.training.encoder,
         profile_groups(study, fit.labels, fit.n_clusters, name_length=999),
     )
+    every = 0 * fit.labels
     means = np.vstack(
-        [
-            study.means(study.raw, fit.labels, fit.n_clusters),
-            study.means(study.raw, 0 * fit.labels, 1),
-        ]
+        [study.means(study.raw, fit.labels, fit.n_clusters), study.means(study.raw, every, 1)]
     )
+    means = means[:, pd.Index(encoder.features).get_indexer(words["feature"].values)]
     columns = [
         [*map(str, range(fit.n_clusters)), "all"],
         [*words["rows"].values, len(fit.labels)],
         [*words["description"].values, ""],
         *(
             pd.to_datetime(values, unit="D").round("s") if role == "date" else values
-            for values, role in zip(means.T, encoder.roles, strict=True)
+            for values, role in zip(means.T, words["role"].values, strict=True)
         ),
     ]
-    names = distinct_names([fit.group_name, "rows", "description", *encoder.features], [])
+    names = distinct_names([fit.group_name, "rows", "description", *words["feature"].values], [])
     return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 

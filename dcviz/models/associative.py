@@ -20,8 +20,7 @@ from dcviz.data import roles
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_paired, as_table, as_weights
-from dcviz.models.base import Clusterer
-from dcviz.models.discriminative import MOST_CLUSTERS
+from dcviz.models.base import MOST_CLUSTERS, Clusterer
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training, group_means
 
@@ -109,6 +108,7 @@ class AssociativeClustering(Clusterer):
 
     def _check_parameters(self) -> None:
         self._shape()
+        self._require_choice("solver", "lbfgs", "cg")
         self._check_objective_parameters()
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:

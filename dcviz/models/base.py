@@ -14,21 +14,21 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
-from tqdm import tqdm
 
 from dcviz.core.blocks import on_one_blas_thread
-from dcviz.core.partition import nearest
+from dcviz.core.geometry import GEOMETRIES
+from dcviz.core.partition import voronoi_planes, winners, with_offsets
 from dcviz.core.scores import gains, mean_and_error
-from dcviz.core.types import Floats, Ints
-from dcviz.data.encoding import Encoder
+from dcviz.core.types import Floats, Ints, Labels
+from dcviz.data.documents import encoder_of
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_column, as_table, as_weights
+from dcviz.data.tables import Table, as_labels, as_weights
 from dcviz.data.target import MOST_CLASSES, Bins, Target
 from dcviz.models import storage
-from dcviz.models.steps import Step
-from dcviz.models.training import Training
+from dcviz.models.steps import Step, progress_bar
+from dcviz.models.training import Training, wrapped
 
-_QUIET_SECONDS = 2
+MOST_CLUSTERS = 500
 
 
 class Estimator(BaseEstimator, ABC):
@@ -39,6 +39,7 @@ class Estimator(BaseEstimator, ABC):
     random_state: Any
     progress: bool
     geographic: bool | Literal["planar"] = False
+    geometry: str = "euclidean"
 
     @abstractmethod
     def _check_parameters(self) -> None:
@@ -66,7 +67,9 @@ class Estimator(BaseEstimator, ABC):
         return self._prepare(X, y, sample_weight, groups)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
-        return Training.prepare(X, y, sample_weight, groups, self.scale, self.bins, self.geographic)
+        return Training.prepare(
+            X, y, sample_weight, groups, self.scale, self.bins, self.geographic, self.geometry
+        )
 
     def iter_prepared(self, training: Training, like: Ints | None = None) -> Iterator[Step]:
         """Do `iter_fit` on prepared rows. Clusters are numbered to agree with the labels `like`."""
@@ -95,13 +98,9 @@ class Estimator(BaseEstimator, ABC):
         groups : array-like of shape (rows,), optional
             Rows of one group stay on one side whenever rows are set aside.
         """
-        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-        with tqdm(
-            total=1, delay=_QUIET_SECONDS, leave=False, bar_format=layout, disable=not self.progress
-        ) as bar:
+        with progress_bar(self.progress) as report:
             for step in self.iter_fit(X, y, sample_weight, groups):
-                bar.set_description_str(step.stage, refresh=False)
-                bar.update(max(step.progress - bar.n, 0))
+                report(step.stage, step.progress)
         return self
 
     @property
@@ -136,8 +135,10 @@ class Estimator(BaseEstimator, ABC):
         return self._encode(X)[1]
 
     def _encode(self, X: Any, along: Any = None) -> tuple[Table, Floats]:
-        encoder = Encoder.from_dataset(self.result_)
-        table = as_table(X, along, encoder.column_dim)
+        encoder = encoder_of(self.result_)
+        table = wrapped(
+            X, along, self.result_.attrs.get("geometry", "euclidean"), encoder.column_dim
+        )
         raw = encoder.raw(table, type(self).__name__)
         blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
         return replace(table, blank=blank), encoder.scaler.transform(raw)
@@ -147,6 +148,7 @@ class Estimator(BaseEstimator, ABC):
         if not self.__sklearn_is_fitted__():
             return None
         same = self.result_["feature"].values.tolist() == training.encoder.features
+        same &= self.result_.attrs.get("geometry", "euclidean") == self.geometry
         return self.result_ if same else None
 
     def _rng(self) -> np.random.Generator:
@@ -180,6 +182,7 @@ class Estimator(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._needs_target()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self.geometry != "euclidean"
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -197,18 +200,31 @@ class Clusterer(TransformerMixin, Estimator):
     scikit-learn's ``ClusterMixin`` is left out on purpose: its ``fit_predict`` drops y.
     """
 
-    @property
-    def has_flat_borders(self) -> bool:
-        """Whether the clusters are the Euclidean Voronoi cells of the prototypes."""
-        return type(self).assign is Clusterer.assign
+    # Whether the clusters are the Euclidean Voronoi cells of the prototypes.
+    has_flat_borders = True
 
-    def assign(self, points: Floats) -> Ints:
+    def _planes(self) -> Floats:
+        prototypes, geometry = self.result_["prototypes"].values, self.result_.attrs.get("geometry")
+        if geometry is None:
+            return voronoi_planes(prototypes)
+        return with_offsets(GEOMETRIES[geometry].normals(prototypes))
+
+    def assign(self, points: Any) -> Ints:
         """Return the cluster of rows that `encode` has put in the scaled space."""
-        return nearest(self.result_["prototypes"].values, points)
+        labels = winners(self._planes(), points)
+        if "empty_cluster" in self.result_.attrs:
+            labels[np.diff(points.indptr) == 0] = self.result_.attrs["empty_cluster"]
+        return labels
 
-    def _distances(self, points: Floats) -> Floats:
+    def _distances(self, points: Any) -> Floats:
         """Return the distance from each encoded row to each prototype."""
-        return np.asarray(cdist(points, self.result_["prototypes"].values))
+        prototypes = self.result_["prototypes"].values
+        if "geometry" not in self.result_.attrs:
+            return np.asarray(cdist(points, prototypes))
+        geometry = GEOMETRIES[self.result_.attrs["geometry"]]
+        return np.maximum(
+            geometry.constant(points)[:, None] - points @ geometry.normals(prototypes).T, 0
+        )
 
     @property
     def labels_(self) -> Ints:
@@ -220,7 +236,7 @@ class Clusterer(TransformerMixin, Estimator):
     ) -> Any:
         """Fit, and return the cluster of each row."""
         self.fit(X, y, sample_weight, groups)
-        return as_table(X, y).answer(self.labels_.copy(), "cluster")
+        return wrapped(X, y, self.geometry).answer(self.labels_.copy(), "cluster")
 
     def predict(self, X: Any) -> Any:
         """Return the cluster of each row. Columns are matched by name; extra ones are ignored."""
@@ -250,8 +266,8 @@ class Clusterer(TransformerMixin, Estimator):
             raise ValueError("No row can be scored: none has a label that was seen in training.")
         return mean
 
-    def _classes(self, y: Any, table: Table) -> Ints:
-        return Target.from_dataset(self.result_).codes(as_column(y, table, "y"))
+    def _classes(self, y: Any, table: Table) -> Labels:
+        return Target.from_dataset(self.result_).labels(as_labels(y, table))
 
     def _check_objective_parameters(self) -> None:
         """Check the parameters that the Bayesian objectives share."""
@@ -260,7 +276,6 @@ class Clusterer(TransformerMixin, Estimator):
         self._require_number("smoothing", 0.001, 100, also=("auto",))
         self._require_number("prior", 1e-6, 1_000_000)
         self._require_choice("geographic", False, True, "planar")
-        self._require_choice("solver", "lbfgs", "cg")
         self._require_choice("warm_start", False, True, "challenge")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -1,27 +1,28 @@
 """Discriminative clustering as an estimator."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from copy import copy
 from dataclasses import asdict, fields
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
 
-from dcviz.core.numbering import filled, order_by_class, order_like
+from dcviz.core import document_search, other_solvers
+from dcviz.core.blocks import single_blas_thread
+from dcviz.core.geometry import GEOMETRIES
 from dcviz.core.objective import Criterion
 from dcviz.core.optimize import Solver
-from dcviz.core.partition import nearest
 from dcviz.core.recipes import Recipe, Task
-from dcviz.core.scores import contingency, entropy
-from dcviz.core.search import Snapshot, challenge, resume, search
-from dcviz.core.types import Ints
+from dcviz.core.scores import entropy
+from dcviz.core.search import Snapshot, challenge, resume, search, shrinking
+from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import Clusterer
+from dcviz.models import results, streaming
+from dcviz.models.base import MOST_CLUSTERS, Clusterer
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
-
-MOST_CLUSTERS = 500
 
 
 class DiscriminativeClustering(Clusterer):
@@ -47,12 +48,14 @@ class DiscriminativeClustering(Clusterer):
     prior
         The Dirichlet prior's count in each cell of the table, n⁰.
     geometry
-        The shape of the cells: "euclidean".
+        "euclidean", or for texts and sparse counts "sphere" (cosine cells, on TF-IDF) or "simplex"
+        (Kullback-Leibler cells, on word distributions). There `smoothing` is a weight decay.
     geographic
         X is longitude and latitude, projected coordinates, or a GeoDataFrame. "planar" says that
         small coordinates, as on a site plan, are not degrees.
     solver
-        "lbfgs", or "cg" for the paper's conjugate gradients.
+        "lbfgs"; "cg", the paper's conjugate gradients; or for Euclidean cells "online", the
+        stochastic algorithm that `partial_fit` uses, or "annealing" of the hard partition.
     scale
         "auto" standardizes, draws in heavy tails and flags gaps; "standard" only standardizes;
         None leaves numbers as they are.
@@ -93,9 +96,9 @@ class DiscriminativeClustering(Clusterer):
         equalize: float | Literal["auto"] = "auto",
         smoothing: float | Literal["auto"] = "auto",
         prior: float = 1.0,
-        geometry: Literal["euclidean"] = "euclidean",
+        geometry: Literal["euclidean", "sphere", "simplex"] = "euclidean",
         geographic: bool | Literal["planar"] = False,
-        solver: Solver = "lbfgs",
+        solver: Literal["lbfgs", "cg", "online", "annealing"] = "lbfgs",
         scale: Scale = "auto",
         bins: Bins = "auto",
         warm_start: bool | Literal["challenge"] = False,
@@ -120,59 +123,103 @@ class DiscriminativeClustering(Clusterer):
     def _check_parameters(self) -> None:
         self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True)
         self._require_choice("marginal", "vq", "mog")
-        self._require_choice("geometry", "euclidean")
+        self._require_choice("geometry", "euclidean", *GEOMETRIES)
+        self._require_choice("solver", "lbfgs", "cg", *other_solvers.SOLVERS)
+        usual = self.solver in ("lbfgs", "cg") and self.marginal == "vq" and not self.geographic
+        if self.geometry != "euclidean" and not usual:
+            raise ValueError(
+                f"geometry={self.geometry!r} takes solver 'lbfgs' or 'cg' and marginal 'vq', and "
+                "is not geographic."
+            )
         self._check_objective_parameters()
 
-    def _task(self, training: Training) -> Task:
+    def _task(self, training: Training, class_weights: Floats | None = None) -> Task:
         if self.equalize == "auto":
-            bits = entropy(training.sample.class_weights)
+            bits = entropy(
+                training.sample.class_weights if class_weights is None else class_weights
+            )
             equalize = 0.1 * min(1, bits / np.log2(max(self.n_clusters, 2)))
         else:
             equalize = self.equalize
         criterion = Criterion(self.prior, equalize, self.vq_weight, self.marginal)
         smoothing = None if self.smoothing == "auto" else self.smoothing
-        return Task(int(self.n_clusters), criterion, smoothing, self.solver, self._rng())
+        solver: Solver = "cg" if self.solver == "cg" else "lbfgs"
+        return Task(int(self.n_clusters), criterion, smoothing, solver, self._rng())
+
+    def _search(
+        self, training: Training, task: Task, earlier: xr.Dataset | None
+    ) -> Iterator[Snapshot]:
+        sample = training.sample
+        if self.geometry != "euclidean":
+            return document_search.search(task, GEOMETRIES[self.geometry], sample, task.smoothing)
+        start = None if earlier is None else training.to_core(earlier["prototypes"].values)
+        if self.solver in other_solvers.SOLVERS and self.n_clusters > 1 and self.vq_weight < 1:
+            return other_solvers.solve(
+                task, self.solver, sample, start if self.warm_start is True else None
+            )
+        if earlier is None or start is None:
+            return search(task, sample)
+        recipe = Recipe(**{part.name: earlier.attrs[part.name] for part in fields(Recipe)})
+        unchosen = self.smoothing == "auto" and not earlier.attrs["smoothing_was_chosen"]
+        carry_on = challenge if self.warm_start == "challenge" or unchosen else resume
+        return carry_on(task, sample, start, recipe)
 
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         training.require_distinct(self.n_clusters)
         task = self._task(training)
         like = None if like is None else like[training.probe]
         earlier = self._earlier(training) if self.warm_start else None
-        if earlier is None:
-            snapshots = search(task, training.sample)
-        else:
-            prototypes = earlier["prototypes"].values
-            like = nearest(prototypes, training.points[training.probe]) if like is None else like
-            recipe = Recipe(**{part.name: earlier.attrs[part.name] for part in fields(Recipe)})
-            unchosen = self.smoothing == "auto" and not earlier.attrs["smoothing_was_chosen"]
-            carry_on = challenge if self.warm_start == "challenge" or unchosen else resume
-            snapshots = carry_on(task, training.sample, training.to_core(prototypes), recipe)
+        if like is None and earlier is not None:
+            like = self.assign(training.points[training.probe])
         last = None
-        for snapshot in snapshots:
+        for snapshot in self._search(training, task, earlier):
             if changed := snapshot.prototypes is not last:
                 build = lazily(_result, training, task, snapshot, like)
             last = snapshot.prototypes
             yield Step(snapshot.stage, snapshot.progress, build, changed)
 
+    def iter_sizes(self, training: Training, counts: list[int]) -> Iterator[Floats]:
+        """Yield Euclidean prototypes for each of the falling `counts`, each from the last."""
+        tasks = (copy(self).set_params(n_clusters=count)._task(training) for count in counts)
+        return map(training.from_core, shrinking(tasks, training.sample))
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Present each row once to the on-line algorithm.
+
+        The first call fixes the scaling and places the prototypes, so its rows should be a fair
+        sample. New classes may come later. The contingency table forgets old rows as the cells
+        move; the labels, sizes and centroids are those of the latest call.
+        """
+        self._check_parameters()
+        if self.geometry != "euclidean":
+            raise ValueError("partial_fit needs geometry='euclidean'.")
+        with single_blas_thread():
+            if not self.__sklearn_is_fitted__():
+                first = copy(self).set_params(solver="online")
+                training = first.prepare(X, y, sample_weight)
+                *_, step = first.iter_prepared(training)
+                self._state = streaming.begun(step.result, self._task(training), training)
+                return self
+            state, name = self.result_, type(self).__name__
+            if state.sizes["cluster"] != self.n_clusters:
+                raise ValueError(
+                    "n_clusters cannot change during a stream. Call fit to start anew."
+                )
+            chunk = Training.like(state, X, y, sample_weight, name, grow=True)
+            task = self._task(chunk, state["contingency"].values.sum(axis=0))
+            state = state if "rows_seen" in state.attrs else streaming.begun(state, task, chunk)
+            self._state = streaming.continued(state, task, chunk)
+        return self
+
 
 def _result(training: Training, task: Task, snapshot: Snapshot, like: Ints | None) -> xr.Dataset:
-    count, criterion = task.n_clusters, task.criterion
-    chosen = task.smoothing is None and criterion.vq_weight < 1 and count > 1
-    prototypes, labels = filled(
-        training.from_core(snapshot.prototypes), training.points, training.weights
-    )
-    if like is None:
-        shape = count, training.n_classes
-        order = order_by_class(contingency(labels, training.classes, shape, training.weights))
-    else:
-        order = order_like(labels[training.probe], count, like)
-    # Rows exactly on a border go to the lower number, so they are assigned anew.
-    prototypes, labels = filled(prototypes[order], training.points, training.weights)
-    objective = criterion.of_prototypes(training.sample, training.to_core(prototypes)[None])[0]
-    recipe = {name: float(value) for name, value in asdict(snapshot.recipe).items()}
-    return training.result(prototypes, labels).assign_attrs(
-        recipe,
-        equalize=float(criterion.equalize),
-        objective=float(objective),
-        smoothing_was_chosen=int(chosen),
-    )
+    criterion = task.criterion
+    chosen = task.smoothing is None and criterion.vq_weight < 1 and task.n_clusters > 1
+    attrs = {name: float(value) for name, value in asdict(snapshot.recipe).items()}
+    attrs |= {"equalize": float(criterion.equalize), "smoothing_was_chosen": int(chosen)}
+    if training.is_sparse:
+        return results.of_documents(training, snapshot.prototypes, like).assign_attrs(attrs)
+    result = results.of_voronoi(training, training.from_core(snapshot.prototypes), like)
+    prototypes = training.to_core(result["prototypes"].values)
+    objective = criterion.of_prototypes(training.sample, prototypes[None])[0]
+    return result.assign_attrs(attrs, objective=float(objective))

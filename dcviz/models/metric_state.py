@@ -12,12 +12,13 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from dcviz.core import density_choice
+from dcviz.core.blocks import row_slices
 from dcviz.core.density import ClassifierDensity, SoftmaxDensity
 from dcviz.core.density_choice import Estimate
 from dcviz.core.density_fits import PATHS
 from dcviz.core.metric import Distance, Metric
 from dcviz.core.sample import Sample
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Ints
 from dcviz.models.base import Estimator
 from dcviz.models.training import Training
 
@@ -42,6 +43,18 @@ class Space:
         """Embed scaled points for a search among prototypes."""
         return self.metric.embed(self.inward(points))
 
+    def winners(self, points: Floats, prototypes: Floats, roots: Floats | None = None) -> Ints:
+        """Return the nearest prototype of each scaled point."""
+        units = self.inward(prototypes)
+        parts = row_slices(len(points), 1)  # embedding all rows at once would copy the table
+        return np.concatenate(
+            [self.metric.winners(self.rows(points[rows]), units, roots) for rows in parts]
+        )
+
+    def distances(self, points: Floats, prototypes: Floats, roots: Floats | None = None) -> Floats:
+        """Return the distance from each scaled point to each prototype."""
+        return np.sqrt(self.metric.squared(self.rows(points), self.inward(prototypes), roots))
+
     def to_dataset(self) -> xr.Dataset:
         """Return the state. A user's own classifier is not part of it."""
         metric, density = self.metric, self.metric.density
@@ -53,6 +66,8 @@ class Space:
                 "component_classes": (("component", "category"), density.psi),
             }
         weights = {"euclidean_weight": metric.euclidean, "fisher_weight": metric.fisher}
+        if metric.at_units:
+            weights["metric_at_prototypes"] = 1
         if isinstance(density, ClassifierDensity):
             weights["difference_step"] = density.step
         return xr.Dataset(
@@ -76,7 +91,11 @@ class Space:
                 attrs["difference_step"],
             )
         metric = Metric(
-            attrs["euclidean_weight"], attrs["fisher_weight"], density, attrs["distance"]
+            attrs["euclidean_weight"],
+            attrs["fisher_weight"],
+            density,
+            attrs["distance"],
+            "metric_at_prototypes" in attrs,
         )
         return cls(metric, centre, attrs["metric_unit"])
 

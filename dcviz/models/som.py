@@ -1,20 +1,18 @@
 """The self-organizing map in a learning metric, as an estimator."""
 
 from collections.abc import Generator
-from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
 
 from dcviz.core import som
-from dcviz.core.blocks import row_slices
 from dcviz.core.lattice import Kind, Lattice
 from dcviz.core.metric import Distance, Metric
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import Clusterer
+from dcviz.models.grid import GridClusterer, on_grid
 from dcviz.models.metric_state import MetricLearner, Space
 from dcviz.models.steps import Step, finish, lazily, relay
 from dcviz.models.training import Training
@@ -24,7 +22,7 @@ MOST_UNITS = 10_000
 _STREAM_PACE = 10
 
 
-class LearningMetricSOM(Clusterer, MetricLearner):
+class LearningMetricSOM(GridClusterer, MetricLearner):
     """A self-organizing map whose distances follow what matters to a target.
 
     Parameters
@@ -66,6 +64,8 @@ class LearningMetricSOM(Clusterer, MetricLearner):
     True
     """
 
+    has_flat_borders = False
+
     def __init__(
         self,
         shape: tuple[int, int] | Literal["auto"] = "auto",
@@ -102,29 +102,13 @@ class LearningMetricSOM(Clusterer, MetricLearner):
 
     def _check_parameters(self) -> None:
         self._check_metric_parameters()
-        self._require_choice("lattice", "hex", "rect")
+        self._check_grid_parameters(MOST_UNITS)
         self._require_choice("solver", "batch", "online")
-        self._require_choice("warm_start", False, True)
         self._require_number("n_epochs", 1, 100_000, whole=True)
         self._require_number("radius", 0.05, 100, also=("auto",))
-        sides = self.shape if isinstance(self.shape, tuple | list) else ()
-        pair = len(sides) == 2 and all(isinstance(side, Integral) and side > 0 for side in sides)
-        if not (np.prod(sides, dtype=float) <= MOST_UNITS if pair else str(self.shape) == "auto"):
-            raise ValueError(
-                f"shape must be 'auto' or (rows, columns) with at most {MOST_UNITS:,} units, "
-                f"not {self.shape!r}."
-            )
-
-    @property
-    def grid(self) -> Lattice:
-        """The fitted map's lattice."""
-        return _lattice_of(self.result_)
 
     def _new_lattice(self, training: Training) -> Lattice:
-        shape = (
-            som.automatic_shape(len(training.sample)) if isinstance(self.shape, str) else self.shape
-        )
-        return Lattice(int(shape[0]), int(shape[1]), self.lattice)
+        return self._lattice(som.automatic_shape(len(training.sample)))
 
     def _radius(self, space: Space) -> float:
         """A Fisher map has islands of one class, and needs a wider radius to stay ordered."""
@@ -133,15 +117,11 @@ class LearningMetricSOM(Clusterer, MetricLearner):
         return 0.45 + extra * mix if self.radius == "auto" else self.radius
 
     def _start(
-        self, training: Training, lattice: Lattice, earlier: xr.Dataset | None
+        self, training: Training, lattice: Lattice, units: Floats | None
     ) -> Generator[Step, None, tuple[Space, Floats, dict[str, Any]]]:
-        """Place the units and learn the metric."""
-        if earlier is None:
+        """Place the units, unless they are given, and learn the metric."""
+        if units is None:
             units = som.principal_start(lattice, training.sample.thinned(3000, self._rng()).points)
-        else:
-            units = _lattice_of(earlier).resample(
-                training.to_core(earlier["prototypes"].values), lattice
-            )
         space = Space(Metric(training.unit**2), training.centre, training.unit)
         if self.fisher_mix == 0:
             return space, units, {}
@@ -152,13 +132,7 @@ class LearningMetricSOM(Clusterer, MetricLearner):
 
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         lattice = self._new_lattice(training)
-        earlier = self._earlier(training) if self.warm_start else None
-        if (
-            earlier is not None
-            and self.grid != lattice
-            and 1 in (self.grid.rows, self.grid.columns)
-        ):
-            earlier = None  # a line of units does not say how to lay out a sheet
+        earlier = self._continued(training, lattice, "prototypes")
         space, units, attrs = yield from self._start(training, lattice, earlier)
         sample, radius = training.sample, self._radius(space)
         trainer = som.Trainer(lattice, space.metric, sample.points, sample.weights, self._rng())
@@ -207,7 +181,7 @@ class LearningMetricSOM(Clusterer, MetricLearner):
         result = _result(training, lattice, space, units, attrs | progress)
         if earlier is not None and "contingency" in earlier:
             # Old counts fade as fast as rows change their unit.
-            before = _winners(space, training.points, earlier["prototypes"].values)
+            before = space.winners(training.points, earlier["prototypes"].values)
             memory = np.mean(before == result["labels"].values) ** 3 if y is not None else 1
             result["contingency"].values += memory * earlier["contingency"].values
         self._state = result
@@ -215,49 +189,15 @@ class LearningMetricSOM(Clusterer, MetricLearner):
 
     def assign(self, points: Floats) -> Ints:
         """Return the winning unit of rows that `encode` has put in the scaled space."""
-        return _winners(self.space, points, self.result_["prototypes"].values)
+        return self.space.winners(points, self.result_["prototypes"].values)
 
     def _distances(self, points: Floats) -> Floats:
-        space = self.space
-        units = space.inward(self.result_["prototypes"].values)
-        return np.sqrt(space.metric.squared(space.rows(points), units))
-
-    def quantization_error(self, X: Any) -> float:
-        """Return the mean Euclidean distance, in the scaled space, from a row to its winner."""
-        points = self.encode(X)
-        winners = self.result_["prototypes"].values[self.assign(points)]
-        return float(np.linalg.norm(points - winners, axis=1).mean())
-
-    def topographic_error(self, X: Any) -> float:
-        """Return the share of rows whose two nearest units, in the map's metric, do not touch."""
-        points, lattice = self.encode(X), self.grid
-        if len(lattice) == 1:
-            return 0.0
-        nearest = np.concatenate(
-            [
-                np.argpartition(self._distances(points[rows]), 1, axis=1)[:, :2].copy()
-                for rows in row_slices(len(points), len(lattice) // 20)
-            ]
-        )
-        return float(1 - lattice.adjacent(nearest[:, 0], nearest[:, 1]).mean())
-
-
-def _lattice_of(result: xr.Dataset) -> Lattice:
-    return Lattice(*(result.attrs[name] for name in ("grid_rows", "grid_columns", "lattice")))
-
-
-def _winners(space: Space, points: Floats, prototypes: Floats) -> Ints:
-    units = space.inward(prototypes)
-    parts = row_slices(len(points), 1)  # embedding all rows at once would copy the table
-    return np.concatenate([space.metric.winners(space.rows(points[rows]), units) for rows in parts])
+        return self.space.distances(points, self.result_["prototypes"].values)
 
 
 def _result(
     training: Training, lattice: Lattice, space: Space, units: Floats, attrs: dict[str, Any]
 ) -> xr.Dataset:
     prototypes = units * space.unit + space.centre
-    labels = _winners(space, training.points, prototypes)
-    x, y = lattice.positions.T
-    shape = {"grid_rows": lattice.rows, "grid_columns": lattice.columns, "lattice": lattice.kind}
-    extra = space.to_dataset().assign_coords(grid_x=("unit", x), grid_y=("unit", y))
-    return training.result(prototypes, labels, "unit", extra).assign_attrs(attrs | shape)
+    labels = space.winners(training.points, prototypes)
+    return on_grid(training, lattice, prototypes, labels, space.to_dataset()).assign_attrs(attrs)

@@ -1,15 +1,19 @@
 """The steps that `iter_fit` yields."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
 import xarray as xr
+from tqdm import tqdm
 
 from dcviz.core.blocks import single_blas_thread
 
 Outcome = TypeVar("Outcome")
+
+_QUIET_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,29 @@ def relay(
         first = False
 
 
-def finish(work: Generator[Any, None, Outcome]) -> Outcome:
-    """Run a generator to its end, and return what it returns."""
-    with single_blas_thread():
+@contextmanager
+def progress_bar(shown: bool = True, **patience: float) -> Iterator[Callable[[str, float], None]]:
+    """Yield a function of the stage and the share done, which after two seconds draws a bar."""
+    layout = "{desc:26}{percentage:3.0f}%|{bar}| {elapsed}"
+    if not shown:
+        yield lambda stage, share: None
+        return
+    with tqdm(
+        total=1, leave=False, bar_format=layout, **{"delay": _QUIET_SECONDS} | patience
+    ) as bar:
+
+        def report(stage: str, share: float) -> None:
+            bar.set_description_str(stage, refresh=bar.delay == 0 and stage != bar.desc)
+            bar.update(max(share - bar.n, 0))
+
+        yield report
+
+
+def finish(work: Generator[Any, None, Outcome], stage: str = "", shown: bool = False) -> Outcome:
+    """Run a generator to its end, and return what it returns. What it yields may be `shown`."""
+    with single_blas_thread(), progress_bar(shown) as report:
         while True:
             try:
-                next(work)
+                report(stage, next(work))
             except StopIteration as stop:
                 return stop.value

@@ -1,6 +1,6 @@
 """A table made ready for training, which several fits can share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,14 +9,15 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from dcviz.core.sample import Sample
+from dcviz.core.sample import Sample, group_sums
 from dcviz.core.scores import contingency
-from dcviz.core.types import Floats, Ints, Mask
+from dcviz.core.types import Floats, Ints, Labels, Mask
 from dcviz.data import geography
+from dcviz.data.documents import WordEncoder, as_documents, encoder_of
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import as_column, as_groups, as_table, as_weights
-from dcviz.data.target import Bins, Target
+from dcviz.data.tables import Table, as_groups, as_labels, as_table, as_weights
+from dcviz.data.target import Bins, Target, main_classes
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,26 @@ class Training:
     Attributes
     ----------
     raw, points : (rows, features)
-        In the user's units with NaN for gaps, and in the scaled space.
-    classes : (rows,)
-        -1 where there is no label.
+        In the user's units with NaN for gaps, and in the scaled space. Those of documents are
+        sparse, and their encoder is a `WordEncoder`.
+    targets
+        Each row's class, with -1 for none, or its shares of several.
     paired
         In associative clustering, the same rows on the other side.
     blank
         The rows that get no cluster: those without a location, and the empty cells of a grid.
     """
 
-    encoder: Encoder
+    encoder: Any
     target: Target | None
-    raw: Floats
-    points: Floats
-    classes: Ints
+    raw: Any
+    points: Any
+    targets: Labels
     weights: Floats
     groups: Ints | None
     paired: "Training | None" = None
     blank: Mask | None = None
+    attrs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def prepare(
@@ -55,9 +58,10 @@ class Training:
         scale: Scale,
         bins: Bins,
         geographic: bool | str = False,
+        geometry: str = "euclidean",
     ) -> Self:
         """Check and encode the user's input. Rows of no weight have no say in the encoding."""
-        table = as_table(X, along=y)
+        table = wrapped(X, y, geometry)
         weights = as_weights(sample_weight, table)
         if geographic:
             table = geography.locations(table, geographic == "planar")
@@ -68,40 +72,69 @@ class Training:
         counted = slice(None) if weights.all() else weights > 0
         target, classes, left_out = None, np.full(len(weights), -1), {}
         if y is not None:
-            column = as_column(y, table, "y")
+            column = as_labels(y, table)
             target = Target.fit(column[counted], bins)
-            classes = target.codes(column)
+            classes = target.labels(column)
             _require_two_classes(target, classes[counted])
             if table.named and _restates(table.frame.get(target.name), column):
                 left_out[target.name] = "the target itself"
+        encoder: Any
         if geographic:
             encoder, raw = Encoder.of_places(table, geographic == "planar")
         else:
-            encoder, raw = Encoder.fit(replace(table, frame=table.frame[counted]), scale, left_out)
+            some = table if weights.all() else table.take(weights > 0)
+            if geometry == "euclidean":
+                encoder, raw = Encoder.fit(some, scale, left_out)
+            else:
+                encoder, raw = WordEncoder.fit(some, geometry, scale, left_out)
             raw = raw if weights.all() else encoder.raw(table)
         points = encoder.scaler.transform(raw)
         blank = encoder.unplaced(raw) if geographic else table.blank
         groups = as_groups(groups, table)
-        return cls(encoder, target, raw, points, classes, weights, groups, blank=blank)
+        spelling = {
+            f"file_{name}": int(value) if isinstance(value, bool) else value
+            for name, value in table.frame.attrs.items()
+        }
+        return cls(encoder, target, raw, points, classes, weights, groups, None, blank, spelling)
 
     @classmethod
-    def like(cls, state: xr.Dataset, X: Any, y: Any, sample_weight: Any, model_name: str) -> Self:
-        """Encode more rows in the way that a fitted model's `state` records."""
-        encoder = Encoder.from_dataset(state)
-        table = as_table(X, y, encoder.column_dim)
+    def like(
+        cls,
+        state: xr.Dataset,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        model_name: str,
+        grow: bool = False,
+    ) -> Self:
+        """Encode more rows as a fitted model's `state` records; with `grow`, new classes too."""
+        encoder = encoder_of(state)
+        table = wrapped(X, y, state.attrs.get("geometry", "euclidean"), encoder.column_dim)
         target = Target.from_dataset(state) if "category" in state.coords else None
         raw, classes = encoder.raw(table, model_name), np.full(len(table.frame), -1)
         if target is not None and y is not None:
-            classes = target.codes(as_column(y, table, "y"))
+            column = as_labels(y, table)
+            target = target.including(column) if grow else target
+            classes = target.labels(column)
         weights, points = as_weights(sample_weight, table), encoder.scaler.transform(raw)
         blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
         return cls(encoder, target, raw, points, classes, weights, None, blank=blank)
 
     def take(self, rows: Ints) -> Self:
         """Keep the given rows."""
-        by_row = ("raw", "points", "classes", "weights", "groups", "blank")
+        by_row = ("raw", "points", "targets", "weights", "groups", "blank")
         parts = {name: own[rows] for name in by_row if (own := getattr(self, name)) is not None}
         return replace(self, **parts, paired=self.paired and self.paired.take(rows))
+
+    @cached_property
+    def classes(self) -> Ints:
+        """Each row's class, or the main one of several; -1 where there is no label."""
+        return main_classes(self.targets)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the rows are documents."""
+        return bool(sparse.issparse(self.points))
 
     @property
     def n_classes(self) -> int:
@@ -111,14 +144,16 @@ class Training:
     @cached_property
     def _frame(self) -> tuple[Floats, float, Sample]:
         """The mean, the typical deviation from it, and the rows in those units, for float32."""
+        labelling = self.targets, self.n_classes, self.weights, self.groups
+        if self.is_sparse:
+            return np.zeros(self.points.shape[1]), 1.0, Sample.of(self.points, *labelling)
         centre = self.weights @ self.points / self.weights.sum()
         deviations = self.points - centre
         reach = max(deviations.max(), -deviations.min()) or 1.0
         deviations /= reach
         unit = np.sqrt(np.vdot(deviations, deviations) / deviations.size) or 1.0
         deviations /= unit
-        sample = Sample.of(deviations, self.classes, self.n_classes, self.weights, self.groups)
-        return centre, float(reach * unit), sample
+        return centre, float(reach * unit), Sample.of(deviations, *labelling)
 
     @property
     def sample(self) -> Sample:
@@ -146,19 +181,23 @@ class Training:
     @cached_property
     def probe(self) -> Ints:
         """A few thousand rows, enough to tell which clusters of two partitions correspond."""
-        count = len(self.points)
+        count = len(self.weights)
         return np.random.default_rng(0).choice(count, min(count, 4000), replace=False)
 
     def require_distinct(self, n_clusters: int, what: str = "clusters") -> None:
         """Refuse more clusters than there are different rows to fill them."""
         some = self.probe[: 4 * n_clusters]
         for rows in (some[self.weights[some] > 0], self.weights > 0):
-            distinct = len(pd.DataFrame(self.points[rows]).drop_duplicates())
+            points = self.points[rows]
+            if self.is_sparse:
+                points = points @ np.random.default_rng(0).random(points.shape[1])
+                points = points[points != 0]
+            distinct = len(pd.DataFrame(points).drop_duplicates())
             if distinct >= n_clusters:
                 return
         raise ValueError(
             f"{n_clusters:,} {what} were asked for, but training has only {distinct:,} distinct "
-            f"row{'s' * (distinct != 1)} (n_samples={len(self.points)}). Ask for fewer clusters."
+            f"row{'s' * (distinct != 1)} (n_samples={len(self.weights)}). Ask for fewer clusters."
         )
 
     @cached_property
@@ -182,7 +221,7 @@ class Training:
             "labels": ("row", labels if self.blank is None else np.where(self.blank, -1, labels)),
         }
         if self.target is not None:
-            table = contingency(labels, self.classes, (count, self.n_classes), self.weights)
+            table = contingency(labels, self.targets, (count, self.n_classes), self.weights)
             variables["contingency"] = ((dim, "category"), table)
         return self.described(xr.Dataset(variables, {dim: np.arange(count)}), *extra)
 
@@ -190,7 +229,7 @@ class Training:
         """Join Datasets, whose labels are known to agree, with the state of the encoders."""
         variables: dict[Any, Any] = {}
         coords: dict[Any, Any] = {}
-        attrs: dict[Any, Any] = {}
+        attrs: dict[Any, Any] = dict(self.attrs)
         for part in (*parts, *self._state):
             variables |= {name: part.variables[name] for name in part.data_vars}
             coords |= {name: (part[name].dims, part.variables[name].values) for name in part.coords}
@@ -198,15 +237,23 @@ class Training:
         return xr.Dataset(variables, coords, attrs)
 
 
+def wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:
+    """Wrap X as the cells of this geometry take it."""
+    along = y if getattr(y, "ndim", 0) == 1 or getattr(X, "ndim", 0) > 2 else None
+    return (as_table if geometry == "euclidean" else as_documents)(X, along, column_dim)
+
+
 def group_means(values: Floats, labels: Ints, count: int, weights: Floats) -> Floats:
     """Return each group's weighted mean of the values that are not NaN; NaN if there are none."""
-    members = sparse.csc_array((weights, labels, np.arange(len(labels) + 1)), (count, len(labels)))
-    sums, totals = members @ values, np.bincount(labels, weights, count)[:, None]
+    sums, totals = (
+        group_sums(values, labels, count, weights),
+        np.bincount(labels, weights, count)[:, None],
+    )
     totals = np.tile(totals, values.shape[1])
     if (gappy := np.isnan(sums).any(axis=0)).any():
         present = ~np.isnan(values[:, gappy])
-        sums[:, gappy] = members @ np.where(present, values[:, gappy], 0)
-        totals[:, gappy] = members @ present
+        sums[:, gappy] = group_sums(np.where(present, values[:, gappy], 0), labels, count, weights)
+        totals[:, gappy] = group_sums(present, labels, count, weights)
     return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
 
@@ -218,8 +265,10 @@ def _restates(column: pd.Series | None, target: pd.Series) -> bool:
     return bool(np.all(column[both].to_numpy(object) == target[both].to_numpy(object)))
 
 
-def _require_two_classes(target: Target, classes: Ints) -> None:
-    present = np.flatnonzero(np.bincount(classes[classes >= 0]))
+def _require_two_classes(target: Target, labels: Labels) -> None:
+    present = np.flatnonzero(
+        np.bincount(labels[labels >= 0] if isinstance(labels, np.ndarray) else labels.indices)
+    )
     if len(present) == 0:
         raise ValueError(f"The target {target.name!r} has no values: every label is blank.")
     if len(present) == 1:

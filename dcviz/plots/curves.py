@@ -48,7 +48,7 @@ class TradeOffPlot:
             size=7,
             color=style.ACCENT,
             alpha="alpha",
-            legend_label="each λ tried",
+            legend_label="each value tried",
         )
         plot.scatter(
             "x",
@@ -63,11 +63,15 @@ class TradeOffPlot:
             "x", "y", source=self._now, size=14, fill_color=None, color=style.INK, line_width=2
         )
         plot.text("x", "y", "text", source=self._now, x_offset=9, y_offset=-6, **style.text_style())
-        tooltips = [("λ", "@weight{0.00}"), ("bits", "@y{0.00}"), ("compactness", "@x{0.0%}")]
+        tooltips = [("value", "@weight{0.00}"), ("bits", "@y{0.00}"), ("compactness", "@x{0.0%}")]
         plot.add_tools(HoverTool(renderers=[dots], tooltips=tooltips))
 
     def update(
-        self, curve: xr.Dataset, current: float, baseline: tuple[float, float] | None
+        self,
+        curve: xr.Dataset,
+        current: float,
+        baseline: tuple[float, float] | None,
+        name: str = "λ",
     ) -> None:
         """Draw the curve, ring the `current` weight, and mark K-means' compactness and score."""
         x, y, weights = (curve[name].values for name in ("compactness", "score", "vq_weight"))
@@ -75,7 +79,11 @@ class TradeOffPlot:
         self._tried.data = {"x": x, "y": y, "weight": weights, "alpha": np.where(settled, 1, 0.25)}
         self._line.data = {"x": x[settled], "y": y[settled]}
         here = weights == current
-        self._now.data = {"x": x[here], "y": y[here], "text": [f"λ = {current:g}"] * here.sum()}
+        self._now.data = {
+            "x": x[here],
+            "y": y[here],
+            "text": [f"{name} = {current:g}"] * here.sum(),
+        }
         if baseline is not None:
             self._plain.data = {"x": [baseline[0]], "y": [baseline[1]]}
 

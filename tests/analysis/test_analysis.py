@@ -8,12 +8,12 @@ from dcviz import DiscriminativeClustering as DC
 from dcviz.analysis import layout
 from dcviz.analysis.crosstab import arrange
 from dcviz.analysis.profiles import profiles
-from dcviz.analysis.study import Study
+from dcviz.analysis.rows import Rows
 
 
 def fitted(table, target, k, **options):
     model = DC(k)
-    study = Study.prepare(model, table.drop(columns=target), table[target], **options)
+    study = Rows.of(model, table.drop(columns=target), table[target], **options).study(model)
     list(model.iter_prepared(study.training))
     return study, model, study.labels(model)
 

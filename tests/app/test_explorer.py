@@ -235,3 +235,56 @@ def test_two_column_sets_show_side_by_side(stripes, caplog):
     explorer.paired = []
     assert "no column to pair" in explorer.error
     assert not caplog.records
+
+
+def test_a_text_column_is_described_by_its_words(caplog, tmp_path):
+    table = dcviz.datasets.load("glosses")
+    explorer = dcviz.explore(table)
+    page = explorer.__panel__()
+    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-projection" in m.css_classes)
+    for explorer.geometry in ("simplex", "sphere"):
+        explorer.wait()
+        for value in menu.values:
+            menu.value = value
+    np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
+    explorer.export(tmp_path / "all.zip")
+    explorer.export(tmp_path / "profiles.csv", "profiles")
+    assert (
+        pd.read_csv(tmp_path / "profiles.csv")["description"].str.contains("plant;.*flowers").any()
+    )
+    assert explorer.score > 1
+    assert not caplog.records
+
+
+def test_the_fisher_slider_changes_the_algorithm(stripes, caplog):
+    explorer = dcviz.explore(stripes, "kind", n_clusters=3)
+    explorer.__panel__()
+    scores = {}
+    for explorer.fisher_mix in (1, 0):
+        scores[explorer.fisher_mix] = explorer.score
+    assert isinstance(explorer.model, dcviz.FisherKMeans)
+    assert scores[1] > 1.3 > scores[0]
+    explorer.vq_weight = 0.1
+    assert isinstance(explorer.model, dcviz.DiscriminativeClustering)
+    assert not caplog.records
+
+
+def test_topographic_dc_has_the_maps_views(stripes, caplog):
+    explorer = dcviz.explore(stripes, "kind", method="topographic")
+    page = explorer.__panel__()
+    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-map" in m.css_classes)
+    explorer.shape = (3, 4)
+    assert explorer.score > 1.2
+    for value in menu.values:
+        menu.value = value
+    assert explorer.frame.baseline.model.grid == explorer.model.grid
+    assert not caplog.records
+
+
+def test_a_few_costly_misses_do_not_hide_a_finding():
+    for seed in range(8):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 2)))
+        assert "Nothing" not in headline(
+            dcviz.explore(table.assign(y=table[0] > 0), "y", n_clusters=2)
+        )
+    assert "Nothing" not in headline(dcviz.explore(dcviz.datasets.load("vowels")))

@@ -37,6 +37,7 @@ def test_roles_are_suggested_and_can_be_changed(file):
     bench.reread(as_numbers=["age"])
     bench.assign("noise", "left out")
     bench.assign("lat", "weight")
+    bench.reread(decimal=".")
     assert bench.model.result_["column"].values.tolist() == ["age", "signal"]
     assert (bench.explorer.source.weights, bench.labels.nunique(), bench.can_map) == (
         "lat",

@@ -163,3 +163,21 @@ def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_space
         page.until(lambda: min(page.column("types", "alpha")) < 0.5)
         lit = page.run("return [...named('regions').renderers[1].data_source.data.alpha]")
         assert [a > 0.5 for a in lit] == [a > 0.5 for a in page.column("types", "alpha")]
+
+
+def test_evidence_runs_in_the_background_and_can_be_cancelled(page):
+    words = page.page.locator(".dcviz-evidence")
+    page.tab("Evidence")
+    page.press("Other methods")
+    page.press("Run")
+    expect(words.locator("progress")).to_be_visible()
+    page.drag("n_clusters", 0)
+    page.says("at most 1.00")
+    page.press("Cancel")
+    expect(words.locator("progress")).to_have_count(0)
+    page.press("Is it chance?")
+    page.press("Run")
+    expect(words).to_contain_text("p = 0.001")
+    assert sum(page.column("permutations", "top")) == 999
+    page.drag("n_clusters", 0.2)
+    expect(words).to_contain_text("The settings have changed")

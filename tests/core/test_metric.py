@@ -9,9 +9,10 @@ from scipy.special import expit, softmax
 from scipy.stats import entropy
 
 from dcviz.core.density import SoftmaxDensity
-from dcviz.core.density_fits import conditional_loss, mda2, parzen
+from dcviz.core.density_fits import conditional_loss, parzen
 from dcviz.core.lattice import Lattice
 from dcviz.core.metric import Metric
+from dcviz.core.mixtures import mda2
 from dcviz.core.sample import Sample
 
 
@@ -53,7 +54,8 @@ def test_mda2_recovers_a_planted_mixture(rng):
     component = np.arange(6000) % 2
     classes = (rng.random(6000) < psi[component, 1]).astype(int)
     sample = Sample.of(means[component] + 0.8 * rng.normal(size=(6000, 2)), classes, 2)
-    density, found, variance = mda2(sample, means / 3 + 0.5, np.full((2, 2), 0.5), 20)
+    joint = mda2(sample, means / 3 + 0.5, np.full((2, 2), 0.5), 20)
+    density, found, variance = joint.density, joint.means, joint.variance
     np.testing.assert_allclose(found, means, atol=0.06)
     np.testing.assert_allclose(density.psi, psi, atol=0.03)
     assert variance == pytest.approx(0.64, rel=0.05)

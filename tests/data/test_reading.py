@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pytest
 import shapely
 import xarray as xr
@@ -105,6 +106,17 @@ def test_rows_that_only_look_odd_are_kept():
         ("5.1,3.5,a\n4.9,3.0,b\n4.7,3.2,a\n", ["column 1", "column 2", "column 3"], 3),
         (",x,x,x (2)\n0,a,b,c\n1,d,e,f\n", ["column 1", "x", "x (3)", "x (2)"], 2),
         ('"a","b"\n"1",5,6\n"2",7,8\n', ["column 1", "a", "b"], 2),
+        (
+            "Station,1234\nLat,60.1\nLon,24.9\n\nday,heat,rain\na,1,2\nb,3,4\n",
+            ["day", "heat", "rain"],
+            2,
+        ),
+        ("lat,lon,zone,height\n52.5,13.4,GMT,38\n\na,b\n" + "1,2\n" * 300, ["a", "b"], 300),
+        ("By,Jane\nOn,Monday\n\nname,colour,size\na,red,S\n", ["name", "colour", "size"], 1),
+        ("land,2019,2020\na,no data,no data\nb,3,4\nc,5,6\nd,7,8\n", ["land", "2019", "2020"], 4),
+        ("sample,pb,cd\nS1,<0.1,<0.2\nS2,2.5,2.2\nS3,1,2\nS4,2,3\n", ["sample", "pb", "cd"], 4),
+        ("x  y\n120 200\n140   250\n", ["x", "y"], 2),
+        ("x\n1,5\n2,5\n3,25\n", ["x"], 3),
         ("x\n1,5\n2,5\n3\n4\n5\n6\n7\n8\n9\n1\n2\n", ["x"], 11),
     ],
 )
@@ -133,6 +145,37 @@ def test_an_ambiguous_file_names_the_option_that_settles_it():
     assert [read(dates, day_first=first)["a"][0].month for first in (True, False)] == [2, 1]
 
 
+def test_numbers_and_years_are_not_reinterpreted(tmp_path):
+    pd.DataFrame({"a": [1.234, 12.125], "b": ["1,5", "2,5"]}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    assert dcviz.read_table(tmp_path / "a.xlsx", decimal=",").values.tolist() == [
+        [1.234, 1.5],
+        [12.125, 2.5],
+    ]
+    table = read('a,b,code,born\n1.234,"1,5",038.9,01-Jan-55\n987,"2,5",250.10,2-Feb-05\n')
+    assert (table["a"].tolist(), table["code"].tolist()) == ([1234, 987], ["038.9", "250.10"])
+    assert table["born"].dt.year.tolist() == [1955, 2005]
+    pl.DataFrame({"id": [None, 2**60 + 1], "n": ["1", "x"]}).write_parquet(tmp_path / "a.parquet")
+    table = dcviz.read_table(tmp_path / "a.parquet", as_numbers="N")
+    assert (table["id"][1], table["n"].sum()) == (2**60 + 1, 1)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_unusual_kinds_are_written_as_text(tmp_path, suffix):
+    columns = {
+        "band": pd.cut([1, 2], 2),
+        "long": [2**70, 1],
+        "early": pd.to_datetime(["1850-03-01", "2000-01-01"]),
+    }
+    sheets.write(pd.DataFrame(columns), tmp_path / f"a{suffix}")
+    assert dcviz.read_table(tmp_path / f"a{suffix}").iloc[0].tolist() == [
+        "(0.999, 1.5]",
+        str(2**70),
+        pd.Timestamp(1850, 3, 1),
+    ]
+
+
 def test_a_column_can_be_forced_to_text_or_numbers():
     table = read("a,b\n1.50,007\n2,about 5\n3,9\n", as_text="a", as_numbers=["b"])
     assert table["a"].tolist() == ["1.50", "2", "3"]
@@ -149,6 +192,7 @@ def test_a_column_can_be_forced_to_text_or_numbers():
         ("a,b\n" + "1,x\n" * 500 + "2,Bo, Jr\n", "a.csv", "Row 502 has more cells"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "a.csv", "line 3 is not closed"),
         ("a,b\n" + "1,x\n" * 500 + '2,"y\n3,z\n', "a.csv", "line 502 is not closed"),
+        ('a\tb\tc\n1\t"so\t2\n3\tx\t3\n4\t5"\t4\n', "a.tsv", "line 2 is not closed"),
         (",".join(["a"] * 5001) + "\n1", "a.csv", "limit is 5,000"),
         (b"PK\3\4 broken", "a.xlsx", "damaged"),
         (b"broken", "a.parquet", "damaged"),
@@ -157,7 +201,7 @@ def test_a_column_can_be_forced_to_text_or_numbers():
         (zipped(**{"a.shp": "x"}), "a.zip", "lacks its .shx"),
         ("x", "a.pdf", "suffix must be"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, name, cause):
     with pytest.raises(ValueError, match=f"Cannot read {name}.*{cause}"):

@@ -18,11 +18,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import dcviz
-from dcviz.models import base
+from dcviz.models import steps
 
 MAKERS = {
     "dc": partial(dcviz.DiscriminativeClustering, n_clusters=3),
     "som": partial(dcviz.LearningMetricSOM, shape=(4, 5)),
+    "online": partial(dcviz.DiscriminativeClustering, n_clusters=3, solver="online"),
+    "fisher": partial(dcviz.FisherKMeans, n_clusters=3),
+    "mda2": partial(dcviz.MDA2, n_clusters=3),
+    "topographic": partial(dcviz.TopographicDC, shape=(2, 3)),
 }
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "weights are rescaled to a mean of 1, so a "
@@ -52,6 +56,9 @@ def y(stripes):
         dcviz.LearningMetricSOM((2, 1)),
         dcviz.LearningMetricSOM((2, 2), fisher_mix=0),
         dcviz.LearningMetric("logistic"),
+        dcviz.FisherKMeans(2, density="logistic"),
+        dcviz.MDA2(2),
+        dcviz.TopographicDC((2, 1)),
     ],
     ids=repr,
 )
@@ -213,9 +220,9 @@ def test_stepping_ends_where_fit_does_and_can_be_abandoned(make, X, y):
 
 
 def test_only_a_long_fit_shows_a_progress_bar(make, X, y, capsys, monkeypatch):
-    monkeypatch.setattr(base, "_QUIET_SECONDS", 60)
+    monkeypatch.setattr(steps, "_QUIET_SECONDS", 60)
     make().fit(X, y)
-    monkeypatch.setattr(base, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(steps, "_QUIET_SECONDS", 0)
     make(progress=False).fit(X, y)
     assert capsys.readouterr().err == ""
     make().fit(X, y)
@@ -241,7 +248,8 @@ def test_the_target_stays_out_whatever_its_dtype_name_or_gaps(make, X, y):
 
 def test_unscaled_columns_may_differ_by_many_orders(make, X, y):
     model = make(scale=None).fit(X * [1, 1e7], y)
-    assert len(set(model.labels_)) >= 3
+    may_leave_cells_empty = isinstance(model, dcviz.MDA2 | dcviz.TopographicDC)
+    assert len(set(model.labels_)) >= 3 - may_leave_cells_empty
 
 
 def test_float32_and_boolean_classes_are_all_recognized(make, X):

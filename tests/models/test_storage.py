@@ -30,10 +30,17 @@ def table():
 
 def cases():
     X = table()
+    texts = X["town"] + X["day"].dt.strftime(" day%d month%m week%w")
     return {
         "dc": (dcviz.DiscriminativeClustering(3), X, X["lon"].rename("level")),
         "som": (dcviz.LearningMetricSOM((3, 4)), X, X["lon"] > 25),
         "metric": (dcviz.LearningMetric("parzen"), X, np.where(X["lon"] > 25, "east", "west")),
+        "fisher": (dcviz.FisherKMeans(3), X, X["lon"] > 25),
+        "local": (dcviz.FisherKMeans(3, metric_at="prototypes"), X, X["lon"] > 25),
+        "mda2": (dcviz.MDA2(3), X, X["town"].rename("place")),
+        "topographic": (dcviz.TopographicDC((2, 3)), X, X["lon"] > 25),
+        "sphere": (dcviz.DiscriminativeClustering(3, geometry="sphere"), texts, X["town"]),
+        "simplex": (dcviz.DiscriminativeClustering(3, geometry="simplex"), texts, X["town"]),
         "ac": (
             dcviz.AssociativeClustering((4, 2), geographic=True),
             X[["lon", "lat"]],

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from dcviz.core.blocks import map_blocks
-from dcviz.data.kinds import is_plainly_cased
+from dcviz.data.kinds import is_plainly_cased, key, respelt
 from dcviz.data.reading import dates, numbers
 from dcviz.data.reading.options import AmbiguousFileError, Options
 
@@ -38,14 +38,19 @@ def typed(
     columns: dict[str, pa.ChunkedArray], separator: str, options: Options, notes: list[str]
 ) -> pd.DataFrame:
     """Convert each column. One that can be read in two ways follows the file's other columns."""
-    if unknown := {*options.as_text, *options.as_numbers} - set(columns):
-        raise ValueError(f"It has no column {min(unknown)!r}.")
+    as_text, as_numbers = (
+        _resolved(names, columns) for names in (options.as_text, options.as_numbers)
+    )
+    categories = set(respelt(options.categories, columns).values())
 
     def read(name: str) -> _Readings:
-        if name in options.as_text:
+        if name in as_numbers:
+            return _forced(name, columns[name])
+        if name in as_text:
             return _Readings("", {None: _without(columns[name], {""}).to_pandas()})
-        if name in options.as_numbers:
-            return _forced(columns[name])
+        if name in categories:
+            text, remark = _tidied(_without(columns[name], {""}))
+            return _Readings("", {None: text.to_pandas()}, "", remark)
         return _readings(columns[name])
 
     found = dict(zip(columns, map_blocks(read, list(columns)), strict=True))
@@ -62,19 +67,45 @@ def typed(
         if remark:
             more = f" and {len(names) - 3:,} more" * (len(names) > 3)
             notes.append(f"In {', '.join(map(repr, names[:3]))}{more}, {remark}.")
-    return pd.DataFrame(table, copy=False)
+    frame = pd.DataFrame(table, copy=False)
+    for option in ("decimal", "day_first"):
+        if len(ways := {getattr(options, option)} - {None} or shown[option]) == 1:
+            frame.attrs[option] = next(iter(ways))
+    return frame
+
+
+def retyped(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
+    """Apply `as_text` and `as_numbers` to a table whose file gave its columns kinds."""
+    names = _resolved((*options.as_text, *options.as_numbers), table.columns)
+    cells = {
+        name: pa.chunked_array(
+            [table[name].map(key, na_action="ignore").fillna("").tolist()], pa.string()
+        )
+        for name in names
+    }
+    return table.assign(**typed(cells, ",", options, notes)) if names else table
+
+
+def _resolved(names: tuple[str, ...], columns: Any) -> set[str]:
+    spelt = respelt(names, columns) | {name: name for name in names if name in columns}
+    if unknown := set(names) - set(spelt):
+        raise ValueError(f"It has no column {min(unknown)!r}.")
+    return set(spelt.values())
 
 
 def _settled(name: str, readings: _Readings, shown: set, separator: str, options: Options) -> Any:
     values, option = readings.values, readings.option
+    given = getattr(options, option, None)
     if len(values) == 1:
+        if option == "day_first" and given is not None and (not given) in values:
+            raise ValueError(f"The dates in {name!r} cannot be read with day_first={given}.")
         return next(iter(values.values()))
-    if (given := getattr(options, option)) is not None:
-        return values[given]
-    if option == "decimal" and separator in ("", ",") and ("." in readings.example or not shown):
-        return values["."]  # a workbook's own numbers, or what is usual between commas
-    if len(shown) == 1:
-        return values[next(iter(shown))]
+    if given is not None or len(shown) == 1:
+        return values[next(iter(shown)) if given is None else given]
+    if option in options.usual:
+        return values[options.usual[option]]
+    if option == "decimal" and separator == "," and ("." in readings.example or not shown):
+        return values["."]
     if option == "decimal":
         ways: dict[str, object] = {"a decimal point": ".", "a decimal comma": ","}
         cause = "a fraction or a number of thousands"
@@ -92,15 +123,15 @@ def _without(cells: pa.ChunkedArray, marks: Any) -> pa.ChunkedArray:
     )
 
 
-def _forced(cells: pa.ChunkedArray) -> _Readings:
+def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
     """Read what looks like a number as one, even with leading zeros, and the rest as missing."""
     alike = pc.match_substring_regex(cells, f"^(?:{numbers.ALIKE})$")
     words = set(pc.unique(cells.filter(pc.invert(alike))).to_pylist())
     bare = pc.replace_substring_regex(_without(cells, words | {""}), r"^0+(\d)", r"\1")
-    lost = sorted(words - MISSING)
-    return replace(
-        _readings(bare), remark=f"text such as {lost[0]!r} was read as missing" if lost else ""
-    )
+    lost, readings = sorted(words - MISSING), _readings(bare)
+    if not all(isinstance(values, np.ndarray) for values in readings.values.values()):
+        raise ValueError(f"The numbers in {name!r} are written in ways that contradict each other.")
+    return replace(readings, remark=f"text such as {lost[0]!r} was read as missing" if lost else "")
 
 
 def _readings(cells: pa.ChunkedArray) -> _Readings:
@@ -125,7 +156,7 @@ def _readings(cells: pa.ChunkedArray) -> _Readings:
     if {word.lower() for word in words} <= {"true", "false"}:
         truths = pd.array([word.lower() == "true" for word in words]).take(codes, allow_fill=True)
         return _Readings("", {None: truths if marks else truths.to_numpy(bool)}, "", remark)
-    countries = len(words) > 2 and all(re.fullmatch("[A-Z]{2}", word) for word in words)
+    countries = all(re.fullmatch("(?!YES)[A-Z]{2,5}", word) for word in words)
     text, remark = _tidied(_without(cells, _NEVER_WORDS - ({"NA"} if countries else set())))
     return _Readings("", {None: text.to_pandas()}, "", remark)
 

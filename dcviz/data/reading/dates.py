@@ -22,7 +22,9 @@ def readings(cells: pa.Array) -> tuple[dict[bool | None, pd.Series], str] | None
         return None
     text = cells.to_pandas()
     if form == _NAMED:
-        ways: dict[bool | None, pd.Series] = {None: text}
+        short = r"(?<=[ -])\d\d(?=$|[T ,] ?\d\d?:)"
+        dated = text.str.replace(short, lambda year: str(_full_year(int(year[0]))), regex=True)
+        ways: dict[bool | None, pd.Series] = {None: dated}
     elif form == _YEAR_FIRST:
         ways = {None: text if all_match(cells, r"^\d+-") else _reordered(text, 1, 2, 3)}
     else:
@@ -36,11 +38,14 @@ def readings(cells: pa.Array) -> tuple[dict[bool | None, pd.Series], str] | None
     return (stamps, text[differ.argmax()]) if differ.any() else ({None: stamps[True]}, "")
 
 
+def _full_year(year: int) -> int:
+    return year + (0 if year > 99 else 2000 if year < 50 else 1900)
+
+
 def _reordered(text: pd.Series, *order: int) -> pd.Series:
     def iso(parts: re.Match) -> str:
         year, month, day = (int(parts[place]) for place in order)
-        year += 0 if year > 99 else 2000 if year < 50 else 1900
-        return f"{year}-{month:02}-{day:02}" if month <= 12 else "no date"
+        return f"{_full_year(year)}-{month:02}-{day:02}" if month <= 12 else "no date"
 
     return text.str.replace(_PARTS, iso, regex=True)
 

@@ -6,12 +6,14 @@ import os
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pandas as pd
 
+from dcviz.data.documents import encoder_of
 from dcviz.data.reading import cells, formats, grids, outline
 from dcviz.data.reading.options import MOST_BYTES, AmbiguousFileError, Options
+from dcviz.data.tables import CONVENTIONS
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -38,6 +40,7 @@ def read_table(
     day_first: bool | None = None,
     as_text: Iterable[str] = (),
     as_numbers: Iterable[str] = (),
+    model: Any = None,
     max_bytes: int = MOST_BYTES,
 ) -> pd.DataFrame:
     """Read a table as people save one. The options are needed only where a file is ambiguous.
@@ -60,6 +63,9 @@ def read_table(
     as_text, as_numbers
         Columns to keep exactly as they are written, and those to read as numbers, with any text
         among them missing.
+    model
+        A fitted model that the table is for. Its categories are read as text, and columns that
+        could be read in two ways as they were in its training file.
     max_bytes
         The most that the file may unpack to.
 
@@ -75,7 +81,7 @@ def read_table(
     """
     text, numbers = ((n,) if isinstance(n, str) else tuple(n) for n in (as_text, as_numbers))
     layout = sheet, header, separator, encoding
-    options = Options(*layout, decimal, day_first, text, numbers, max_bytes)
+    options = Options(*layout, decimal, day_first, text, numbers, max_bytes, *_known_to(model))
     notes: list[str] = []
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     name = PurePath(str(getattr(source, "name", "the file")) if path is None else path).name
@@ -99,13 +105,19 @@ def read_table(
         cause = str(error) if own else f"It is damaged, or not what its name says ({error})."
         raise ValueError(f"Cannot read {name}. {cause}") from error
     table.columns = outline.distinct_names(list(table.columns), notes)
-    table.attrs = {"notes": notes}
+    table.attrs = {"notes": notes} | {k: v for k, v in table.attrs.items() if k in CONVENTIONS}
     return table
 
 
-def is_typed(name: str) -> bool:
-    """Tell whether a file of this name says itself what its columns hold."""
-    return PurePath(name.lower().removesuffix(".gz")).suffix in _TYPED
+def _known_to(model: Any) -> tuple[tuple[str, ...], dict[str, object]]:
+    if model is None:
+        return (), {}
+    encoder, attrs = encoder_of(model.result_), model.result_.attrs
+    pairs = zip(encoder.sources, encoder.roles, strict=False)
+    categories = getattr(encoder, "texts", [name for name, role in pairs if role == "level"])
+    return tuple(categories), {
+        name: attrs[f"file_{name}"] for name in CONVENTIONS if f"file_{name}" in attrs
+    }
 
 
 def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -121,12 +133,12 @@ def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.Data
         options.require_room(sum(member.file_size for member in archive.infolist()))
         members = formats.files_in(archive)
         if any(member.lower().endswith(".shp") for member in members):
-            return formats.shapefile(archive, options, notes)
+            return cells.retyped(formats.shapefile(archive, options, notes), options, notes)
         if len(members) != 1 or members[0].lower().endswith((".zip", ".gz")):
             raise ValueError("A zip archive must hold one table, or a shapefile with its parts.")
         return _read(archive.read(members[0]), members[0], options, notes)
     if suffix in _TYPED:
-        return _TYPED[suffix](data, options, notes)
+        return cells.retyped(_TYPED[suffix](data, options, notes), options, notes)
     if suffix not in _TEXT + _WORKBOOKS:
         hint = "Zip it with its .shx, .dbf and .prj files. " * (suffix == ".shp")
         raise ValueError(f"{hint}The suffix must be one of {' '.join(SUFFIXES)}.")

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from dcviz.data.reading.options import Options
+from dcviz.data.tables import as_pandas, with_index
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 
@@ -35,8 +36,7 @@ def parquet(source: bytes | Path, options: Options, notes: list[str]) -> pd.Data
         import geopandas
 
         return geopandas.read_parquet(opened())
-    table = dataset.read().to_pandas(date_as_object=False)
-    return table.reset_index(drop=not any(table.index.names))
+    return with_index(as_pandas(dataset.read()))
 
 
 def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:

@@ -30,7 +30,7 @@ class Grid:
     Attributes
     ----------
     separator
-        Empty for a workbook, whose numbers are known to be written with a decimal point.
+        Empty for a workbook.
     lengths
         How many cells each of a text file's first rows was written with.
     """
@@ -47,6 +47,8 @@ def of_text(data: bytes, options: Options, notes: list[str]) -> Grid:
     ).get("encoding")
     try:
         text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}.") from None
     except UnicodeError:
         raise ValueError(f"It is not text in {encoding or 'a known encoding'}.") from None
     if not (options.encoding or str(encoding).lower().startswith("utf") or text.isascii()):
@@ -97,7 +99,12 @@ def _separator(text: str) -> str:
         return shared if shared >= lengths[1] / 4 else 0
 
     best = max(_SEPARATORS, key=agreement)
-    return best if agreement(best) else "\x1f"
+    if agreement(best) and not re.fullmatch(
+        r"[^,\r\n]+([\r\n]+-?\d*(,\d+)?)+", text[:5000].rstrip(",")
+    ):
+        return best
+    lengths = {len(line.split()) for line in text.splitlines()[:HEAD_ROWS]} - {0}
+    return " " if len(lengths) == 1 and lengths != {1} else "\x1f"
 
 
 def _transposed(rows: list[list[str]], width: int) -> list[tuple[str, ...]]:
@@ -108,7 +115,7 @@ def _split(text: str, start: int, separator: str, width: int, n_before: int) -> 
     """Split the rows from `start` on. Arrow is several times as fast, but needs even rows."""
     names, data = [str(number) for number in range(width)], text[start:].encode()
     schema = pa.schema(dict.fromkeys(names, pa.string()))
-    if b'"' not in data or f'{separator} "'.encode() not in data:
+    if separator != " " and (b'"' not in data or f'{separator} "'.encode() not in data):
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),
@@ -151,13 +158,18 @@ def _require_closed_quotes(text: str, separator: str) -> None:
     reader, line = _reader(io.StringIO(text, newline=""), separator, strict=True), 0
     while True:
         try:
-            if next(reader, None) is None:
+            if (record := next(reader, None)) is None:
                 return
+            # Two stray marks make a well-formed cell, but one whose lines are whole rows.
+            lines = separator.join(record).splitlines() if reader.line_num > line + 1 else []
+            whole = {own.count(separator) + 1 for own in lines} == {len(record)}
+            stray = whole and len(record) > 1 and len(record) + len(lines) > 4
         except csv.Error:
-            if reader.line_num > line + 1:
-                raise ValueError(
-                    f"The quotation mark that opens in line {line + 1:,} is not closed."
-                ) from None
+            stray = reader.line_num > line + 1
+        if stray:
+            raise ValueError(
+                f"The quotation mark that opens in line {line + 1:,} is not closed there."
+            )
         line = reader.line_num
 
 
@@ -200,7 +212,10 @@ def of_workbook(data: bytes, options: Options, notes: list[str]) -> Grid:
 
 
 def _spelt(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = str(cell).removesuffix(".0")
+    return text + "0" * (text[-4:-3] == "." and 1 <= abs(cell) < 1000)  # 1.234 is no thousand
 
 
 def _require_small_sheets(archive: zipfile.ZipFile, options: Options) -> None:

@@ -35,9 +35,10 @@ def plain(cells: pa.ChunkedArray) -> Reading | None:
     if np.isnan(values).all():
         return None
     if not _any(cells, "."):
-        if _are_codes(cells, values):
-            return None
-        return {None: _narrowed(values)}, ""
+        return None if _are_codes(cells, values) else ({None: _narrowed(values)}, "")
+    whole = np.abs(values) >= 1
+    if np.any(whole & pc.starts_with(cells, "0").fill_null(False).to_numpy()):
+        return None  # a code such as 038.9
     if all_match(cells, _FORMS[","]):
         return {".": _narrowed(values), ",": _parsed(cells, ",")}, _first(cells, r"\.")
     return {".": _narrowed(values)}, ""
@@ -70,7 +71,7 @@ def dressed(cells: pa.ChunkedArray) -> Reading | None:
             return None
         for pattern, replacement in [(f" ?{_UNIT} ?", ""), (r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")]:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-    if not all_match(cells, r"^[-+]?(?:[^0+-]|0$|0\D)|^0\d*[.,]") or not all_match(
+    if not all_match(cells, r"^[-+]?(?:[^0+-]|0$|0\D)") or not all_match(
         cells, r"^\D*\d{0,15}(?:\D|$)"
     ):
         return None

@@ -1,6 +1,6 @@
 """What settles an ambiguous file, and the limits on any file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 MOST_BYTES = 1_000_000_000
@@ -18,7 +18,10 @@ class AmbiguousFileError(ValueError):
 
 @dataclass(frozen=True)
 class Options:
-    """The parameters of `read_table`, where they are described."""
+    """The parameters of `read_table`, where they are described.
+
+    From its `model` come the `categories`, and the `usual` conventions of the training file.
+    """
 
     sheet: str | int | None = None
     header: int | None = None
@@ -29,6 +32,8 @@ class Options:
     as_text: tuple[str, ...] = ()
     as_numbers: tuple[str, ...] = ()
     max_bytes: int = MOST_BYTES
+    categories: tuple[str, ...] = ()
+    usual: dict[str, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

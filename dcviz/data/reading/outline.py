@@ -20,6 +20,7 @@ _TOTAL = re.compile(
     r"|summa|totaal|totale|итого|合[计計]):?",
     re.IGNORECASE,
 )
+_UNIT = re.compile(r"[\[(].*[\])]|units?|text|date|[ymdhs:/. -]+", re.IGNORECASE)
 _REMARK = re.compile(r"#\s|```|\*|©|\d\) |(source|note|quelle|lähde)s?\b.*:", re.IGNORECASE)
 
 
@@ -39,7 +40,9 @@ def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.Chu
     top = rows[:HEAD_ROWS]
     head = np.array([column[: top[-1] + 1].to_pylist() for column in columns], object).T
     if options.header is None:
-        header, units = _header(head[top])
+        block = _last_block(head[top], np.diff(top, prepend=-1) > 1)
+        header, units = _header(head[top[block:]])
+        header += block
         named = not _is_data(head[top], header)
         first = int(top[header]) + named
     else:
@@ -67,6 +70,8 @@ def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.Chu
     rows = rows[:end]
     if len(rows) == 0:
         raise ValueError("It has a header, but no rows.")
+    if any(_TOTAL.fullmatch(column[rows[-1]].as_py()) for column in columns[:10]):
+        notes.append(f"Row {rows[-1] + 1:,} may be a total, as may others. It was kept.")
     if gaps := rows[-1] - rows[0] + 1 - len(rows):
         notes.append(f"{_count(gaps)} with no values skipped.")
     columns = [column.take(rows) if gaps else column[rows[0] : rows[-1] + 1] for column in columns]
@@ -104,6 +109,27 @@ def _sorted_cells(head: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     return number, word, number[lower].sum(axis=0) > word[lower].sum(axis=0)
 
 
+def _last_block(head: np.ndarray, after_gap: np.ndarray) -> int:
+    """Return where the table begins, if an empty row parts it from details of another width."""
+    filled, (number, word, numeric) = (head != "").sum(axis=1), _sorted_cells(head)
+    for row in np.flatnonzero(after_gap[:60])[::-1].tolist():
+        below = filled[row + 1 :]
+        if (
+            row < 2
+            or len(below) == 0
+            or filled[row] < below.max()
+            or filled[row] == filled[:row].max()
+        ):
+            continue
+        if (
+            word[row, numeric].all() and not number[row].any()
+            if numeric.any()
+            else filled[row] > filled[:row].max()
+        ):
+            return row
+    return 0
+
+
 def _header(head: np.ndarray) -> tuple[int, int]:
     """Return the position of the header among rows that are not empty, and how many units follow.
 
@@ -124,12 +150,16 @@ def _header(head: np.ndarray) -> tuple[int, int]:
     if len(candidates) == 0:
         return int(wide.argmax()), 0
     header = int(max(candidates, key=lambda row: len(set(head[row][word[row]]))))
+    for row in np.flatnonzero((~worded & (filled >= filled[header]))[:header]).tolist():
+        if not _is_data(head, row):  # years, above a row of remarks
+            return row, 0
     below = header + 1
     is_units = (
         below < len(head) - 1
         and not number[below].any()
         and not (word[below] & (head[below + 1 :] == head[below]).any(axis=0)).any()
-        and (word[below, numeric].sum() > 1 or not word[below, ~numeric].any())
+        and all(map(_UNIT.fullmatch, head[below][word[below] & ~numeric]))
+        and not any(re.match(r"[<>≤≥~]", cell) for cell in head[below])
     )
     return header, int(is_units)
 

@@ -1,0 +1,84 @@
+"""Documents, with K the number of classes: held-out mutual information over 5 folds."""
+
+import time
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import mutual_info_score
+
+import dcviz
+from benchmarks.common import header, median_time, reference_folder, show
+from dcviz.analysis.rows import Rows
+
+folder, glosses = reference_folder(__doc__), dcviz.datasets.load("glosses")
+sets = {"glosses": (glosses["text"], glosses["category"])}
+if folder:
+    news, posts = (
+        pd.read_csv(folder / f"{n}.csv.gz") for n in ("reuters_r8", "newsgroups20_counts")
+    )
+    sets["reuters_r8"] = news["text"], news["category"]
+    sets["newsgroups20_counts"] = (
+        sparse.csr_array(posts.drop(columns="newsgroup")),
+        posts["newsgroup"],
+    )
+
+
+def counted(X, train):
+    return X if sparse.issparse(X) else CountVectorizer(min_df=2).fit(X[train]).transform(X)
+
+
+def logistic(X, y):
+    """Return the bits of the predicted class, under whichever of three penalties does best."""
+    bits = []
+    for test in Rows.of(dcviz.MDA2(geometry="sphere"), X, y).folds(5, 0):
+        counts = counted(X, ~test)
+        rows = TfidfTransformer(sublinear_tf=True).fit(counts[~test]).transform(counts)
+        models = [
+            LogisticRegression(C=C, max_iter=500).fit(rows[~test], y[~test]) for C in (1, 10, 100)
+        ]
+        bits.append([mutual_info_score(model.predict(rows[test]), y[test]) for model in models])
+    return np.mean(bits, axis=0).max() / np.log(2)
+
+
+header(
+    "set",
+    "sphere",
+    "simplex",
+    "MDA2",
+    "spherical K-means",
+    "largest p",
+    "logistic",
+    "ratio",
+    "DC, ms",
+    "KMeans(n_init=10), ms",
+)
+for name, (X, y) in sets.items():
+    count = y.nunique()
+    result = dcviz.compare(X, y, count, geometry="sphere", n_folds=5, progress=False)
+    ours, theirs = ["DC (sphere)", "DC (simplex)"], ["MDA2", "spherical K-means"]
+    bits, rival = (
+        result["mutual_information"].mean("fold").loc[ours + theirs].values,
+        logistic(X, y),
+    )
+    p_value = result["p_value_mutual_information"].loc[ours, theirs].max().item()
+    counts = counted(X, slice(None))
+    own = median_time(
+        dcviz.DiscriminativeClustering(count, geometry="sphere").fit, counts, y, repeats=3
+    )
+    start = time.perf_counter()
+    KMeans(count, n_init=10, random_state=0).fit(
+        TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    )
+    times = (f"{1000 * seconds:.0f}" for seconds in (own, time.perf_counter() - start))
+    show(
+        name,
+        *(f"{own:.3f}" for own in bits),
+        f"{p_value:.1g}",
+        f"{rival:.3f}",
+        f"{bits[:2].max() / rival:.3f}",
+        *times,
+    )

@@ -1,0 +1,151 @@
+"""K-means in a learning metric, as an estimator."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from dcviz.core import fisher_kmeans
+from dcviz.core.density_choice import Estimate
+from dcviz.core.kmeans import kmeans
+from dcviz.core.metric import Distance
+from dcviz.core.types import Floats, Ints
+from dcviz.data.scaling import Scale
+from dcviz.data.target import Bins
+from dcviz.models import results
+from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.models.metric_state import MetricLearner, Space
+from dcviz.models.steps import Step, lazily, relay
+from dcviz.models.training import Training
+
+
+class FisherKMeans(Clusterer, MetricLearner):
+    """K-means whose distances follow what matters to a target.
+
+    Unlike DC's, its clusters need not be convex, or even connected.
+
+    Parameters
+    ----------
+    n_clusters
+        From 1 to 500.
+    fisher_mix
+        From 0, plain K-means that needs no y, to 1, the Fisher metric alone.
+    metric_at
+        "points" or "prototypes" takes the thesis's local distance, with J at that end.
+        "both" is the Hellinger distance between a row's p(c | x) and its cluster's mean.
+    density
+        As in `LearningMetric`.
+    warm_start
+        Try the last fit's cells too, keep its numbers, and reuse its density on the same rows.
+    scale, bins, progress, random_state
+        As in `DiscriminativeClustering`.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("letter")
+    >>> X, y = table.drop(columns="letter"), table["letter"]
+    >>> dcviz.FisherKMeans(10).fit(X[:16000], y[:16000]).score(X[16000:], y[16000:]) > 2.2
+    True
+    """
+
+    has_flat_borders = False
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        fisher_mix: float = 0.9,
+        metric_at: Literal["both", "points", "prototypes"] = "both",
+        density: Any = "auto",
+        scale: Scale = "auto",
+        bins: Bins = "auto",
+        warm_start: bool = False,
+        progress: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.fisher_mix = fisher_mix
+        self.metric_at = metric_at
+        self.density = density
+        self.scale = scale
+        self.bins = bins
+        self.warm_start = warm_start
+        self.progress = progress
+        self.random_state = random_state
+
+    @property
+    def distance(self) -> Distance:  # type: ignore[override]
+        """The form of the Fisher distance."""
+        return "hellinger" if self.metric_at == "both" else "local"
+
+    def _needs_target(self) -> bool:
+        return self.fisher_mix != 0
+
+    def _check_parameters(self) -> None:
+        self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True)
+        self._require_choice("metric_at", "both", "points", "prototypes")
+        self._require_choice("warm_start", False, True)
+        self._check_metric_parameters()
+
+    def mixed_space(self, training: Training, estimate: Estimate | None, mix: float) -> Space:
+        """Mix the metric, with J at the end that `metric_at` names."""
+        space = super().mixed_space(training, estimate, mix)
+        return replace(space, metric=replace(space.metric, at_units=self.metric_at == "prototypes"))
+
+    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
+        training.require_distinct(self.n_clusters)
+        rng, count, estimate, attrs = self._rng(), int(self.n_clusters), None, {}
+        earlier = self._earlier(training) if self.warm_start else None
+        like = None if like is None else like[training.probe]
+        if like is None and earlier is not None:
+            like = self.assign(training.points[training.probe])
+        if self.fisher_mix != 0:
+            plain = kmeans(training.sample.thinned(2000, rng), 1, count, rng, 3)[0]
+            meanwhile = lazily(
+                _result, training, self.mixed_space(training, None, 0), plain, like, {}
+            )
+            fitting = self.estimate_density(training, reuse=self.warm_start)
+            estimate = yield from relay(fitting, "estimating the density", meanwhile, 0, 0.7)
+            attrs = self._adopt(estimate)
+        space = self.mixed_space(training, estimate, self.fisher_mix)
+        resumes = earlier is not None and earlier.sizes["cluster"] == count
+        start = (
+            training.to_core(earlier["prototypes"].values)
+            if earlier is not None and resumes
+            else None
+        )
+        for stage, centres in enumerate(
+            fisher_kmeans.search(space.metric, training.sample, count, rng, start)
+        ):
+            build = lazily(_result, training, space, centres, like, attrs)
+            yield Step("moving prototypes", 0.8 + 0.05 * stage, build)
+        yield Step("done", 1, build, changed=False)
+
+    def _roots(self) -> Floats | None:
+        return self.result_["class_roots"].values if "class_roots" in self.result_ else None
+
+    def assign(self, points: Floats) -> Ints:
+        """Return the cluster of rows that `encode` has put in the scaled space."""
+        return self.space.winners(points, self.result_["prototypes"].values, self._roots())
+
+    def _distances(self, points: Floats) -> Floats:
+        return self.space.distances(points, self.result_["prototypes"].values, self._roots())
+
+
+def _result(
+    training: Training, space: Space, centres: Floats, like: Ints | None, attrs: dict[str, Any]
+) -> xr.Dataset:
+    def assigned(order: Ints) -> tuple[Floats, Ints, Floats | None]:
+        units, roots = fisher_kmeans.parts(space.metric, centres[order], training.points.shape[1])
+        prototypes = training.from_core(units)
+        return prototypes, space.winners(training.points, prototypes, roots), roots
+
+    labels = assigned(np.arange(len(centres)))[1]
+    prototypes, labels, roots = assigned(results.numbering(training, labels, len(centres), like))
+    extra = space.to_dataset().assign(
+        {} if roots is None else {"class_roots": (("cluster", "category"), roots)}
+    )
+    return training.result(prototypes, labels, "cluster", extra).assign_attrs(attrs)

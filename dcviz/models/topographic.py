@@ -1,0 +1,153 @@
+"""Discriminative clustering on a grid, as an estimator."""
+
+from collections.abc import Generator
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from dcviz.core import topographic
+from dcviz.core.density import SoftmaxDensity
+from dcviz.core.lattice import Kind, Lattice
+from dcviz.core.metric import Metric
+from dcviz.core.objective import Criterion
+from dcviz.core.other_solvers import recipe_for
+from dcviz.core.partition import nearest
+from dcviz.core.recipes import LADDER, SOFTEST, Task, held_out_gains
+from dcviz.core.scores import class_probabilities, contingency, mean_and_error
+from dcviz.core.splits import assign_folds
+from dcviz.core.types import Floats, Ints
+from dcviz.data.scaling import Scale
+from dcviz.data.target import Bins
+from dcviz.models.base import MOST_CLUSTERS
+from dcviz.models.grid import GridClusterer, on_grid
+from dcviz.models.metric_state import Space
+from dcviz.models.steps import Step, lazily
+from dcviz.models.training import Training, group_means
+
+
+class TopographicDC(GridClusterer):
+    """Discriminative clustering whose cells form an ordered map.
+
+    Each prototype is a convex mixture of second-level ones, of which neighbours share the most.
+    It needs no estimate of p(c | x), and its cells are convex. Some may hold no rows.
+
+    Parameters
+    ----------
+    shape
+        (rows, columns), up to 500 units. "auto" is a square of about √n / 3, at most 10 × 10.
+    radius
+        How far a second-level prototype reaches, in steps between units. Wider is smoother.
+    lattice
+        "hex" or "rect".
+    equalize
+        The pull toward equal sizes. Tied cells die easily, so it is stronger than DC's.
+    vq_weight, prior, scale, bins, progress, random_state
+        As in `DiscriminativeClustering`.
+    warm_start
+        Start from the last map, even of another shape.
+
+    Attributes
+    ----------
+    result_ : xarray.Dataset
+        As for `LearningMetricSOM`. ``prototypes`` is ``mixing`` times ``second_level``.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("letter")
+    >>> X, y = table.drop(columns="letter"), table["letter"]
+    >>> dcviz.TopographicDC((6, 6)).fit(X[:16000], y[:16000]).score(X[16000:], y[16000:]) > 2.6
+    True
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, int] | Literal["auto"] = "auto",
+        *,
+        radius: float = 1.0,
+        lattice: Kind = "hex",
+        vq_weight: float = 0.0,
+        equalize: float = 1.0,
+        prior: float = 1.0,
+        scale: Scale = "auto",
+        bins: Bins = "auto",
+        warm_start: bool = False,
+        progress: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.shape = shape
+        self.radius = radius
+        self.lattice = lattice
+        self.vq_weight = vq_weight
+        self.equalize = equalize
+        self.prior = prior
+        self.scale = scale
+        self.bins = bins
+        self.warm_start = warm_start
+        self.progress = progress
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_grid_parameters(MOST_CLUSTERS)
+        self._require_number("radius", 0.05, 100)
+        self._require_number("vq_weight", 0, 1)
+        self._require_number("equalize", 0, 10)
+        self._require_number("prior", 1e-6, 1_000_000)
+
+    @property
+    def space(self) -> Space:
+        """The Euclidean metric, with the p(c | x) of the softened cells for views."""
+        return Space.from_dataset(self.result_)
+
+    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
+        side = int(np.clip(round((len(training.sample) / 9) ** 0.25), 2, 10))
+        lattice, rng = self._lattice((side, side)), self._rng()
+        criterion = Criterion(self.prior, self.equalize, self.vq_weight)
+        task = Task(len(lattice), criterion, None, "lbfgs", rng)
+        sample = training.sample.thinned(max(15_000, 200 * len(lattice)), rng)
+        aside = assign_folds(sample.classes, 5, rng, sample.groups) == 1
+        aside &= len(set(sample.classes[: sample.n_labelled][~aside[: sample.n_labelled]])) > 1
+        train, test = sample.take(~aside), sample.take(aside)
+        scatter, weights = task.scatter(train), topographic.mixing(lattice, self.radius)
+        moves = task.moves(train, scatter, recipe_for(task, train))
+        start = self._continued(training, lattice, "unit_means")
+        start = (
+            topographic.ordered_start(moves, scatter.between, lattice) if start is None else start
+        )
+        ladder, best = [2 * SOFTEST, SOFTEST, *LADDER[:2]], -np.inf
+        for rung, (knots, planes) in enumerate(topographic.climb(moves, weights, start, ladder)):
+            # Sharper fits are kept only while they do better on the rows set aside.
+            merit = mean_and_error(held_out_gains(train, test, weights @ knots), test.weights)[0]
+            if changed := self.vq_weight > 0 or not merit <= best:
+                best, build = (
+                    merit,
+                    lazily(_result, training, lattice, weights, knots, planes, self.radius),
+                )
+            yield Step("sharpening", rung / len(ladder), build, changed)
+
+
+def _result(
+    training: Training,
+    lattice: Lattice,
+    weights: Floats,
+    knots: Floats,
+    planes: Floats,
+    radius: float,
+) -> xr.Dataset:
+    second = training.from_core(knots)
+    prototypes, count = weights @ second, len(lattice)
+    labels = nearest(prototypes, training.points)
+    table = contingency(labels, training.targets, (count, training.n_classes), training.weights)
+    density = SoftmaxDensity(planes - planes.mean(axis=0), class_probabilities(table))
+    space = Space(Metric(training.unit**2, 0, density), training.centre, training.unit)
+    # Prototypes may lie far outside the data, so views place a unit at the mean of its rows.
+    sizes = np.bincount(labels, training.weights, count)[:, None]
+    sums = np.nan_to_num(group_means(training.points, labels, count, training.weights)) * sizes
+    near = lattice.smooth(np.c_[sums, sizes], 0.25)
+    extra = space.to_dataset().assign(
+        second_level=(("knot", "feature"), second),
+        mixing=(("unit", "knot"), weights),
+        unit_means=(("unit", "feature"), near[:, :-1] / near[:, -1:]),
+    )
+    return on_grid(training, lattice, prototypes, labels, extra).assign_attrs(radius=float(radius))
