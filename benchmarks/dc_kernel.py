@@ -40,7 +40,7 @@ for ours, theirs in zip(kernel(), textbook(), strict=True):
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)
 times = {"textbook float64 NumPy": median_time(textbook, repeats=11)}
 times["dcviz, on numexpr"] = median_time(kernel, repeats=11)
-with patch.multiple(partition, _exp=np.exp, _softmax_back=softmax_back):
+with patch.multiple(partition, _softmax_back=softmax_back):
     times["the same blocks, with NumPy for numexpr"] = median_time(kernel, repeats=11)
 header("version", "ms", "speed")
 for name, seconds in times.items():

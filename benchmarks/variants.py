@@ -1,4 +1,4 @@
-"""The other solvers and estimators on Letter, the choice of K, and the permutation test's errors."""
+"""The other solvers and estimators on Letter, the choice of K, and the permutation test."""
 
 import numpy as np
 

@@ -5,7 +5,8 @@ import json
 import re
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -83,6 +84,9 @@ Coords = Annotated[str | None, _option("Find regions of these two columns.", met
 Output = Annotated[
     Path | None, _option("Write the rows with their cluster: .csv, .xlsx, .parquet and others.")
 ]
+Scheduler = Annotated[
+    str | None, _option("A Dask scheduler to stream Parquet on.", metavar="ADDRESS")
+]
 Sheet = Annotated[str | None, _option("The sheet or layer to read.", metavar="NAME")]
 Header = Annotated[int | None, _option("The row of the column names; 0 for none.", metavar="ROW")]
 Separator = Annotated[str | None, _option("What parts the cells, or 'tab'.", metavar="CHARACTER")]
@@ -124,11 +128,34 @@ def _require_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
         taken[path] = "written"
 
 
-def _progress() -> Any:
-    """Show a bar on a terminal. A log gets one only from a long run, so an error stands alone."""
+@contextmanager
+def _opened(
+    context: typer.Context, file: Path, output: Path | None, model: Any = None
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Yield the table, the Dask frame if it is only a sample of one, and a progress bar."""
+    from dcviz.data.reading import files, folders
+    from dcviz.export import sheets, streams
     from dcviz.models.steps import progress_bar
 
-    return progress_bar(delay=0) if sys.stderr.isatty() else progress_bar(delay=10, mininterval=5)
+    # A log gets a bar only from a long run, so that an error's line stands alone.
+    patience = {"delay": 0} if sys.stderr.isatty() else {"delay": 10, "mininterval": 5}
+    with (
+        progress_bar(True, **patience) as progress,
+        folders.streamed(file, context.params["scheduler"]) as lazy,
+    ):
+        progress("reading", 0)
+        if lazy is not None and (options := _reading(context)):
+            raise ValueError(f"A streamed folder takes no --{min(options).replace('_', '-')}.")
+        if lazy is not None and output is not None:
+            streams.require_streamable(output)
+        table = (
+            files.read_table(file, model=model, **_reading(context))
+            if lazy is None
+            else folders.sample_of(lazy)
+        )
+        if output is not None:
+            sheets.require_fits(table, output)
+        yield table, lazy, progress
 
 
 @app.command()
@@ -188,7 +215,7 @@ def serve(
 @app.command()
 def fit(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="The table.")],
+    file: Annotated[Path, typer.Argument(help="A table, or a Parquet folder to stream.")],
     target: Target = None,
     clusters: Annotated[
         str | None,
@@ -209,6 +236,7 @@ def fit(
         list[str] | None,
         _option("A parameter, as in vq_weight=0.3.", "--set", metavar="NAME=VALUE"),
     ] = None,
+    scheduler: Scheduler = None,
     sheet: Sheet = None,
     header: Header = None,
     separator: Separator = None,
@@ -230,16 +258,11 @@ def fit(
         if path is not None and path.suffix.lower() not in suffixes:
             raise ValueError(f"{path.name} must end in {' or '.join(suffixes)}.")
     settings = dict(map(_setting, setting or ()))
-    with _progress() as progress:
-        progress("reading", 0)
-        from dcviz.analysis.finding import analyse
-        from dcviz.data.reading.files import read_table
-        from dcviz.export import outputs, sheets, summary
-        from dcviz.export.script import Origin
+    from dcviz.analysis.finding import analyse
+    from dcviz.export import outputs, streams, summary
+    from dcviz.export.script import Origin
 
-        table = read_table(file, **_reading(context))
-        if output is not None:
-            sheets.require_fits(table, output)
+    with _opened(context, file, output) as (table, lazy, progress):
         lists = {"features": features, "paired": paired, "coords": [coords] if coords else None}
         finding = analyse(
             table,
@@ -251,13 +274,17 @@ def fit(
             n_clusters=[int(count) for count in clusters.split(",")] if clusters else (),
             progress=progress,
             settings=settings,
+            lazy=lazy,
             **{role: _columns(table, names) for role, names in lists.items()},
         )
         progress("writing", 0.9)
         wanted = {"regions": regions, "rows": output, "model": model, "report": report}
         written = {what: path for what, path in wanted.items() if path is not None}
         for what, path in written.items():
-            outputs.export(finding, path, what, Origin(file.name))
+            if what == "rows" and lazy is not None:
+                streams.write(finding.fit.model, lazy, path)
+            else:
+                outputs.export(finding, path, what, Origin(file.name))
     for line in summary.of_finding(finding):
         _say(line)
     _say(f"Wrote {', '.join(map(str, written.values()))}." if written else _UNSAVED)
@@ -280,8 +307,9 @@ def _setting(text: str) -> tuple[str, Any]:
 def predict(
     context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A model that `dcviz fit` or `save` wrote.")],
-    file: Annotated[Path, typer.Argument(help="The table.")],
+    file: Annotated[Path, typer.Argument(help="A table, or a Parquet folder to stream.")],
     output: Output = None,
+    scheduler: Scheduler = None,
     sheet: Sheet = None,
     header: Header = None,
     separator: Separator = None,
@@ -293,21 +321,14 @@ def predict(
 ) -> None:
     """Put the rows of a table into a saved model's clusters."""
     _require_apart([model, file], [output])
-    with _progress() as progress:
-        progress("reading", 0)
-        from dcviz.data.reading.files import read_table
-        from dcviz.export import sheets, summary, tables
-        from dcviz.models.loading import load
+    from dcviz.export import streams, summary
+    from dcviz.models.loading import load
 
-        fitted = load(model)
-        table = read_table(file, model=fitted, **_reading(context))
-        if not hasattr(fitted, "predict"):
-            raise ValueError(f"{model.name} is a {type(fitted).__name__}, which has no clusters.")
+    if not hasattr(fitted := load(model), "predict"):
+        raise ValueError(f"{model.name} is a {type(fitted).__name__}, which has no clusters.")
+    with _opened(context, file, output, fitted) as (table, lazy, progress):
         progress("assigning", 0.5)
-        labels = fitted.predict(table)
-        if output is not None:
-            progress("writing", 0.6)
-            sheets.write(tables.with_labels(table, {"cluster": labels}), output)
-    for line in summary.of_prediction(fitted, table, labels):
+        counts = streams.write(fitted, table if lazy is None else lazy, output)
+    for line in summary.of_prediction(fitted, table, counts):
         _say(line)
     _say("Nothing was written: see --output." if output is None else f"Wrote {output}.")

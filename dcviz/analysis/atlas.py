@@ -47,6 +47,14 @@ class Atlas:
                 polygons = shapely.coverage_simplify(polygons, tolerance)
         return cls(scaler, places, None, polygons, regions.Mosaic.of(polygons))
 
+    def of_rows(self, rows: Ints | None) -> Self:
+        """Return the atlas of some of the rows, over the same area."""
+        if rows is None:
+            return self
+        polygons = None if self.polygons is None else self.polygons[rows]
+        mosaic = None if polygons is None else regions.Mosaic.of(polygons)
+        return type(self)(self.scaler, self.places[rows], self.area, polygons, mosaic)
+
     def outlines(self, prototypes: Floats, labels: Ints) -> Outlines:
         """Return the regions of a fit."""
         box = shapely.box(*self.places.min(axis=0), *self.places.max(axis=0)).buffer(

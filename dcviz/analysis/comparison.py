@@ -19,6 +19,9 @@ from dcviz.models.base import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
 
+# Cross-validation uses a random sample of a larger table.
+MOST_VALIDATED = 100_000
+
 
 def fold_error(values: Floats) -> Floats:
     """Return the standard error of the mean over folds, on the last axis.
@@ -112,7 +115,7 @@ def compare(
     Parameters
     ----------
     X, y, groups, sample_weight
-        As for ``fit``. A group stays in one fold.
+        As for ``fit``. A group stays in one fold. Of a larger table, 100,000 rows are drawn.
     methods
         Some of "DC", "entDC", "DC-VQ", "DC-MoG", "K-means", "MoG", "MDA2", "concatenation",
         "K-means + IB", "LDA + K-means" and "entropy tree"; or dcviz estimators by name.
@@ -154,5 +157,5 @@ def compare(
     if not chosen:
         raise ValueError("methods is empty.")
     first = next((model for model in chosen.values() if isinstance(model, Clusterer)), plain)
-    rows = Rows.of(first, X, y, sample_weight, groups)
+    rows = Rows.of(first, X, y, sample_weight, groups).at_most(MOST_VALIDATED)
     return finish(comparing(rows, chosen, plain, n_folds), "comparing", progress)

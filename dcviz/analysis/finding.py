@@ -156,10 +156,12 @@ def analyse(
     n_clusters: Sequence[int] = (),
     progress: Callable[[str, float], None] = lambda stage, share: None,
     settings: dict[str, Any] | None = None,
+    lazy: Any = None,
 ) -> Finding:
     """Fit a model to all rows, and measure a twin of it on rows that the twin never saw.
 
     The roles are as for `explore`. `n_clusters` is of clusters, a map's regions, or both sides.
+    If `table` is a sample of a `lazy` frame, the model is fitted to that.
     """
     method, coords = plan.choose_method(table, method, target, features, paired, coords)
     source = Source.of(table, coords, weights, groups).without(ignore)
@@ -187,7 +189,15 @@ def analyse(
 
     given = *plan.sides(source, columns), *source.extras()
     model = how.estimator(**settings)
-    for step in model.iter_fit(*given):
+    whole = (
+        given
+        if lazy is None
+        else [
+            part if part is None else lazy[part.name if part.ndim == 1 else list(part)]
+            for part in given
+        ]
+    )
+    for step in model.iter_fit(*whole):
         progress(step.stage, 0.55 * step.progress)
     fit = Fit.of_model(model, *given[:3], **view)
 

@@ -100,8 +100,10 @@ class Fit:
         """Join a map's units into regions, numbered as far as possible as they were `before`."""
         regions = maps.regions(self.model, count)
         count, labels = int(regions.max()) + 1, regions[self.cells]
-        if before is not None and len(before.labels) == len(labels):
-            regions = np.argsort(order_like(labels, count, before.labels))[regions]
+        if before is not None and len(before.study.shown) == len(shown := self.study.shown):
+            regions = np.argsort(
+                order_like(labels[shown], count, before.labels[before.study.shown])
+            )[regions]
         elif "contingency" in self.model.result_:
             table = (regions == np.arange(count)[:, None]) @ self.model.result_[
                 "contingency"

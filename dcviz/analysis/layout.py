@@ -37,6 +37,7 @@ class Layout:
     axes: tuple[Axis, Axis]
     cells: list[Floats] = field(default_factory=list)
     linear: "Layout | None" = None  # the projection that this one was pulled apart from
+    shown: Rows = field(default_factory=lambda: slice(None))  # the rows that were drawn
 
     def inside(self, corners: Floats) -> Mask:
         """Tell for every row, drawn or not, whether it lies within a polygon."""
@@ -125,9 +126,9 @@ def project(study: Study, labels: Ints | None, title: str, earlier: Layout | Non
     positions = (study.points[study.shown] - mean) @ axes
     axes = axes / (np.sqrt(np.mean(positions**2)) or 1)
     if earlier is not None:
-        axes = axes @ projections.turned_like(positions, earlier.place(study.shown))
+        axes = axes @ projections.turned_like(positions, earlier.place(earlier.shown))
     titles = Axis(f"{title} 1", {}), Axis(f"{title} 2", {})
-    return Layout(lambda rows: (study.points[rows] - mean) @ axes, titles)
+    return Layout(lambda rows: (study.points[rows] - mean) @ axes, titles, shown=study.shown)
 
 
 def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = None) -> Layout:
@@ -146,7 +147,7 @@ def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = No
     radii = 2.2 * np.sqrt((np.bincount(own, minlength=count) + 0.1 * len(own) / count) / len(own))
     squares = np.sum((positions - centres[own]) ** 2, axis=1, keepdims=True)
     spreads = np.sqrt(np.nan_to_num(group_means(squares, own, count, ones))) + 1e-9
-    before = positions if earlier is None else earlier.place(study.shown)
+    before = positions if earlier is None else earlier.place(earlier.shown)
     anchors = projections.packed(np.nan_to_num(group_means(before, own, count, ones)), radii)
 
     def place(rows: Rows) -> Floats:
@@ -155,7 +156,7 @@ def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = No
         offsets /= np.sqrt(2.6 + 0.7 * np.sum(offsets**2, axis=1, keepdims=True))
         return flat + amount * (anchors[cluster] + radii[cluster, None] * offsets - flat)
 
-    return Layout(place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear)
+    return Layout(place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear, shown=study.shown)
 
 
 def on_features(study: Study, features: list[int], prototypes: Floats | None) -> Layout:
@@ -181,7 +182,7 @@ def on_features(study: Study, features: list[int], prototypes: Floats | None) ->
         margin = np.ptp(every, axis=0) + 1
         polygons = cell_polygons(planes, every.min(axis=0) - margin, every.max(axis=0) + margin)
         cells = [shown_as(corners) for corners in polygons]
-    return Layout(lambda rows: shown_as(scaled(rows)), (x_axis, y_axis), cells)
+    return Layout(lambda rows: shown_as(scaled(rows)), (x_axis, y_axis), cells, shown=study.shown)
 
 
 def _feature_axis(study: Study, index: int) -> tuple[Axis, Callable[[Floats], Floats]]:

@@ -85,6 +85,8 @@ def _dataset(
 
 def _word_profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
     """Profile documents by the share of them that has each word, for the words that stand out."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
     has = abs(study.raw.sign())
     typical, overall = (
         np.nan_to_num(study.means(has, labels, count)),
@@ -92,12 +94,10 @@ def _word_profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
     )
     # The added share keeps a word of two or three documents from leading.
     deviation = (typical - overall) / np.sqrt((overall + 0.005) * (1.005 - overall))
+    words = np.array(study.training.encoder.features, object)
+    deviation[:, [word in ENGLISH_STOP_WORDS for word in words]] = 0
     leading = np.argsort(-deviation, axis=1)[:, :12]
-    kept, words, table = (
-        np.unique(leading),
-        np.array(study.training.encoder.features, object),
-        study.table(labels, count),
-    )
+    kept, table = np.unique(leading), study.table(labels, count)
     descriptions = [
         "; ".join(filter(None, [_classes(study, row, table), ", ".join(words[own[:8]])]))
         for row, own in zip(table, leading, strict=True)

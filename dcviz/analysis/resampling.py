@@ -18,7 +18,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.models.base import Clusterer
 from dcviz.models.steps import finish
 
-_MOST_ROWS = 100_000
+_MOST_ROWS = 60_000
 _TESTED_ROWS = 20_000
 # Hennig's marks: above the first a cluster is stable, and at or below the second it dissolves.
 STABLE, DISSOLVED = 0.75, 0.5
@@ -107,7 +107,7 @@ def permutation_test(
         ``score``, ``p_value``, and ``null_score`` by permutation; ``attrs["summary"]`` in words.
     """
     own = clone(model)
-    study = Rows.of(own, X, y, sample_weight, groups).study(own)
+    study = Rows.of(own, X, y, sample_weight, groups).at_most(5 * _TESTED_ROWS).study(own)
     deque(own.iter_prepared(study.training), maxlen=0)
     return finish(
         permuting(Fit.of(study, own), n_permutations, random_state), "shuffling", model.progress
@@ -125,13 +125,13 @@ def bootstrapping(fit: Fit, n_resamples: int, seed: Any) -> Generator[float, Non
     """Refit to resamples of the study's training rows, yielding the share done."""
     _require_count("n_resamples", n_resamples, 10_000)
     study, rng = fit.study, np.random.default_rng(seed)
-    rows = np.sort(rng.permutation(len(study.training.weights))[:_MOST_ROWS])
-    training, places = study.training.take(rows), np.flatnonzero(~study.scoring)[rows]
+    places = np.sort(rng.permutation(np.flatnonzero(~study.scoring))[:_MOST_ROWS])
+    training = study.as_training(places)
     if training.paired is not None:  # the types on screen are no classes to train on
-        blank: dict[str, Any] = {"target": None, "targets": np.full(len(rows), -1)}
+        blank: dict[str, Any] = {"target": None, "targets": np.full(len(places), -1)}
         training = replace(training, **blank, paired=replace(training.paired, **blank))
     units = (
-        np.arange(len(rows))
+        np.arange(len(places))
         if training.groups is None
         else np.unique(training.groups, return_inverse=True)[1]
     )

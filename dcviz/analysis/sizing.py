@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from sklearn.base import clone
 
-from dcviz.analysis.comparison import fold_error
+from dcviz.analysis.comparison import MOST_VALIDATED, fold_error
 from dcviz.analysis.rivals import fitted_labels
 from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Study
@@ -87,7 +87,7 @@ def select_n_clusters(
     Parameters
     ----------
     X, y, groups, sample_weight
-        As for ``fit``.
+        As for ``fit``. Of a larger table, 100,000 rows are drawn.
     **settings
         Parameters of `DiscriminativeClustering`.
 
@@ -100,5 +100,10 @@ def select_n_clusters(
     """
     model = DiscriminativeClustering(**settings)
     model._check_parameters()
-    work = selecting(Rows.of(model, X, y, sample_weight, groups), model, candidates, n_folds)
+    work = selecting(
+        Rows.of(model, X, y, sample_weight, groups).at_most(MOST_VALIDATED),
+        model,
+        candidates,
+        n_folds,
+    )
     return finish(work, "choosing the count", model.progress)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.preprocessing import normalize
 
+from dcviz.core.blocks import map_blocks, row_slices
 from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency, entropy, gains, mean_and_error
 from dcviz.core.types import Floats, Ints, Labels, Mask
@@ -17,6 +18,7 @@ from dcviz.models.base import Clusterer
 from dcviz.models.training import Training, group_means, wrapped
 
 _SHOWN_ROWS = 3000
+_PREVIEW_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,6 @@ class Study:
             other = as_paired(y, table, state.attrs["y_column_dim"])
             sides.append(Training.like(model.y_side_, other, None, sides[0].weights, name))
             classes = np.where(sides[1].encoder.blank(sides[1].raw), -1, 0)
-            sides[0] = replace(sides[0], paired=sides[1])
         if sides[0].blank is not None and sides[0].blank.any():
             kept = np.flatnonzero(~sides[0].blank)
             sides, classes = [side.take(kept) for side in sides], classes[kept]
@@ -108,7 +109,7 @@ class Study:
         prototypes = model.result_["y_prototypes"].values
         classes = np.where(self.classes < 0, -1, nearest(prototypes, self.paired.points))
         names = np.array([f"type {number}" for number in range(len(prototypes))], dtype=object)
-        typed = {"targets": classes[~self.scoring], "target": Target("type", "category", names)}
+        typed = {"target": Target("type", "category", names)}
 
         def retyped(side: Any, paired: Any) -> Any:
             copy = replace(
@@ -123,16 +124,44 @@ class Study:
     def shown(self) -> Ints:
         """The rows that plots draw: all of them, or a few thousand, with rare classes kept in."""
         rng = np.random.default_rng(0)
-        order = rng.permutation(len(self.weights))
-        if len(order) <= _SHOWN_ROWS:
-            return order
+        if (count := len(self.weights)) <= _SHOWN_ROWS:
+            return rng.permutation(count)
         counts = np.bincount(self.classes + 1)[self.classes + 1]
-        luck = rng.random(len(order)) * np.minimum(counts * _SHOWN_ROWS / len(order), 10)
+        luck = rng.random(count) * np.minimum(counts * _SHOWN_ROWS / count, 10)
         return rng.permutation(np.argpartition(luck, _SHOWN_ROWS)[:_SHOWN_ROWS])
+
+    def as_training(self, rows: Ints) -> Training:
+        """Return some of the rows, ready to train on."""
+        parts = {
+            name: getattr(self, name)[rows] for name in ("raw", "points", "targets", "weights")
+        }
+        groups, paired = (
+            None if self.groups is None else self.groups[rows],
+            None if self.paired is None else self.paired.as_training(rows),
+        )
+        return Training(
+            self.training.encoder, self.training.target, groups=groups, paired=paired, **parts
+        )
+
+    def preview(self) -> tuple[Self, Ints]:
+        """Return a study of a sample of the rows, with the drawn ones, and their positions."""
+        count = len(self.weights)
+        rows = np.union1d(
+            np.random.default_rng(0).choice(count, _PREVIEW_ROWS, replace=False), self.shown
+        )
+
+        def part(side: Any, paired: Any) -> Any:
+            by_row = ("scoring", "raw", "points", "targets", "weights", "groups")
+            kept = {name: own[rows] for name in by_row if (own := getattr(side, name)) is not None}
+            copy = replace(side, **kept, paired=paired, trained=False)
+            vars(copy)["shown"] = np.searchsorted(rows, self.shown)
+            return copy
+
+        return part(self, self.paired and part(self.paired, None)), rows
 
     def labels(self, model: Clusterer) -> Ints:
         """Return the cluster of every row, under a model fitted to `training`."""
-        if not self.trained:
+        if not self.trained or model.result_.sizes["row"] != np.count_nonzero(~self.scoring):
             return model.assign(self.points)
         labels = np.empty(len(self.weights), np.intp)
         labels[~self.scoring] = model.labels_
@@ -147,25 +176,25 @@ class Study:
     def evidence(self, labels: Ints, n_clusters: int) -> Evidence:
         """Score a partition of all rows on those that were set aside."""
         shape = n_clusters, self.training.n_classes
-        rest, training = ~self.scoring, self.training
-        table = contingency(labels[rest], training.targets, shape, training.weights)
-        bits = gains(table, labels, self.targets)
+        weights = self.weights * ~self.scoring
+        table = contingency(
+            labels, self.targets, shape, weights * (np.count_nonzero(weights) / weights.sum())
+        )
+        bits = gains(table, labels[self.scoring], self.targets[self.scoring])
         groups = None if self.groups is None else self.groups[self.scoring]
-        score, error = mean_and_error(bits[self.scoring], self.weights[self.scoring], groups)
+        score, error = mean_and_error(bits, self.weights[self.scoring], groups)
         shares = self.table(labels, n_clusters, self.scoring).sum(axis=0)
         lookup = np.nan_to_num(gains(table, *np.indices(shape)))
         by_chance = (lookup @ shares / max(shares @ table.any(axis=0), 1e-300))[
             labels[self.scoring]
         ]
-        lead, doubt = mean_and_error(
-            bits[self.scoring] - by_chance, self.weights[self.scoring], groups
-        )
+        lead, doubt = mean_and_error(bits - by_chance, self.weights[self.scoring], groups)
         draws = len(by_chance) if groups is None else len(np.unique(groups))
         return Evidence(
             score,
             error,
-            int(np.count_nonzero(~np.isnan(bits) & self.scoring & (self.weights > 0))),
-            mean_and_error(bits[rest], training.weights)[0],
+            int(np.count_nonzero(~np.isnan(bits) & (self.weights[self.scoring] > 0))),
+            float(np.vdot(lookup, table) / table.sum()),
             min(float(np.log2(n_clusters)), entropy(table.sum(axis=0))),
             bool(draws > 1 and lead > max(3.5, stdtrit(draws - 1, 0.975)) * doubt),
         )
@@ -198,7 +227,11 @@ class Study:
         mean = shares @ self.points
         if not isinstance(self.points, np.ndarray):
             return mean, shares @ self.points.power(2) - mean**2
-        return mean, shares @ (self.points - mean) ** 2
+        squares = map_blocks(
+            lambda rows: shares[rows] @ (self.points[rows] - mean) ** 2,
+            row_slices(*self.points.shape),
+        )
+        return mean, np.add.reduce(squares)
 
     def compactness(self, labels: Ints, n_clusters: int) -> float:
         """Return the share of the scaled features' variance that lies between clusters."""

@@ -60,8 +60,8 @@ class PartitionPanel(ScatterPanel):
         names = study.training.encoder.features
         plane = [names.index(menu.value) for menu in self._columns] if kind == "columns" else None
         # The first part of the key says which pictures are alike, the second which are the same.
-        family = (id(study), kind)
-        exact = (fit, plane) if kind not in ("pca", "lda") else None
+        family = (id(study.training), kind)
+        exact = (fit, plane) if kind not in ("pca", "lda") else id(study)
         earlier = self._laid[2] if self._laid is not None and self._laid[0] == family else None
         if self._laid is not None and self._laid[:2] == (family, exact):
             return self._laid[2]

@@ -20,12 +20,13 @@ from dcviz.analysis.atlas import Atlas
 from dcviz.analysis.finding import Finding, restating
 from dcviz.analysis.fit import Fit
 from dcviz.analysis.rows import Rows
-from dcviz.analysis.study import Study
+from dcviz.analysis.study import Evidence, Study
 from dcviz.app import widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.trainer import LiveTrainer, in_turns
 from dcviz.app.view import View
 from dcviz.core.blocks import on_one_blas_thread
+from dcviz.core.types import Ints
 from dcviz.data import kinds
 from dcviz.data.source import Source
 from dcviz.export.outputs import export
@@ -95,6 +96,8 @@ class Explorer(pn.viewable.Viewer):
         self.setting_names = (*self.column_settings, *sorted(known))
 
         self._model: Any = None
+        self._cells: Ints | None = None
+        self._preview: tuple[Study, Any]
         self._study: tuple[Any, Rows, Study] | None = None
         self._restating: list[str] = []
         self._baselines: dict[Any, Fit] = {}
@@ -211,6 +214,14 @@ class Explorer(pn.viewable.Viewer):
 
     def choose(self, choice: Choice | None) -> None:
         """Set the selection, and show it everywhere."""
+        if (
+            choice is not None
+            and choice.rows is not None
+            and len(choice.rows) < len(self.source.table)
+        ):
+            rows = np.zeros(len(self.source.table), bool)  # it was drawn on a preview
+            rows[self._preview[1]] = choice.rows
+            choice = replace(choice, rows=rows)
         self.choice = choice
         self._redraw()
 
@@ -275,10 +286,16 @@ class Explorer(pn.viewable.Viewer):
             self._restating = restating(self.source, study)
             self._study, self._model = (key, rows, study), fresh
             self._baselines.clear()
+            self._training, whole = replace(study.training, whole=None), study.training.whole
+            self._described = np.flatnonzero(~study.scoring)[
+                slice(None) if whole is None else whole.rows
+            ]
+            self._preview = (study, None) if whole is None else study.preview()
             if self.source.coords:
                 self.atlas = Atlas.of(
                     study.training.encoder.scaler, study.points, X, self._boundary
                 )
+                self._preview_atlas = self.atlas.of_rows(self._preview[1])
         elif (
             type(fresh) is not type(self._model) or own["random_state"] != self._model.random_state
         ):
@@ -291,13 +308,16 @@ class Explorer(pn.viewable.Viewer):
 
     def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
         fit, before = Fit.of(study, model), vars(self).get("frame")
-        return fit if self.atlas is None else fit.mapped(self.atlas, before and before.fit)
+        if self.atlas is None:
+            return fit
+        atlas = self._preview_atlas if study is self._preview[0] else self.atlas
+        return fit.mapped(atlas, before and before.fit)
 
     def _baseline(self, study: Study, model: Any, compute: bool) -> Fit | None:
         """Return the fit that ignores the target, from among the last few or else by `compute`."""
         plain = plan.METHODS[self.method].baseline(model)
         if repr(plain) not in self._baselines and compute:
-            deque(plain.iter_prepared(study.training), maxlen=0)
+            deque(plain.iter_prepared(self._training), maxlen=0)
             recent = dict(list(self._baselines.items())[-7:])
             self._baselines = recent | {repr(plain): (fit := Fit.of(study, plain))}
             _ = fit.evidence, fit.compactness  # worked out here, and not on the page's thread
@@ -313,22 +333,39 @@ class Explorer(pn.viewable.Viewer):
             if before is not None:
                 yield replace(before, course=((0.0, stage, before.fit.evidence),), done=False)
 
-        like = None if before is None else before.fit.cells[~study.scoring]
-        course: tuple = ()
+        course: list[tuple[float, str, Evidence]] = []
+
+        def frame(fit: Fit, stage: str, done: bool = False) -> Frame:
+            sampled = None if len(fit.cells) == len(rows) else self._preview[1]
+            baseline = self._baseline(study, model, compute=done)
+            course.append((time.perf_counter() - start, stage, fit.evidence))
+            return Frame(
+                settings, fit, baseline, tuple(course), done, rows, self._restating, sampled
+            )
+
+        # A large table is trained and previewed on samples, and counted whole only at the end.
+        whole, like = study.training.whole, None
+        if self._cells is not None:
+            like = self._cells[self._described]
         due, stale = time.perf_counter() + self._first_frame_after, True
-        for step in model.iter_prepared(study.training, like):
+        for step in model.iter_prepared(self._training, like):
             stale |= step.changed
-            if not step.done and time.perf_counter() < due:
+            if not step.done and (time.perf_counter() < due or before is None):
                 continue
             if stale:
-                fit, stale = self._fit(study, model, settings), False
-            if step.done and not course and self._baseline(study, model, compute=False) is None:
-                course = ((time.perf_counter() - start, "comparing", fit.evidence),)
-                yield Frame(settings, fit, None, course, False, rows, self._restating)
-            baseline = self._baseline(study, model, compute=step.done)
-            course = (*course, (time.perf_counter() - start, step.stage, fit.evidence))
-            yield Frame(settings, fit, baseline, course, step.done, rows, self._restating)
+                fit, stale = self._fit(self._preview[0], model, settings), False
+            if not step.done:
+                yield frame(fit, step.stage)
             due = time.perf_counter() + _BETWEEN_FRAMES
+        if whole is not None:
+            yield frame(fit, "counting all rows")
+            fit = self._fit(study, model.tallied(whole), settings)
+        self._cells = fit.cells
+        if self._baseline(study, model, compute=False) is None and (
+            whole is not None or not course
+        ):
+            yield frame(fit, "comparing")
+        yield frame(fit, "done", True)
 
     def _publish(self, frame: Frame) -> None:
         before, choice = vars(self).get("frame"), self.choice

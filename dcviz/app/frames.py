@@ -23,6 +23,8 @@ class Frame:
         (seconds, stage, evidence) for each step of this fit so far.
     rows, restating
         The input that the study encodes, and the features that give the target away.
+    sampled
+        If the fit is a preview on some of a large table's rows, their positions.
     """
 
     settings: dict[str, Any]
@@ -32,6 +34,7 @@ class Frame:
     done: bool
     rows: Rows
     restating: list[str]
+    sampled: Ints | None = None
 
     @property
     def trade_off_setting(self) -> str:
@@ -53,8 +56,10 @@ class Choice:
     rows: Mask | None = None
 
     def mask(self, frame: Frame) -> Mask:
-        """Tell for each row of the table whether it is selected."""
-        chosen = np.ones(len(frame.fit.labels), bool) if self.rows is None else self.rows.copy()
+        """Tell for each row of the frame's fit whether it is selected."""
+        chosen = np.ones(len(frame.fit.labels), bool)
+        if self.rows is not None:
+            chosen &= self.rows if frame.sampled is None else self.rows[frame.sampled]
         if self.cluster is not None:
             chosen &= frame.fit.labels == self.cluster
         if self.classes is not None:

@@ -67,8 +67,11 @@ class TablePanel:
         target, rows = frame.study.training.target, None if choice is None else choice.mask(frame)
         assert target is not None
         self._column_of = drawing.table(self._plot, frame.fit, self.menu.value, rows)
+        evidence = frame.fit.evidence
+        flattered = evidence.trained > 1.3 * evidence.score + 0.05 * evidence.ceiling
         self._title.value = text.caption(
-            f"{self._explorer.group_name.title()}s × {text.text(target.name, 40)}"
+            f"{self._explorer.group_name.title()}s × {text.text(target.name, 40)}",
+            "training rows flatter it" * flattered,
         )
 
     def _tapped(self, event: Tap) -> None:
@@ -138,7 +141,10 @@ class RowsPanel:
         """Show the first of the selected rows, or of the table."""
         positions = np.flatnonzero((choice or Choice()).mask(frame))
         first = positions[: text.SHOWN_ROWS]
-        rows, clusters = self._explorer.source.rows(first), frame.fit.labels[first]
+        rows, clusters = (
+            self._explorer.source.rows(first if frame.sampled is None else frame.sampled[first]),
+            frame.fit.labels[first],
+        )
         self._pane.value = text.rows_table(
             rows,
             clusters,

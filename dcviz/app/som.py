@@ -73,7 +73,7 @@ class MapExplorer(GridExplorer):
 
     def _prelude(self, study: Study, model: Any) -> Iterator[str]:
         """Fit the density, unless the last one still serves."""
-        fitting = model.estimate_density(study.training, reuse=True, warn=False)
+        fitting = model.estimate_density(self._training, reuse=True, warn=False)
         try:
             while True:
                 next(fitting)

@@ -66,6 +66,8 @@ def headline(finding: Finding, frame: Frame, failure: str | None) -> str:
         return error(failure, "The last good fit is shown below.")
     seconds, stage, _ = frame.course[-1]
     status = f"settled, {seconds:.1f} s" if frame.done else f"{stage}…"
+    if frame.sampled is not None:
+        status = f"preview on {len(frame.sampled):,} rows · {status}"
     tooltip = (
         "How much knowing a row's cluster tells about its target. One bit halves the "
         "possibilities; 0 is chance. The ± is one standard error."

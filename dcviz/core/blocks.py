@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Two float32 arrays of this many cells stay inside a 1 MiB level-2 cache.
-BLOCK_CELLS = 96_000
+# A float32 array of this many cells stays inside a 1 MiB level-2 cache.
+BLOCK_CELLS = 200_000
 _MIN_BLOCK_ROWS = 256
 
 
@@ -49,6 +49,7 @@ class _SharedLimit:
 
 
 _shared_limit = _SharedLimit()
+_state = threading.local()
 
 
 @contextmanager
@@ -92,8 +93,8 @@ def row_slices(n_rows: int, width: int) -> list[slice]:
 
 def map_blocks(function: Callable[[Item], Result], blocks: Sequence[Item]) -> list[Result]:
     """Apply `function` to each block on all cores, and return the results in order."""
-    if len(blocks) == 1:
-        return [function(blocks[0])]
+    if len(blocks) == 1 or getattr(_state, "inside", False):  # the cores are taken already
+        return [function(block) for block in blocks]
     results: dict[int, Result] = {}
     tickets = iter(range(len(blocks)))
     lock = threading.Lock()
@@ -104,7 +105,11 @@ def map_blocks(function: Callable[[Item], Result], blocks: Sequence[Item]) -> li
                 index = next(tickets, None)
             if index is None:
                 return
-            results[index] = function(blocks[index])
+            _state.inside = True
+            try:
+                results[index] = function(blocks[index])
+            finally:
+                _state.inside = False
 
     with single_blas_thread():
         n_helpers = min(_n_cores(), len(blocks)) - 1

@@ -8,7 +8,7 @@ from dcviz.core import resize
 from dcviz.core.chart import VoronoiChart, closest_voronoi
 from dcviz.core.kmeans import kmeans, lloyd
 from dcviz.core.marginals import cell_means
-from dcviz.core.objective import Criterion, SoftLoss
+from dcviz.core.objective import Criterion, Posterior, SoftLoss, near_borders
 from dcviz.core.optimize import Solver, descend
 from dcviz.core.partition import hard_memberships, row_sums, soft_memberships, voronoi_planes
 from dcviz.core.sample import Sample
@@ -78,10 +78,14 @@ class Moves:
         sharpness = self.sharpness(prototypes.shape[1], smoothing)
         return VoronoiChart(prototypes, self.whitener, sharpness, self.criterion.vq_weight)
 
-    def climb(self, prototypes: Floats, smoothing: float, n_steps: int) -> Floats:
+    def climb(
+        self, prototypes: Floats, smoothing: float, n_steps: int, posterior: Posterior | None = None
+    ) -> Floats:
         """Follow the gradient of the smoothed criterion. Rivals share one run of the solver."""
         chart = self.chart(prototypes, smoothing)
-        soft_loss = SoftLoss(self.sample, self.criterion, prototypes)
+        if posterior is None and len(prototypes) == 1 and len(self.sample) > 30_000:
+            posterior = near_borders(self.sample, self.criterion, chart(chart.start)[0])
+        soft_loss = SoftLoss(self.sample, self.criterion, prototypes, posterior)
 
         def loss(position: Floats) -> tuple[float, Floats]:
             planes, moved, pull_back = chart(position)

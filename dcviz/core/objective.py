@@ -1,5 +1,6 @@
 """The objective of discriminative clustering, and its gradient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,17 @@ from scipy.special import digamma, gammaln
 
 from dcviz.core.blocks import map_blocks
 from dcviz.core.marginals import MARGINALS
-from dcviz.core.partition import pull_back, soft_memberships, voronoi_planes
-from dcviz.core.sample import Sample
+from dcviz.core.partition import logits, pull_back, soft_memberships, voronoi_planes
+from dcviz.core.sample import Block, Sample
 from dcviz.core.scores import entropy
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Mask
 
 # Memberships wait between the two passes up to this many cells, and are recomputed beyond it.
 _KEPT_CELLS = 32_000_000
+# A row whose cell leads by this many logits adds nothing to a gradient, nor will a few steps on.
+_DEEP = 10
+
+Posterior = Callable[[Floats], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -62,43 +67,79 @@ class Criterion:
 class SoftPosterior:
     """MAP_DC of smoothed cells: one pass over the rows to count, and one to carry slopes back."""
 
-    def __init__(self, sample: Sample, criterion: Criterion, shape: tuple[int, ...]) -> None:
+    def __init__(
+        self, sample: Sample, criterion: Criterion, shape: tuple[int, ...], keep: bool = True
+    ) -> None:
         self._criterion = criterion
         width = int(np.prod(shape))
         self._blocks = sample.blocks(width)
-        keep = width * len(sample) <= _KEPT_CELLS
+        keep &= width * len(sample) <= _KEPT_CELLS
         self._kept = [
             np.empty((*shape, block.x.shape[0]), np.float32) if keep else None
             for block in self._blocks
         ]
 
-    def __call__(self, planes: Floats) -> tuple[Floats, Floats]:
-        """Return MAP_DC and its gradient by `planes`."""
+    def counts(self, planes: Floats) -> Floats:
+        """Return the soft table."""
         planes = planes.astype(np.float32)
-        indices = range(len(self._blocks))
 
         def count(index: int) -> Floats:
             block = self._blocks[index]
             return block.count(soft_memberships(planes, block.x, self._kept[index])[0])
 
-        table = np.add.reduce(map_blocks(count, indices))
-        slope = self._criterion.slope(table)
-        slope -= slope.max(axis=-2, keepdims=True)  # changes nothing, and spares float32's digits
+        return np.add.reduce(map_blocks(count, range(len(self._blocks))))
+
+    def carried_back(self, planes: Floats, slope: Floats) -> Floats:
+        """Turn a derivative by the table that `counts` last gave into one by `planes`."""
+        planes = planes.astype(np.float32)
+        slope = slope - slope.max(axis=-2, keepdims=True)  # changes nothing, and spares digits
 
         def carry_back(index: int) -> Floats:
             block, y = self._blocks[index], self._kept[index]
             y = soft_memberships(planes, block.x)[0] if y is None else y
             return pull_back(y, block.spread(slope), block.weighted_x)
 
-        gradient = np.add.reduce(map_blocks(carry_back, indices))
-        return self._criterion.log_posterior(table), gradient
+        return np.add.reduce(map_blocks(carry_back, range(len(self._blocks))))
+
+    def __call__(self, planes: Floats) -> tuple[Floats, Floats]:
+        """Return MAP_DC and its gradient by `planes`."""
+        table = self.counts(planes)
+        return self._criterion.log_posterior(table), self.carried_back(
+            planes, self._criterion.slope(table)
+        )
+
+
+def near_borders(sample: Sample, criterion: Criterion, planes: Floats) -> Posterior:
+    """Return `SoftPosterior` for small moves of one rival: rows deep in a cell are counted once."""
+
+    def is_deep(block: Block) -> Mask:
+        logit = logits(planes[0], block.x)
+        return np.asarray(np.sum(logit > logit.max(axis=0) - _DEEP, axis=0, dtype=np.int16) == 1)
+
+    deep = np.concatenate(map_blocks(is_deep, sample.blocks(planes.shape[1])))
+    if not 0.3 < deep.mean() < 1:
+        return SoftPosterior(sample, criterion, planes.shape[:-1])
+    settled = sample.take(deep).table(planes)
+    near = SoftPosterior(sample.take(~deep), criterion, planes.shape[:-1])
+
+    def posterior(moved: Floats) -> tuple[Floats, Floats]:
+        table = settled + near.counts(moved)
+        return criterion.log_posterior(table), near.carried_back(moved, criterion.slope(table))
+
+    return posterior
 
 
 class SoftLoss:
     """Minus the smoothed criterion, summed over rivals, as a function of planes and prototypes."""
 
-    def __init__(self, sample: Sample, criterion: Criterion, prototypes: Floats) -> None:
-        self._posterior = SoftPosterior(sample, criterion, prototypes.shape[:-1])
+    def __init__(
+        self,
+        sample: Sample,
+        criterion: Criterion,
+        prototypes: Floats,
+        posterior: Posterior | None = None,
+    ) -> None:
+        self._posterior = posterior or SoftPosterior(sample, criterion, prototypes.shape[:-1])
         self._per_nat, self._weight = criterion.per_nat(sample), criterion.vq_weight
         self._marginal = MARGINALS[criterion.marginal](sample, prototypes) if self._weight else None
 

@@ -27,7 +27,7 @@ class _Programs(threading.local):
     """
 
     def __init__(self) -> None:
-        self.exp = self._compile("exp(logit)", "logit")
+        self.normalizer = self._compile("peak + log(total)", "peak", "total")
         self.softmax_back = self._compile("y * (slope - mean)", "y", "slope", "mean")
 
     @staticmethod
@@ -43,10 +43,6 @@ def _run(program: numexpr.interpreter.NumExpr, *operands: Floats, out: Floats) -
     lifted = (operand[None] for operand in operands)
     program(*lifted, out=out, order="K", casting="safe", ex_uses_vml=False)
     return out
-
-
-def _exp(logit: Floats, out: Floats) -> Floats:
-    return _run(_programs.exp, logit, out=out)
 
 
 def _softmax_back(y: Floats, slope: Floats, mean: Floats) -> Floats:
@@ -65,10 +61,10 @@ def soft_memberships(planes: Floats, x: Floats, out: Floats | None = None) -> tu
     peak = logit.max(axis=-2, keepdims=True)
     logit -= peak
     logit.clip(_LOGIT_FLOOR, np.float32(0), out=logit)
-    y = _exp(logit, np.empty_like(logit) if out is None else out)
+    y = np.exp(logit, out=logit if out is None else out)  # numexpr's has no SIMD: 5 times as slow
     total = y.sum(axis=-2, keepdims=True)
     y *= 1 / total
-    return y, (peak + np.log(total))[..., 0, :]
+    return y, _run(_programs.normalizer, peak, total, out=np.empty_like(peak))[..., 0, :]
 
 
 def hard_memberships(planes: Floats, x: Floats) -> Floats:

@@ -22,6 +22,7 @@ _AMPLE_BITS = 50
 # Cells that are crowded into few dimensions have few parameters each, and can take this.
 _SHARPEST = 0.02
 _NEAR_TIE = 0.004
+ROWS_PER_PARAMETER = 300
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,17 @@ def _rows(task: Task, sample: Sample, per_parameter: int, at_least: int) -> Samp
     return sample.thinned(size, task.rng)
 
 
+def _crowded(task: Task, sample: Sample) -> bool:
+    """Tell whether there are more cells than free borders could make, in few dimensions."""
+    width = sample.x.shape[1]
+    return task.n_clusters > width and width < 8
+
+
 def search(task: Task, sample: Sample) -> Iterator[Snapshot]:
     """Search from scratch: choose a recipe, race several starts, and sharpen the winner."""
-    crowded = task.n_clusters > sample.x.shape[1]
-    recipe = Recipe(smoothing=task.smoothing or (_SHARPEST if crowded else LADDER[-1]))
+    recipe = Recipe(
+        smoothing=task.smoothing or (_SHARPEST if _crowded(task, sample) else LADDER[-1])
+    )
     if task.n_clusters == 1:
         yield Snapshot(np.zeros((1, sample.points.shape[1])), recipe, "done", 1)
         return
@@ -124,11 +132,11 @@ def resume(task: Task, sample: Sample, prototypes: Floats, recipe: Recipe) -> It
 def shrinking(tasks: Iterable[Task], sample: Sample) -> Iterator[Floats]:
     """Yield prototypes for tasks of ever fewer clusters, most by merging a cell of the last.
 
-    A fresh search comes first, and again whenever the count has fallen to a quarter.
+    A fresh search comes first, and again whenever the count has more than halved.
     """
     searched = np.inf
     for task in tasks:
-        if task.n_clusters <= searched / 4 or task.n_clusters == 1:
+        if task.n_clusters <= searched / 2.2 or task.n_clusters == 1:
             *_, last = search(task, sample)
             searched, leader, recipe = task.n_clusters, last.prototypes[None], last.recipe
             some = _rows(task, sample, 30, 6000)
@@ -142,7 +150,7 @@ def shrinking(tasks: Iterable[Task], sample: Sample) -> Iterator[Floats]:
             eased = moves.on(some.thinned(2500, task.rng)).climb(
                 merged, recipe.ladder[len(recipe.ladder) // 2], 6
             )
-            leader = moves.best(np.concatenate([moves.climb(eased, recipe.smoothing, 8), merged]))
+            leader = moves.best(np.concatenate([moves.climb(eased, recipe.smoothing, 12), merged]))
         yield leader[0]
 
 
@@ -185,13 +193,18 @@ def _sharpen(
     task: Task, moves: Moves, rivals: Floats, recipe: Recipe, progress: float
 ) -> Iterator[Snapshot]:
     """Go up the ladder on ever more rows, with ever fewer rivals."""
-    everything = moves.on(_rows(task, moves.sample, 200, 50_000))
+    everything = moves.on(_rows(task, moves.sample, ROWS_PER_PARAMETER, 50_000))
     for smoothing in recipe.ladder[1:-1]:
         some = moves.on(_rows(task, everything.sample, 50, 8000))
         rivals = everything.best(np.concatenate([some.climb(rivals, smoothing, 18), rivals[:1]]))
         rivals = some.resized(rivals, task.n_clusters)
         yield Snapshot(rivals[0], recipe, "sharpening", (1 + progress) / 2)
     rivals = everything.best(rivals, 2)
+    if len(everything.sample) > 30_000:  # so many rows repay more steps, most on a part of them
+        some = moves.on(_rows(task, everything.sample, 75, 20_000))
+        rivals = everything.best(
+            np.concatenate([some.climb(rivals[:1], 1.5 * recipe.smoothing, 80), rivals])
+        )
     rivals = np.concatenate([everything.climb(rivals, recipe.smoothing, 22), rivals[:1]])
     yield _finish(everything, rivals, recipe)
 

@@ -74,17 +74,18 @@ class Scaler:
 
     def transform(self, raw: Floats) -> Floats:
         """Return the scaled rows."""
-        scaled = np.empty(raw.shape)
+        scaled = np.empty_like(raw, np.float64)  # in the same order, so that passes are straight
         heavy = np.flatnonzero(~np.isnan(self.tail))
 
         def fill(rows: slice) -> None:
             block = scaled[rows]
-            block[:] = (
-                geography.project(raw[rows], self.projection) if self.projection else raw[rows]
-            )
-            np.copyto(block, self.median, where=np.isnan(block))
-            block[:, heavy] = np.arcsinh((block[:, heavy] - self.median[heavy]) / self.tail[heavy])
-            block -= self.offset
+            own = geography.project(raw[rows], self.projection) if self.projection else raw[rows]
+            if np.isnan(own.min(initial=0)):
+                own = np.where(np.isnan(own), self.median, own)
+            np.subtract(own, self.offset, out=block)
+            if len(heavy):
+                drawn_in = np.arcsinh((own[:, heavy] - self.median[heavy]) / self.tail[heavy])
+                block[:, heavy] = drawn_in - self.offset[heavy]
             block /= self.spread
 
         map_blocks(fill, row_slices(*raw.shape))

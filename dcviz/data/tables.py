@@ -49,7 +49,7 @@ class Table:
     blank: Mask | None = None
     counts: Any = None
 
-    def take(self, rows: Mask | Ints) -> "Table":
+    def take(self, rows: Mask | Ints | slice) -> "Table":
         """Keep the given rows, which from here on are matched by position."""
         by_row = {
             name: own[rows]
@@ -143,6 +143,8 @@ def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
     """
     if isinstance(data, Table):
         return data
+    if hasattr(data, "npartitions"):
+        raise TypeError("A Dask table works in fit, predict and score. Here, pass a sample of it.")
     if sparse.issparse(data):
         raise TypeError(
             "Sparse input needs geometry='sphere' or 'simplex'. For Euclidean cells, make it dense."
@@ -180,24 +182,11 @@ def _with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
     return renamed
 
 
-def _from_xarray(data: xr.Dataset | xr.DataArray, along: Any, column_dim: str) -> Table:
-    if isinstance(data, xr.Dataset):
-        if not data.data_vars:
-            raise ValueError("The table has no columns to cluster by.")
-        template = max(data.values(), key=lambda array: array.ndim)
-        for name, array in data.items():
-            if template.ndim == 0 or not set(array.dims) <= set(template.dims):
-                raise ValueError(
-                    f"The variable {name!r} has the dimensions {array.dims}, and the rows run "
-                    f"along {template.dims}. Keep only variables that share a grid."
-                )
-        columns = {
-            name: array.variable.set_dims(template.sizes).values.ravel()
-            for name, array in data.items()
-        }
-        frame = pd.DataFrame(columns, _index_of(template))
-        named, column_dim = True, _NO_COLUMNS * (template.ndim > 1)
-    else:
+def grid_of(
+    data: xr.Dataset | xr.DataArray, along: Any, column_dim: str
+) -> tuple[xr.DataArray, Any]:
+    """Return an array along the dimensions of the rows, and a DataArray's other dimension."""
+    if isinstance(data, xr.DataArray):
         if data.ndim < 2:
             raise ValueError(
                 f"X has the dimensions {data.dims}, but needs one for rows and one for columns."
@@ -205,10 +194,32 @@ def _from_xarray(data: xr.Dataset | xr.DataArray, along: Any, column_dim: str) -
         free = [dim for dim in data.dims if dim not in getattr(along, "dims", ())] or data.dims
         worded = [dim for dim in free if data.ndim > 2 and data[dim].dtype.kind in "OSUT"]
         other = column_dim if column_dim in free else (worded or free)[-1]
-        template, named = data.isel({other: 0}, drop=True), other in data.indexes
+        return data.isel({other: 0}, drop=True), other
+    if not data.data_vars:
+        raise ValueError("The table has no columns to cluster by.")
+    template = max(data.values(), key=lambda array: array.ndim)
+    for name, array in data.items():
+        if template.ndim == 0 or not set(array.dims) <= set(template.dims):
+            raise ValueError(
+                f"The variable {name!r} has the dimensions {array.dims}, and the rows run "
+                f"along {template.dims}. Keep only variables that share a grid."
+            )
+    return template, None
+
+
+def _from_xarray(data: xr.Dataset | xr.DataArray, along: Any, column_dim: str) -> Table:
+    template, other = grid_of(data, along, column_dim)
+    if isinstance(data, xr.Dataset):
+        columns = {
+            name: array.variable.set_dims(template.sizes).values.ravel()
+            for name, array in data.items()
+        }
+        frame = pd.DataFrame(columns, _index_of(template))
+        named, column_dim = True, _NO_COLUMNS * (template.ndim > 1)
+    else:
         values = data.transpose(..., other).values.reshape(template.size, -1)
         frame = pd.DataFrame(values, _index_of(template), data.get_index(other), copy=False)
-        column_dim = str(other)
+        named, column_dim = other in data.indexes, str(other)
     indexed = any(dim in data.indexes for dim in template.dims)
     table = Table(_with_text_names(frame), named, indexed, template, column_dim)
     if table.gridded and (blank := _masked(frame, data, template)).any():
@@ -230,10 +241,8 @@ def _index_of(template: xr.DataArray) -> pd.Index:
     return pd.MultiIndex.from_product(steps, names=template.dims)
 
 
-def _on_grid(values: Any, table: Table, role: str) -> Any:
+def on_grid(values: Any, grid: Any, role: str) -> Any:
     """Repeat and order an xarray object's values as the cells of a gridded table are."""
-    grid = table.template
-    assert grid is not None
     try:
         values = xr.align(values, grid, join="exact")[0].broadcast_like(grid)
     except ValueError:
@@ -249,7 +258,7 @@ def as_column(values: Any, table: Table, role: str) -> pd.Series:
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, xr.DataArray) and table.gridded:
-        values = pd.Series(_on_grid(values, table, role).values.ravel(), name=values.name)
+        values = pd.Series(on_grid(values, table.template, role).values.ravel(), name=values.name)
         return values.set_axis(table.frame.index).infer_objects()
     if isinstance(values, xr.DataArray) and values.ndim == 1:
         indexed, values = values.dims[0] in values.indexes, values.to_series()
@@ -325,7 +334,7 @@ def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
         data = np.asarray(data, dtype=object if isinstance(data, list) else None)
         data = data[:, None] if data.ndim == 1 else data
     if table is not None and grid is not None and isinstance(data, xr.DataArray | xr.Dataset):
-        data = _on_grid(data, table, "Y")
+        data = on_grid(data, grid, "Y")
     paired = as_table(data, None if table is None else table.template, column_dim)
     if table is None:
         return paired
@@ -344,17 +353,23 @@ def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
     return replace(paired, frame=paired.frame.loc[own], template=None)
 
 
-def as_weights(values: Any, table: Table) -> Floats:
-    """Return weights of mean 1, so that they never count as more evidence than the rows are."""
-    if values is None and table.blank is None:
-        return np.ones(len(table.frame))
+def raw_weights(values: Any, table: Table) -> Floats:
+    """Return checked weights as they were given, and zero for the empty cells of a grid."""
     weights: Floats = np.ones(len(table.frame))
     if values is not None:
         weights = kinds.as_numbers(as_column(values, table, "sample_weight"), "number")
     if table.blank is not None:
         weights = np.where(table.blank, 0, weights)
-    if not np.all(np.isfinite(weights) & (weights >= 0)):
+    if values is not None and not np.all(np.isfinite(weights) & (weights >= 0)):
         raise ValueError("sample_weight has a missing, infinite or negative value.")
+    return weights
+
+
+def as_weights(values: Any, table: Table) -> Floats:
+    """Return weights of mean 1, so that they never count as more evidence than the rows are."""
+    weights = raw_weights(values, table)
+    if values is None and table.blank is None:
+        return weights
     if not weights.any():
         raise ValueError("Every sample_weight is zero. At least one must be positive.")
     weights = weights / weights.max()

@@ -2,7 +2,9 @@
 
 import codecs
 import os
+from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,14 @@ from pandas.api import types
 from pyarrow import compute as pc
 from pyarrow import csv
 
+from dcviz.core.blocks import map_blocks
 from dcviz.data.geography import geometry_of, in_degrees
 from dcviz.data.kinds import holds_collections
 from dcviz.data.saving import replacing
 
-SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".geojson", ".gpkg")
+TEXT_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".geojson", ".gpkg")
+_TEXT_ROWS = 20_000
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 # A spreadsheet would run such a cell. A bare sign or a plain number is harmless.
 _FORMULA = r"^(\s*[=@].|\s*[+-](?:.*[^\d.,\s%+-]|[\d.,\s%]+[+-]))"
@@ -46,12 +51,11 @@ def require_fits(table: pd.DataFrame, path: str | os.PathLike) -> None:
 def write(table: pd.DataFrame, path: str | os.PathLike) -> None:
     """Write a table without its index, in the format of the path's suffix."""
     require_fits(table, path)
-    suffix, geometry = suffix_of(path), geometry_of(table)
-    table = table.rename(columns=str).reset_index(drop=True)
-    table.attrs = {}
-    for name in table.columns.drop([] if geometry is None else [geometry.name]):
-        if (plain := _plain(table[name], nested=suffix == ".parquet")) is not None:
-            table[name] = plain
+    suffix = suffix_of(path)
+    if suffix in TEXT_SUFFIXES:
+        write_parts([table], path)
+        return
+    table = _prepared(table, suffix)
     with replacing(path) as draft:
         if suffix == ".parquet":
             table.to_parquet(draft, index=False)
@@ -61,8 +65,43 @@ def write(table: pd.DataFrame, path: str | os.PathLike) -> None:
         elif suffix == ".gpkg":
             table.to_file(draft, layer="rows")
         else:
-            flat = table if geometry is None else pd.DataFrame(table.to_wkt(rounding_precision=-1))
-            _write_excel(flat, draft) if suffix == ".xlsx" else _write_text(flat, draft, suffix)
+            _write_excel(table, draft)
+
+
+def write_parts(parts: Iterable[pd.DataFrame], path: str | os.PathLike) -> None:
+    """Write tables one below the other, as CSV or TSV."""
+    suffix = suffix_of(path)
+    with (
+        replacing(path) as draft,
+        pa.output_stream(draft, "gzip" if suffix.endswith(".gz") else None) as stream,
+    ):
+        for number, part in enumerate(parts):
+            table, plain = _as_text(_prepared(part, suffix))
+            if number == 0 and not plain:  # without it Excel takes UTF-8 for Latin-1
+                stream.write(codecs.BOM_UTF8)
+            starts = range(0, max(len(table), 1), _TEXT_ROWS)
+            for batch in (starts[i : i + 8] for i in range(0, len(starts), 8)):
+                lines = partial(_lines, table, "\t" if ".tsv" in suffix else ",", number == 0)
+                stream.writelines(map_blocks(lines, batch))
+
+
+def _lines(table: pa.Table, separator: str, headed: bool, start: int) -> pa.Buffer:
+    sink, options = (
+        pa.BufferOutputStream(),
+        csv.WriteOptions(include_header=headed and start == 0, delimiter=separator),
+    )
+    csv.write_csv(table.slice(start, _TEXT_ROWS), sink, options)
+    return sink.getvalue()
+
+
+def _prepared(table: pd.DataFrame, suffix: str) -> pd.DataFrame:
+    geometry, table = geometry_of(table), table.rename(columns=str).reset_index(drop=True)
+    table.attrs = {}
+    for name in table.columns.drop([] if geometry is None else [geometry.name]):
+        if (plain := _plain(table[name], nested=suffix == ".parquet")) is not None:
+            table[name] = plain
+    flat = geometry is not None and suffix in (*TEXT_SUFFIXES, ".xlsx")
+    return pd.DataFrame(table.to_wkt(rounding_precision=-1)) if flat else table
 
 
 def _plain(column: pd.Series, nested: bool) -> pd.Series | None:
@@ -83,10 +122,15 @@ def _plain(column: pd.Series, nested: bool) -> pd.Series | None:
 
 
 def _disarmed(cells: Any) -> Any:
+    if not pc.any(
+        pc.match_substring_regex(pc.unique(pc.utf8_slice_codeunits(cells, 0, 1)), r"[\s=@+-]")
+    ).as_py():
+        return cells
     return pc.replace_substring_regex(cells, f"(?s){_FORMULA}", r"'\1")
 
 
-def _write_text(table: pd.DataFrame, path: Path, suffix: str) -> None:
+def _as_text(table: pd.DataFrame) -> tuple[pa.Table, bool]:
+    """Return a table that is safe to open in a spreadsheet, and whether it is all ASCII."""
     columns, plain = [], True
     for _, column in table.items():
         if column.dtype.kind in "mM":
@@ -99,11 +143,7 @@ def _write_text(table: pd.DataFrame, path: Path, suffix: str) -> None:
             cells = _disarmed(cells)
         columns.append(cells)
     names = _disarmed(pa.array(table.columns.tolist())).to_pylist()
-    with pa.output_stream(path, "gzip" if suffix.endswith(".gz") else None) as stream:
-        if not (plain and "".join(names).isascii()):  # without it Excel takes UTF-8 for Latin-1
-            stream.write(codecs.BOM_UTF8)
-        options = csv.WriteOptions(delimiter="\t" if ".tsv" in suffix else ",")
-        csv.write_csv(pa.table(columns, names), stream, options)
+    return pa.table(columns, names), plain and "".join(names).isascii()
 
 
 def _beyond_excel(cell: object) -> bool:

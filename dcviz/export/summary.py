@@ -38,14 +38,14 @@ def of_finding(finding: Finding) -> list[str]:
     return [*filter(None, lines), *table.attrs.get("notes", ()), *finding.notes(), *_taken(table)]
 
 
-def of_prediction(model: Any, table: pd.DataFrame, labels: Ints) -> list[str]:
-    """Count the rows assigned, and name the columns in which the model had to guess."""
-    sizes = np.bincount(labels[labels >= 0])
+def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:
+    """Give the `counts` of rows with no cluster and in each, and where the model had to guess."""
+    lost, sizes = counts[0], counts[1:]
     lines = [
         f"{sizes.sum():,} rows in {np.count_nonzero(sizes)} clusters; "
         f"the largest has {sizes.max(initial=0):,}."
     ]
-    if lost := np.count_nonzero(labels < 0):
+    if lost:
         lines.append(f"Labelled −1, for want of a location: {lost:,}.")
     if "geometry" in model.result_.attrs:
         return [*lines, *table.attrs.get("notes", ()), *_taken(table)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal
 
@@ -18,8 +19,10 @@ from dcviz.core.scores import contingency
 from dcviz.core.types import Ints
 from dcviz.data import roles
 from dcviz.data.encoding import Encoder
+from dcviz.data.pieces import is_lazy
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_paired, as_table, as_weights
+from dcviz.models import large
 from dcviz.models.base import MOST_CLUSTERS, Clusterer
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training, group_means
@@ -65,6 +68,7 @@ class AssociativeClustering(Clusterer):
     """
 
     bins = None
+    _pairs = True
 
     def __init__(
         self,
@@ -111,7 +115,9 @@ class AssociativeClustering(Clusterer):
         self._require_choice("solver", "lbfgs", "cg")
         self._check_objective_parameters()
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, target: Any = None
+    ) -> Training:
         table = as_table(X, y)
         other = as_paired(y, table)
         weights = as_weights(sample_weight, table) * roles.has_values(other.frame)
@@ -171,12 +177,26 @@ class AssociativeClustering(Clusterer):
 
     def predict_y(self, Y: Any) -> Any:
         """Return the cluster of each row of Y, or -1 where the row has no values."""
-        side = self.y_side_
-        encoder = Encoder.from_dataset(side)
-        table = as_paired(Y, None, encoder.column_dim)
-        raw = encoder.raw(table, "Y's side of the model")
-        labels = nearest(side["prototypes"].values, encoder.scaler.transform(raw))
-        return replace(table, blank=encoder.blank(raw)).answer(labels, "y_cluster")
+        side = self._y_side()
+        if not is_lazy(Y):
+            Y = as_paired(Y, None, side.encoder.column_dim)
+        elif isinstance(Y, xr.DataArray) and side.encoder.columns == [str(Y.name or "y")]:
+            Y = Y.to_dataset(name=Y.name or "y")
+        return self._by_row(Y, side, "y_cluster")
+
+    def _y_side(self) -> large.Side:
+        state = self.y_side_
+        prototypes = state["prototypes"].values
+        how = partial(nearest, prototypes), len(prototypes), "Y's side of the model", _Y
+        return large.Side(Encoder.from_dataset(state), *how)
+
+    def _tallied(self, whole: large.Whole) -> xr.Dataset:
+        result = large.tallied(self.result_, [self._side(), self._y_side()], whole)
+        odds = log_bayes_factor(result["contingency"].values, self.prior)
+        return result.assign_attrs(log_bayes_factor=odds)
+
+    def _rows_needed(self, n_columns: int) -> int:
+        return max(60_000, 100 * int(np.prod(self._shape())))
 
     def _classes(self, y: Any, table: Table) -> Ints:
         return np.ravel(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
@@ -18,14 +19,14 @@ from sklearn.utils import Tags, check_random_state
 from dcviz.core.blocks import on_one_blas_thread
 from dcviz.core.geometry import GEOMETRIES
 from dcviz.core.partition import voronoi_planes, winners, with_offsets
-from dcviz.core.scores import gains, mean_and_error
 from dcviz.core.types import Floats, Ints, Labels
 from dcviz.data.documents import encoder_of
+from dcviz.data.pieces import Piece, Pieces, is_lazy
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_labels, as_weights
+from dcviz.data.tables import Table, as_labels
 from dcviz.data.target import MOST_CLASSES, Bins, Target
-from dcviz.models import storage
-from dcviz.models.steps import Step, progress_bar
+from dcviz.models import large, storage
+from dcviz.models.steps import Step, lazily, progress_bar
 from dcviz.models.training import Training, wrapped
 
 MOST_CLUSTERS = 500
@@ -40,6 +41,10 @@ class Estimator(BaseEstimator, ABC):
     progress: bool
     geographic: bool | Literal["planar"] = False
     geometry: str = "euclidean"
+    # Whether y is a second table.
+    _pairs = False
+    _lazy_table: Any = None
+    _state: Step | xr.Dataset
 
     @abstractmethod
     def _check_parameters(self) -> None:
@@ -64,19 +69,70 @@ class Estimator(BaseEstimator, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Pass the variable that you care about."
             )
-        return self._prepare(X, y, sample_weight, groups)
-
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
-        return Training.prepare(
-            X, y, sample_weight, groups, self.scale, self.bins, self.geographic, self.geometry
+        if not is_lazy(X):
+            table = wrapped(X, y, self.geometry)
+            count, width = table.frame.shape
+            if self.geometry != "euclidean" or count <= 1.5 * self._rows_needed(width):
+                return self._prepare(table, y, sample_weight, groups)
+            pieces = Pieces(Piece.of(table, y, sample_weight, groups, self._pairs))
+        else:
+            pieces = self._lazy_pieces(X, y, sample_weight, groups)
+            width = (
+                len(X)
+                if isinstance(X, xr.Dataset)
+                else min(X.shape)
+                if isinstance(X, xr.DataArray)
+                else X.shape[-1]
+            )
+        seed = int(self._rng().integers(2**31))
+        whole, some, target = large.Whole.sampled(pieces, self._rows_needed(width), self.bins, seed)
+        return self._prepare(some.table, some.y, some.weights, some.groups, target).standing_for(
+            whole
         )
+
+    def _rows_needed(self, n_columns: int) -> int:
+        """Return how many rows the search can use. Of a larger table it gets a sample."""
+        return 60_000
+
+    def _lazy_pieces(self, X: Any, *others: Any, column_dim: str = "") -> Pieces:
+        from dcviz.data.chunked import DaskPieces
+
+        if self.geometry != "euclidean":
+            raise ValueError("A Dask table needs geometry='euclidean'.")
+        return DaskPieces(X, *others, paired=self._pairs, column_dim=column_dim)
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, target: Target | None = None
+    ) -> Training:
+        how = self.scale, self.bins, self.geographic, self.geometry
+        return Training.prepare(X, y, sample_weight, groups, *how, target)
 
     def iter_prepared(self, training: Training, like: Ints | None = None) -> Iterator[Step]:
         """Do `iter_fit` on prepared rows. Clusters are numbered to agree with the labels `like`."""
         self._check_parameters()
-        for step in on_one_blas_thread(self._steps(training, like)):
-            self._state = step.result if step.done else step
-            yield step
+        whole, before = training.whole, dict(vars(self))
+        like = like if like is None or whole is None else like[whole.rows]
+        try:
+            for step in on_one_blas_thread(self._steps(training, like)):
+                if whole is not None:
+                    rough = copy(self)
+                    rough._state = step
+                    step = replace(step, build=lazily(rough._tallied, whole))
+                self._state = step.result if step.done else step
+                yield step
+        except Exception:  # a bad value in a large table may show only in the last pass
+            self.__dict__ = before
+            raise
+
+    def _tallied(self, whole: large.Whole) -> xr.Dataset:
+        """Return the result as all rows of a large table describe it."""
+        return self.result_
+
+    def tallied(self, whole: large.Whole) -> Self:
+        """Return a copy of a model of a sample, with its counts and labels taken from all rows."""
+        model = copy(self)
+        model._state = self._tallied(whole)
+        return model
 
     def iter_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
@@ -101,6 +157,8 @@ class Estimator(BaseEstimator, ABC):
         with progress_bar(self.progress) as report:
             for step in self.iter_fit(X, y, sample_weight, groups):
                 report(step.stage, step.progress)
+        if is_lazy(X):
+            self._lazy_table = X
         return self
 
     @property
@@ -117,6 +175,11 @@ class Estimator(BaseEstimator, ABC):
     def frozen(self) -> Self:
         """Return a copy that keeps the present state while this model trains on."""
         return copy(self)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))  # through `__getstate__`, a pending step would be built
+        twin.__dict__ = dict(vars(self))
+        return twin
 
     @property
     def n_features_in_(self) -> int:
@@ -186,7 +249,7 @@ class Estimator(BaseEstimator, ABC):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
+        state = {k: v for k, v in super().__getstate__().items() if k != "_lazy_table"}
         return state | {"_state": self.result_} if "_state" in state else state
 
 
@@ -228,26 +291,54 @@ class Clusterer(TransformerMixin, Estimator):
 
     @property
     def labels_(self) -> Ints:
-        """The cluster of each training row."""
-        return self.result_["labels"].values
+        """The cluster of each training row; lazy, if the table was."""
+        lazy = self._lazy_table is not None and self.result_.sizes["row"] == 0
+        return self.predict(self._lazy_table) if lazy else self.result_["labels"].values
 
     def fit_predict(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> Any:
         """Fit, and return the cluster of each row."""
         self.fit(X, y, sample_weight, groups)
+        if is_lazy(X):
+            return self.labels_
         return wrapped(X, y, self.geometry).answer(self.labels_.copy(), "cluster")
 
     def predict(self, X: Any) -> Any:
         """Return the cluster of each row. Columns are matched by name; extra ones are ignored."""
-        table, points = self._encode(X)
-        return table.answer(self.assign(points), "cluster")
+        return self._by_row(X, self._side(), "cluster")
 
     def transform(self, X: Any) -> Any:
         """Return the distance from each row to each prototype, in the model's own metric."""
-        table, points = self._encode(X)
         dim = str(self.result_["prototypes"].dims[0])
-        return table.answer(self._distances(points), "distance", **{dim: self.result_[dim].values})
+        side = replace(self._side(), assign=self.portable()._distances)
+        return self._by_row(X, side, "distance", **{dim: self.result_[dim].values})
+
+    def portable(self) -> Self:
+        """Return a copy that later fits leave alone, and that is light to send to a worker."""
+        model = copy(self)
+        model._state, model._lazy_table = (
+            self.result_.isel(row=slice(0), y_row=slice(0), missing_dims="ignore"),
+            None,
+        )
+        return model
+
+    def _side(self) -> large.Side:
+        count, name = len(self.result_["prototypes"]), type(self).__name__
+        return large.Side(encoder_of(self.result_), self.portable().assign, count, name)
+
+    def _by_row(self, X: Any, side: large.Side, name: str, **other_dims: np.ndarray) -> Any:
+        """Return what a side gives each row, in the form that X came in."""
+        if is_lazy(X):
+            from dcviz.data.chunked import answers
+
+            return answers(X, side.answers, name, side.encoder.column_dim, **other_dims)
+        geometry = self.result_.attrs.get("geometry", "euclidean")
+        table = wrapped(X, None, geometry, side.encoder.column_dim)
+        return table.answer(side.answers(table), name, **other_dims)
+
+    def _tallied(self, whole: large.Whole) -> xr.Dataset:
+        return large.tallied(self.result_, [self._side()], whole)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the information gain in bits per row: log2 p(c | cluster) - log2 p(c), averaged.
@@ -256,15 +347,18 @@ class Clusterer(TransformerMixin, Estimator):
         for useless clusters and negative for overfitted ones. Rows with no label, or one that
         training never saw, are skipped.
         """
+        attrs = self.result_.attrs
         if "contingency" not in self.result_:
             raise ValueError("This model was fitted without y, so it has nothing to score.")
-        table, points = self._encode(X, y)
-        clusters = np.ravel(table.answer(self.assign(points), "cluster"))
-        bits = gains(self.result_["contingency"].values, clusters, self._classes(y, table))
-        mean = mean_and_error(bits, as_weights(sample_weight, table))[0]
-        if np.isnan(mean):
+        if is_lazy(X):
+            pieces = self._lazy_pieces(X, y, sample_weight, None, column_dim=attrs["column_dim"])
+            bits, weight = pieces.total(partial(large.scored, model=self.portable()))
+        else:
+            table = wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
+            bits, weight = large.scored(Piece(table, y, sample_weight), self)
+        if weight == 0:
             raise ValueError("No row can be scored: none has a label that was seen in training.")
-        return mean
+        return float(bits / weight)
 
     def _classes(self, y: Any, table: Table) -> Labels:
         return Target.from_dataset(self.result_).labels(as_labels(y, table))

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from copy import copy
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,14 +13,15 @@ from dcviz.core.blocks import single_blas_thread
 from dcviz.core.geometry import GEOMETRIES
 from dcviz.core.objective import Criterion
 from dcviz.core.optimize import Solver
-from dcviz.core.recipes import Recipe, Task
+from dcviz.core.recipes import LADDER, Recipe, Task
 from dcviz.core.scores import entropy
-from dcviz.core.search import Snapshot, challenge, resume, search, shrinking
+from dcviz.core.search import ROWS_PER_PARAMETER, Snapshot, challenge, resume, search, shrinking
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
 from dcviz.models import results, streaming
 from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.models.large import WholePosterior
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
 
@@ -56,6 +57,9 @@ class DiscriminativeClustering(Clusterer):
     solver
         "lbfgs"; "cg", the paper's conjugate gradients; or for Euclidean cells "online", the
         stochastic algorithm that `partial_fit` uses, or "annealing" of the hard partition.
+    refine
+        A large table is searched on a sample. This many gradient steps on all rows then follow,
+        each of two passes or more.
     scale
         "auto" standardizes, draws in heavy tails and flags gaps; "standard" only standardizes;
         None leaves numbers as they are.
@@ -99,6 +103,7 @@ class DiscriminativeClustering(Clusterer):
         geometry: Literal["euclidean", "sphere", "simplex"] = "euclidean",
         geographic: bool | Literal["planar"] = False,
         solver: Literal["lbfgs", "cg", "online", "annealing"] = "lbfgs",
+        refine: int = 0,
         scale: Scale = "auto",
         bins: Bins = "auto",
         warm_start: bool | Literal["challenge"] = False,
@@ -114,6 +119,7 @@ class DiscriminativeClustering(Clusterer):
         self.geometry = geometry
         self.geographic = geographic
         self.solver = solver
+        self.refine = refine
         self.scale = scale
         self.bins = bins
         self.warm_start = warm_start
@@ -122,6 +128,7 @@ class DiscriminativeClustering(Clusterer):
 
     def _check_parameters(self) -> None:
         self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True)
+        self._require_number("refine", 0, 10_000, whole=True)
         self._require_choice("marginal", "vq", "mog")
         self._require_choice("geometry", "euclidean", *GEOMETRIES)
         self._require_choice("solver", "lbfgs", "cg", *other_solvers.SOLVERS)
@@ -132,6 +139,10 @@ class DiscriminativeClustering(Clusterer):
                 "is not geographic."
             )
         self._check_objective_parameters()
+
+    def _rows_needed(self, n_columns: int) -> int:
+        per_parameter = ROWS_PER_PARAMETER * self.n_clusters * (n_columns + 1)
+        return int(max(60_000, min(per_parameter, 30_000_000 // n_columns)))
 
     def _task(self, training: Training, class_weights: Floats | None = None) -> Task:
         if self.equalize == "auto":
@@ -164,6 +175,29 @@ class DiscriminativeClustering(Clusterer):
         carry_on = challenge if self.warm_start == "challenge" or unchosen else resume
         return carry_on(task, sample, start, recipe)
 
+    def _refined(
+        self, training: Training, task: Task, snapshots: Iterator[Snapshot]
+    ) -> Iterator[Snapshot]:
+        whole = training.whole
+        if whole is None or self.refine == 0 or self.n_clusters == 1:
+            yield from snapshots
+            return
+        for last in snapshots:
+            stage = "passes over all rows" if last.progress == 1 else last.stage
+            yield replace(last, progress=last.progress / 10, stage=stage)
+        sample, recipe = training.sample, last.recipe
+        posterior = WholePosterior(
+            whole, training, task.criterion, whole.count / sample.weights.sum()
+        )
+        moves, smoothing = (
+            task.moves(sample, task.scatter(sample), recipe),
+            min(recipe.smoothing, LADDER[0]),
+        )
+        prototypes = moves.tidy(
+            moves.climb(last.prototypes[None], smoothing, self.refine, posterior)
+        )
+        yield replace(last, prototypes=prototypes[0])
+
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         training.require_distinct(self.n_clusters)
         task = self._task(training)
@@ -172,7 +206,7 @@ class DiscriminativeClustering(Clusterer):
         if like is None and earlier is not None:
             like = self.assign(training.points[training.probe])
         last = None
-        for snapshot in self._search(training, task, earlier):
+        for snapshot in self._refined(training, task, self._search(training, task, earlier)):
             if changed := snapshot.prototypes is not last:
                 build = lazily(_result, training, task, snapshot, like)
             last = snapshot.prototypes

@@ -110,6 +110,9 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
     def _new_lattice(self, training: Training) -> Lattice:
         return self._lattice(som.automatic_shape(len(training.sample)))
 
+    def _rows_needed(self, n_columns: int) -> int:
+        return max(60_000, 150 * len(self._lattice((20, 20))))
+
     def _radius(self, space: Space) -> float:
         """A Fisher map has islands of one class, and needs a wider radius to stay ordered."""
         mix = self.fisher_mix if space.metric.fisher else 0
@@ -167,6 +170,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
             units, attrs = space.inward(earlier["prototypes"].values), earlier.attrs
         else:
             training = self.prepare(X, y, sample_weight)
+            training = training.drawn or training
             earlier, lattice = None, self._new_lattice(training)
             space, units, attrs = finish(self._start(training, lattice, None))
         counted, seen = training.weights > 0, attrs.get("rows_seen", 0)

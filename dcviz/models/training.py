@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from dcviz.core.sample import Sample, group_sums
+from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency
 from dcviz.core.types import Floats, Ints, Labels, Mask
 from dcviz.data import geography
@@ -18,6 +18,9 @@ from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_groups, as_labels, as_table, as_weights
 from dcviz.data.target import Bins, Target, main_classes
+from dcviz.models.large import Sums, Whole
+
+_DESCRIBED_ROWS = 12_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class Training:
         In associative clustering, the same rows on the other side.
     blank
         The rows that get no cluster: those without a location, and the empty cells of a grid.
+    whole, drawn
+        For a large table, all its rows, and the sample of them that `sample` is made of. The rows
+        here are then a smaller sample still, for describing a step quickly.
     """
 
     encoder: Any
@@ -47,6 +53,8 @@ class Training:
     paired: "Training | None" = None
     blank: Mask | None = None
     attrs: dict[str, Any] = field(default_factory=dict)
+    whole: Whole | None = None
+    drawn: "Training | None" = None
 
     @classmethod
     def prepare(
@@ -59,6 +67,7 @@ class Training:
         bins: Bins,
         geographic: bool | str = False,
         geometry: str = "euclidean",
+        target: Target | None = None,
     ) -> Self:
         """Check and encode the user's input. Rows of no weight have no say in the encoding."""
         table = wrapped(X, y, geometry)
@@ -70,10 +79,10 @@ class Training:
                 raise ValueError("No row has a location.")
             weights = as_weights(weights * placed, table)
         counted = slice(None) if weights.all() else weights > 0
-        target, classes, left_out = None, np.full(len(weights), -1), {}
+        classes, left_out = np.full(len(weights), -1), {}
         if y is not None:
             column = as_labels(y, table)
-            target = Target.fit(column[counted], bins)
+            target = target or Target.fit(column[counted], bins)
             classes = target.labels(column)
             _require_two_classes(target, classes[counted])
             if table.named and _restates(table.frame.get(target.name), column):
@@ -126,6 +135,23 @@ class Training:
         parts = {name: own[rows] for name in by_row if (own := getattr(self, name)) is not None}
         return replace(self, **parts, paired=self.paired and self.paired.take(rows))
 
+    def standing_for(self, whole: Whole) -> Self:
+        """Return these rows as the sample of a large table."""
+        # Rows of rare classes have small weights, and are kept first.
+        luck = np.random.default_rng(0).random(len(self.weights))
+        shares = np.minimum(
+            _DESCRIBED_ROWS / len(luck) * np.maximum(0.2 / (self.weights + 1e-12), 1), 1
+        )
+        rows = np.flatnonzero(luck < shares)
+
+        def reduced(side: Any, paired: Any) -> Any:
+            few = replace(side, paired=None).take(rows)
+            weights = few.weights / shares[rows]
+            return replace(few, weights=weights / weights.mean(), paired=paired, drawn=side)
+
+        few = reduced(self, self.paired and reduced(self.paired, None))
+        return replace(few, whole=replace(whole, rows=whole.rows[rows]))
+
     @cached_property
     def classes(self) -> Ints:
         """Each row's class, or the main one of several; -1 where there is no label."""
@@ -144,6 +170,8 @@ class Training:
     @cached_property
     def _frame(self) -> tuple[Floats, float, Sample]:
         """The mean, the typical deviation from it, and the rows in those units, for float32."""
+        if self.drawn is not None:
+            return self.drawn._frame
         labelling = self.targets, self.n_classes, self.weights, self.groups
         if self.is_sparse:
             return np.zeros(self.points.shape[1]), 1.0, Sample.of(self.points, *labelling)
@@ -245,16 +273,9 @@ def wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:
 
 def group_means(values: Floats, labels: Ints, count: int, weights: Floats) -> Floats:
     """Return each group's weighted mean of the values that are not NaN; NaN if there are none."""
-    sums, totals = (
-        group_sums(values, labels, count, weights),
-        np.bincount(labels, weights, count)[:, None],
-    )
-    totals = np.tile(totals, values.shape[1])
-    if (gappy := np.isnan(sums).any(axis=0)).any():
-        present = ~np.isnan(values[:, gappy])
-        sums[:, gappy] = group_sums(np.where(present, values[:, gappy], 0), labels, count, weights)
-        totals[:, gappy] = group_sums(present, labels, count, weights)
-    return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+    sums = Sums()
+    sums.add_means("", values, labels, count, weights)
+    return sums.means("")
 
 
 def _restates(column: pd.Series | None, target: pd.Series) -> bool:

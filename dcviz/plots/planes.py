@@ -10,7 +10,7 @@ from dcviz.analysis.profiles import in_units, shorten
 from dcviz.plots import style
 
 PER_PAGE = 6
-_PIXELS, _PITCH = 72, 1.6
+_PIXELS, _PITCH = 72, 2.1
 
 
 class PlanesPlot:
@@ -22,7 +22,7 @@ class PlanesPlot:
             height, "planes", match_aspect=True, min_border=0, **ranges
         )
         plot.axis.visible = False
-        plot.scatter([-0.3, PER_PAGE * _PITCH - 0.3], [0, 2.95], alpha=0)  # holds the frame still
+        plot.scatter([-0.55, PER_PAGE * _PITCH - 0.55], [0, 2.95], alpha=0)  # holds the frame still
         self._relevance = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color="white")
         values = LinearColorMapper(Cividis256, low=0, high=1, nan_color="white")
         self._rows = [style.source("image", "x", "name", "shown") for _ in range(2)]

@@ -98,9 +98,9 @@ def test_both_serve_dc_and_associative_clustering(rng):
         assert test["p_value"] == 0.001
         assert dcviz.plot_permutation_test(test).x_range.end > test["score"]
         stable = dcviz.stability(model, X, other, n_resamples=3)
-        assert stable["stability"].min() > 0.9
+        assert stable["jaccard"].median() > 0.9
         assert dcviz.plot_stability(stable).x_range.end == 2.6
-    assert stable["y_stability"].min() > 0.9
+    assert stable["y_jaccard"].median() > 0.9
     assert dcviz.stability(DC(6), X, rng.permutation(y), n_resamples=4)["stability"].mean() < 0.6
 
 

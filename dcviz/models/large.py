@@ -1,0 +1,318 @@
+"""Tables too large to be worth training on whole: a sample to search on, and passes over all rows.
+
+The functions that run on a piece are the same in memory and on Dask.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dcviz.core.blocks import map_blocks
+from dcviz.core.objective import Criterion, SoftPosterior
+from dcviz.core.sample import Sample, group_sums
+from dcviz.core.scores import contingency, gains
+from dcviz.core.types import Floats, Ints
+from dcviz.data import kinds
+from dcviz.data.pieces import Piece, Pieces, joined, slices
+from dcviz.data.tables import Table, raw_weights
+from dcviz.data.target import MOST_CLASSES, Bins, Target
+
+_PILOT_ROWS = 50_000
+# However large the table, about this many rows of each class are drawn.
+_RAREST = 30
+
+
+@dataclass(frozen=True)
+class _Census:
+    """A piece, and of its rows that have any weight: their count, weight and labels."""
+
+    number: int
+    length: int
+    rows: int
+    weight: float
+    labels: pd.Series | None
+    pilot: pd.Series | None
+
+
+def _census(piece: Piece, n_pilot: int) -> _Census:
+    weights = raw_weights(piece.weights, piece.table)
+    counted = np.flatnonzero(weights)
+    if not isinstance(piece.y, pd.Series):
+        return _Census(piece.number, len(piece), len(counted), float(weights.sum()), None, None)
+    pilot = piece.y.iloc[np.random.default_rng(piece.number).permutation(counted)[:n_pilot]]
+    labels = None
+    if not kinds.holds_collections(pilot) and pilot.nunique() <= MOST_CLASSES:
+        codes, values = kinds.as_categories(piece.y)
+        if len(values) <= 2 * MOST_CLASSES:
+            labels = pd.Series(np.bincount(codes + 1, weights, len(values) + 1)[1:], values)
+    return _Census(piece.number, len(piece), len(counted), float(weights.sum()), labels, pilot)
+
+
+def _target_of(censuses: list[_Census], bins: Bins) -> tuple[Target | None, Floats | None]:
+    """Return the target, and if they are known the weights of its classes and of no class."""
+    if censuses[0].pilot is None:
+        return None, None
+    share = min(len(own.pilot) / own.rows for own in censuses if own.rows and own.pilot is not None)
+    pilot = pd.concat(
+        [
+            own.pilot.iloc[: int(np.ceil(share * own.rows))]
+            for own in censuses
+            if own.pilot is not None
+        ]
+    )
+    if any(own.labels is None for own in censuses):
+        return Target.fit(pilot, bins), None
+    labels = pd.concat([own.labels for own in censuses]).groupby(level=0, sort=False).sum()
+    values = pd.Series(labels.index[labels > 0], name=pilot.name)
+    target = Target.fit(pd.concat([pilot, values.astype(pilot.dtype)]), bins)
+    totals = np.bincount(target.codes(values) + 1, labels[labels > 0], len(target.classes) + 1)[1:]
+    return target, np.append(totals, max(sum(own.weight for own in censuses) - totals.sum(), 0))
+
+
+def _drawn(
+    piece: Piece, target: Target | None, rates: Floats, seed: int, starts: dict[int, int]
+) -> tuple[Piece, Ints]:
+    weights = raw_weights(piece.weights, piece.table)
+    # A row's luck follows from its position, so the sample is the same however rows are cut up.
+    luck = np.random.Generator(np.random.PCG64(seed).advance(starts[piece.number])).random(
+        len(piece)
+    )
+    rows = np.flatnonzero(luck < weights * rates.max())
+    classes = (
+        np.zeros(len(rows), int)
+        if target is None or len(rates) == 1
+        else target.codes(piece.y.iloc[rows])
+    )
+    chance = np.minimum(weights[rows] * rates[classes], 1)
+    rows, chance = rows[luck[rows] < chance], chance[luck[rows] < chance]
+    return replace(piece.take(rows), weights=pd.Series(weights[rows] / chance)), starts[
+        piece.number
+    ] + rows
+
+
+@dataclass(frozen=True)
+class Whole:
+    """All the rows that a sample stands for. `rows` are the sample's positions among them."""
+
+    pieces: Pieces
+    mean_weight: float
+    count: int
+    rows: Ints
+
+    @classmethod
+    def sampled(
+        cls, pieces: Pieces, size: int, bins: Bins, seed: int
+    ) -> tuple[Self, Piece, Target | None]:
+        """Draw about `size` weighted rows, in two passes. Rare classes stay in, as in `Sample`."""
+        censuses = pieces.map(partial(_census, n_pilot=max(_PILOT_ROWS // len(pieces), 20)))
+        weight, count = sum(own.weight for own in censuses), sum(own.rows for own in censuses)
+        if count == 0:
+            raise ValueError("Every sample_weight is zero. At least one must be positive.")
+        target, totals = _target_of(censuses, bins)
+        rates = np.array([size / weight])
+        if totals is not None:
+            roots = np.sqrt(totals)
+            rates = np.maximum(size * roots / roots.sum(), _RAREST) / np.where(
+                totals > 0, totals, np.inf
+            )
+        ends = accumulate(own.length for own in censuses)
+        starts = {own.number: end - own.length for own, end in zip(censuses, ends, strict=True)}
+        draw = partial(_drawn, target=target, rates=rates, seed=seed, starts=starts)
+        drawn, rows = zip(*pieces.map(draw), strict=True)
+        return cls(pieces, weight / count, count, np.concatenate(rows)), joined(list(drawn)), target
+
+
+@dataclass
+class Sums:
+    """Arrays by name that add over pieces, and arrays by row that follow each other."""
+
+    sums: dict[str, Any] = field(default_factory=dict)
+    by_row: dict[str, list[Ints]] = field(default_factory=dict)
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(
+            {name: own + other.sums[name] for name, own in self.sums.items()},
+            {name: own + other.by_row[name] for name, own in self.by_row.items()},
+        )
+
+    def add_means(
+        self, name: str, values: Floats, labels: Ints, count: int, weights: Floats
+    ) -> None:
+        """Keep what the weighted means of the values that are not NaN will need."""
+        sums, totals = (
+            group_sums(values, labels, count, weights),
+            np.bincount(labels, weights, count),
+        )
+        self.sums[name] = np.stack([sums, np.tile(totals[:, None], values.shape[1])])
+        self.sums[f"{name} gaps"] = np.zeros(values.shape[1], int)
+        if (gappy := np.isnan(sums).any(axis=0)).any():
+            present = ~np.isnan(values[:, gappy])
+            for part, own in zip(
+                self.sums[name], (np.where(present, values[:, gappy], 0), present), strict=True
+            ):
+                part[:, gappy] = group_sums(own, labels, count, weights)
+            self.sums[f"{name} gaps"][gappy] = np.count_nonzero(~present[weights > 0], axis=0)
+
+    def means(self, name: str) -> Floats:
+        """Return the means that `add_means` prepared; NaN where there are no values."""
+        sums, totals = self.sums[name]
+        return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+
+
+@dataclass(frozen=True)
+class Side:
+    """One partition of a model: its encoder, how it assigns, and the prefix of its names."""
+
+    encoder: Any
+    assign: Callable[[Floats], Any]
+    count: int
+    model_name: str
+    prefix: str = ""
+
+    def answers(self, table: Table) -> np.ndarray:
+        """Return what `assign` gives each row, a piece at a time; -1 or NaN where it is blank."""
+
+        def answer(piece: Table) -> np.ndarray:
+            *_, values, blank = self.labelled(piece)
+            values[blank] = -1 if values.dtype.kind == "i" else np.nan
+            return values
+
+        cuts = slices(*table.frame.shape)
+        if len(cuts) == 1:
+            return answer(table)
+        whole = replace(table, frame=table.with_coords(self.encoder.sources))
+        return np.concatenate(map_blocks(lambda rows: answer(whole.take(rows)), cuts))
+
+    def labelled(self, table: Table) -> tuple[Floats, Floats, Ints, np.ndarray]:
+        """Return the raw and scaled rows, their labels, and which of them get none."""
+        raw = self.encoder.raw(table, self.model_name)
+        points = self.encoder.scaler.transform(raw)
+        blank = np.zeros(len(table.frame), bool) if table.blank is None else table.blank
+        if self.prefix or self.encoder.scaler.projection:
+            blank = self.encoder.blank(raw) if self.prefix else self.encoder.unplaced(raw)
+        return raw, points, self.assign(points), blank
+
+
+def _tally(
+    piece: Piece, sides: list[Side], target: Target | None, mean_weight: float, by_row: bool
+) -> Sums:
+    found = [
+        side.labelled(table) for side, table in zip(sides, (piece.table, piece.y), strict=False)
+    ]
+    weights = raw_weights(piece.weights, piece.table) / mean_weight
+    weights, tally = weights * ~np.any([own[3] for own in found], axis=0), Sums()
+    for side, (raw, points, labels, blank) in zip(sides, found, strict=True):
+        values = points if side.encoder.scaler.projection else raw
+        tally.add_means(f"{side.prefix}centroids", values, labels, side.count, weights)
+        tally.sums[f"{side.prefix}sizes"] = np.bincount(labels, weights, side.count)
+        tally.by_row[f"{side.prefix}labels"] = [
+            np.where(blank, -1, labels) if by_row else labels[:0].copy()
+        ]
+    labels, count = found[0][2], sides[0].count
+    if len(sides) == 2:
+        tally.add_means("profiles", found[1][0], labels, count, weights)
+        tally.sums["contingency"] = contingency(
+            labels, found[1][2], (count, sides[1].count), weights
+        )
+    elif target is not None:
+        tally.sums["contingency"] = contingency(
+            labels, target.labels(piece.y), (count, len(target.classes)), weights
+        )
+    return tally
+
+
+def tallied(result: xr.Dataset, sides: list[Side], whole: Whole) -> xr.Dataset:
+    """Describe a partition by all rows, in one pass. The labels of a lazy table are not kept."""
+    target = Target.from_dataset(result) if "category" in result.coords else None
+    tally = whole.pieces.total(
+        partial(
+            _tally,
+            sides=sides,
+            target=target,
+            mean_weight=whole.mean_weight,
+            by_row=not whole.pieces.lazy,
+        )
+    )
+    values = {
+        name: own for name, own in tally.sums.items() if name.endswith(("sizes", "contingency"))
+    }
+    values |= {name: np.concatenate(own) for name, own in tally.by_row.items()}
+    values |= {"profiles": tally.means("profiles")} if len(sides) == 2 else {}
+    for side in sides:
+        name, scaler = f"{side.prefix}centroids", side.encoder.scaler
+        values[name] = scaler.inverse(tally.means(name)) if scaler.projection else tally.means(name)
+        values[f"{side.prefix}treatment"] = _recounted(side.encoder, tally.sums[f"{name} gaps"])
+    described = {name: (result[name].dims, own) for name, own in values.items()}
+    return result.drop_vars(values).assign(described)
+
+
+def _recounted(encoder: Any, gaps: Ints) -> np.ndarray:
+    """Put the whole table's counts of gaps in the notes on the columns, for the sample's."""
+    counts = {name: count for name, count in zip(encoder.sources, gaps, strict=True) if count}
+    notes = []
+    for name, note in zip(encoder.columns, encoder.treatments, strict=True):
+        note = re.sub(r"; [\d,]+ missing, filled with the median", "", note)
+        note = re.sub(r"[\d,]+ (missing, with no|rows have no)", r"some \1", note)
+        notes.append(
+            note + (f"; {counts[name]:,} missing, filled with the median" if name in counts else "")
+        )
+    return np.array(notes, object)
+
+
+def scored(piece: Piece, model: Any) -> Floats:
+    """Return a piece's weighted sum of gains in bits, and the weight of the rows that have one."""
+    clusters = np.ravel(model.predict(piece.table))
+    bits = gains(
+        model.result_["contingency"].values, clusters, model._classes(piece.y, piece.table)
+    )
+    weights = raw_weights(piece.weights, piece.table) * ~np.isnan(bits)
+    return np.array([weights @ np.nan_to_num(bits), weights.sum()])
+
+
+class WholePosterior:
+    """`SoftPosterior` over all rows: one pass to count, and one to carry the slopes back.
+
+    Its value and gradient are divided by `share`, to be on the scale of a sample's.
+    """
+
+    def __init__(self, whole: Whole, training: Any, criterion: Criterion, share: float = 1) -> None:
+        self._pieces, self._criterion, self._share = whole.pieces, criterion, share
+        frame = training.centre, training.unit
+        self._pass = partial(
+            _soft_pass, training.encoder, training.target, frame, whole.mean_weight
+        )
+
+    def __call__(self, planes: Floats) -> tuple[Floats, Floats]:
+        """Return MAP_DC and its gradient by `planes`."""
+        table = self._pieces.total(partial(self._pass, planes, None))
+        gradient = self._pieces.total(partial(self._pass, planes, self._criterion.slope(table)))
+        return self._criterion.log_posterior(table) / self._share, gradient / self._share
+
+
+def _soft_pass(
+    encoder: Any,
+    target: Target,
+    frame: tuple,
+    mean_weight: float,
+    planes: Floats,
+    slope: Floats | None,
+    piece: Piece,
+) -> Floats:
+    raw = encoder.raw(piece.table)
+    weights, unplaced = raw_weights(piece.weights, piece.table) / mean_weight, encoder.unplaced(raw)
+    points = (encoder.scaler.transform(raw) - frame[0]) / frame[1]
+    sample = Sample.of(
+        points,
+        target.labels(piece.y),
+        len(target.classes),
+        weights if unplaced is None else weights * ~unplaced,
+    )
+    posterior = SoftPosterior(sample, Criterion(), planes.shape[:-1], keep=False)
+    return posterior.counts(planes) if slope is None else posterior.carried_back(planes, slope)
