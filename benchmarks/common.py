@@ -2,11 +2,14 @@
 
 import argparse
 import statistics
+import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from sklearn import datasets as toys
 
 import dcviz
@@ -88,3 +91,34 @@ def header(*cells):
     print()
     show(*cells)
     print("|---" * len(cells) + "|")
+
+
+def made_up(n_rows, n_columns, n_classes, rows_seed=0):
+    """Return X and y of a kind that nothing was tuned on: skewed columns, and curved classes."""
+    rng, rows = np.random.default_rng(11), np.random.default_rng(rows_seed)
+    X = rows.standard_normal((n_rows, n_columns))
+    hidden = np.tanh(X[:, :12] @ rng.normal(size=(min(n_columns, 12), 6)) / 2)
+    hidden += 0.25 * rows.standard_normal(hidden.shape)
+    centres = rng.uniform(-1, 1, (n_classes, 6))
+    y = (hidden @ centres.T - np.sum(centres**2, axis=1) / 2).argmax(axis=1)
+    X[:, 1::4] = np.exp(X[:, 1::4] / 2)
+    return X, y
+
+
+@contextmanager
+def extra_memory():
+    """Yield a list whose one item ends as the most bytes that the block added to the process."""
+    process, peak, done = psutil.Process(), [0], threading.Event()
+    start = process.memory_info().rss
+
+    def watch():
+        while not done.wait(0.005):
+            peak[0] = max(peak[0], process.memory_info().rss - start)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        watcher.join()

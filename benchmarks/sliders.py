@@ -40,6 +40,23 @@ CASES = {
         {"n_clusters": [68, 72, 60, 50, 70, 40, 70], "vq_weight": [0.1, 0.3, 0.6, 0.2, 0]},
     ),
 }
+_MADE_UP = (
+    "import sys; sys.path.append({root!r})\nfrom benchmarks.common import made_up\nimport pandas as pd\n"
+    "X, y = made_up({rows}, 16, 10)\ntable = pd.DataFrame(X).add_prefix('x')\n"
+    "dcviz.explore(table{roles})"
+)
+for name, (roles, figure, moves) in {
+    "DC": (".assign(y=y), 'y', n_clusters=10", "partition", {"n_clusters": [11, 12, 9, 8, 10]}),
+    "SOM": (
+        ".assign(y=y), 'y', method='som', shape=(20, 20)",
+        "map",
+        {"fisher_mix": [0.7, 0.4, 0.2, 0.6, 0.9]},
+    ),
+    "AC": (", features=list(table)[:8]", "partition", {"n_clusters": [9, 10, 7, 6, 8]}),
+}.items():
+    for rows in (20_000, 1_000_000):
+        code = _MADE_UP.format(root=str(Path(__file__).parent.parent), rows=rows, roles=roles)
+        CASES[f"made up: {name}, {rows:,} rows"] = code, figure, moves
 # The clock stops when the main figure, holding new data, has painted its canvas.
 MOVE = """
 const [figure, setting, value] = argument
@@ -81,6 +98,8 @@ with pages.chromium() as browser, tempfile.TemporaryDirectory() as temporary:
         (folder / "app.py").write_text(f"import dcviz\n{code}.servable()")
         with pages.panel_serve(folder / "app.py") as address:
             measure(pages.Page(browser, address), case, "served")
+        if case.startswith("made up"):
+            continue
         with pages.jupyterlab(folder, [f"import dcviz\n{code}"]) as address:
             page = pages.Page(browser, address)
             page.run_cell(0)

@@ -1,6 +1,6 @@
 """A user's X and y, checked once, and the studies that setting some of them aside gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -80,7 +80,10 @@ class Rows:
     def study(self, model: Estimator, scoring: Mask | None = None) -> Study:
         """Encode all rows by what the others than `scoring` tell."""
         aside = self.scoring() if scoring is None else scoring
-        training = self.take(~aside).prepared(model)
+        if model.samples(self.table):  # rows of no weight have no say, and need not be copied out
+            training = replace(self, weights=self.weights * ~aside).prepared(model)
+        else:
+            training = self.take(~aside).prepared(model)
 
         def side(own: Training, table: Table, targets: Any, paired: Study | None) -> Study:
             raw = own.encoder.raw(table)

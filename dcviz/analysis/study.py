@@ -161,6 +161,8 @@ class Study:
 
     def labels(self, model: Clusterer) -> Ints:
         """Return the cluster of every row, under a model fitted to `training`."""
+        if self.trained and model.result_.sizes["row"] == len(self.weights):
+            return model.labels_ if model.labels_.min() >= 0 else model.assign(self.points)
         if not self.trained or model.result_.sizes["row"] != np.count_nonzero(~self.scoring):
             return model.assign(self.points)
         labels = np.empty(len(self.weights), np.intp)

@@ -287,9 +287,7 @@ class Explorer(pn.viewable.Viewer):
             self._study, self._model = (key, rows, study), fresh
             self._baselines.clear()
             self._training, whole = replace(study.training, whole=None), study.training.whole
-            self._described = np.flatnonzero(~study.scoring)[
-                slice(None) if whole is None else whole.rows
-            ]
+            self._described = ~study.scoring if whole is None else whole.rows
             self._preview = (study, None) if whole is None else study.preview()
             if self.source.coords:
                 self.atlas = Atlas.of(
@@ -359,7 +357,10 @@ class Explorer(pn.viewable.Viewer):
             due = time.perf_counter() + _BETWEEN_FRAMES
         if whole is not None:
             yield frame(fit, "counting all rows")
-            fit = self._fit(study, model.tallied(whole), settings)
+            result, rest = model.tallied(whole), ~study.scoring
+            fit = self._fit(study, model.with_result(result), settings)
+            trained = result.isel(row=rest, y_row=rest, missing_dims="ignore")
+            fit = replace(fit, model=model.with_result(trained))
         self._cells = fit.cells
         if self._baseline(study, model, compute=False) is None and (
             whole is not None or not course

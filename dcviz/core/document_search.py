@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
 from sklearn.preprocessing import normalize
 
 from dcviz.core.density import SoftmaxDensity
@@ -81,6 +80,8 @@ def class_cells(sample: Sample, count: int, rng: np.random.Generator) -> Ints:
     if count == len(present):
         return classes
     if count < len(present):
+        from scipy.cluster.hierarchy import cut_tree, linkage
+
         means = sample.sums(classes, len(present)) / weights[:, None]
         means = normalize(means - weights @ means / weights.sum())
         # Each class stands as many times as its size asks, so that Ward's method evens the groups.

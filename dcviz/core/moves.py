@@ -8,7 +8,7 @@ from dcviz.core import resize
 from dcviz.core.chart import VoronoiChart, closest_voronoi
 from dcviz.core.kmeans import kmeans, lloyd
 from dcviz.core.marginals import cell_means
-from dcviz.core.objective import Criterion, Posterior, SoftLoss, near_borders
+from dcviz.core.objective import Criterion, Posterior, SoftLoss, SoftPosterior, near_borders
 from dcviz.core.optimize import Solver, descend
 from dcviz.core.partition import hard_memberships, row_sums, soft_memberships, voronoi_planes
 from dcviz.core.sample import Sample
@@ -83,8 +83,7 @@ class Moves:
     ) -> Floats:
         """Follow the gradient of the smoothed criterion. Rivals share one run of the solver."""
         chart = self.chart(prototypes, smoothing)
-        if posterior is None and len(prototypes) == 1 and len(self.sample) > 30_000:
-            posterior = near_borders(self.sample, self.criterion, chart(chart.start)[0])
+        posterior = posterior or self._posterior(chart(chart.start)[0])
         soft_loss = SoftLoss(self.sample, self.criterion, prototypes, posterior)
 
         def loss(position: Floats) -> tuple[float, Floats]:
@@ -93,6 +92,25 @@ class Moves:
             return value, pull_back(by_planes, by_prototypes)
 
         return chart(descend(loss, chart.start, n_steps, self.solver))[1]
+
+    def _posterior(self, planes: Floats) -> Posterior:
+        """Return `SoftPosterior` around `planes`, less the rows and columns that it can skip."""
+        used = np.append(self.whitener.scale > 0, True)
+        narrow = np.count_nonzero(~used) > max(len(used) / 2, 16)
+        sample, start = (
+            (self.sample.columns(used), planes[..., used]) if narrow else (self.sample, planes)
+        )
+        if len(planes) == 1 and len(sample) > 30_000:
+            own = near_borders(sample, self.criterion, start)
+        else:
+            own = SoftPosterior(sample, self.criterion, planes.shape[:-1])
+
+        def widened(moved: Floats) -> tuple[Floats, Floats]:
+            gradient = np.zeros(moved.shape)
+            value, gradient[..., used] = own(moved[..., used])
+            return value, gradient
+
+        return widened if narrow else own
 
     def used_axes(self, prototypes: Floats, smoothing: float) -> Floats:
         """Return the whitened directions that the first rival uses, each as long as its use."""

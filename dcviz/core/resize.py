@@ -3,7 +3,7 @@
 import numpy as np
 
 from dcviz.core.objective import Criterion
-from dcviz.core.partition import voronoi_planes
+from dcviz.core.partition import nearest, voronoi_planes
 from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency
 from dcviz.core.types import Floats, Ints
@@ -132,7 +132,7 @@ def revive(
     rng: np.random.Generator,
 ) -> Floats:
     """Replace the prototypes of empty cells by splitting others. The rest keep their places."""
-    labels = np.argmax(sample.x @ voronoi_planes(prototypes).T, axis=1)
+    labels = nearest(prototypes, sample.points)
     alive = np.bincount(labels, minlength=len(prototypes)) > 0
     if alive.all():
         return prototypes

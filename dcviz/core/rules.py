@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from dcviz.core.chart import closest_voronoi
@@ -25,8 +24,11 @@ class Rules:
         self, sample: Sample, scatter: Scatter, n_leaves: int, rng: np.random.Generator
     ) -> None:
         self._sample, self._n_leaves = sample, n_leaves
-        self._columns = np.argsort(scatter.p_values, kind="stable")[:_MOST_COLUMNS]
-        few = sample.take(sample.classes < sample.n_classes).thinned(_MOST_ROWS, rng)
+        count = np.clip(np.count_nonzero(scatter.p_values < 0.01), 16, _MOST_COLUMNS)
+        self._columns = np.argsort(scatter.p_values, kind="stable")[:count]
+        # A tree's time grows with the classes as it does with the rows.
+        size = max(_MOST_ROWS * 25 // max(sample.n_classes, 25), 30 * n_leaves)
+        few = sample.take(sample.classes < sample.n_classes).thinned(size, rng)
         self._tree = DecisionTreeClassifier(
             criterion="entropy", max_leaf_nodes=n_leaves, random_state=0
         ).fit(few.points[:, self._columns], few.classes, few.weights)
@@ -51,6 +53,8 @@ class Rules:
 
     def imitate(self, moves: Moves) -> tuple[Moves, Floats]:
         """Return the moves confined to the tree's columns, and prototypes that mimic its leaves."""
+        from sklearn.linear_model import LogisticRegression
+
         train, leaves = self._sample, self._leaves(self._sample)
         used = self._columns[self._tree.feature_importances_ > 0]
         if len(used) == 0:

@@ -127,6 +127,10 @@ class Sample:
         """Return the same rows at other coordinates."""
         return replace(self, x=_with_ones(points))
 
+    def columns(self, kept: Mask) -> Self:
+        """Keep the given columns of `x`, among which is the last."""
+        return replace(self, x=np.ascontiguousarray(self.x[:, kept]))
+
     def thinned(self, size: int, rng: np.random.Generator) -> Self:
         """Draw about `size` rows, weighted to stand for all of them.
 
@@ -184,6 +188,17 @@ class Sample:
 
 def group_sums(values: Any, labels: Ints, count: int, weights: Floats) -> Floats:
     """Add up the weighted rows of `values`, dense or sparse, that have each label."""
+    if (
+        isinstance(values, np.ndarray)
+        and len(cuts := row_slices(len(values), values.shape[1] // 4)) > 2
+    ):
+        return np.add.reduce(
+            map_blocks(lambda rows: _sums(values[rows], labels[rows], count, weights[rows]), cuts)
+        )
+    return _sums(values, labels, count, weights)
+
+
+def _sums(values: Any, labels: Ints, count: int, weights: Floats) -> Floats:
     members = sparse.csc_array((weights, labels, np.arange(len(labels) + 1)), (count, len(labels)))
     return (members.tocsr() @ values).toarray() if sparse.issparse(values) else members @ values
 

@@ -37,7 +37,10 @@ class Snapshot:
 
 def _rows(task: Task, sample: Sample, per_parameter: int, at_least: int) -> Sample:
     """Thin the sample to what a stage needs; more rows would only repeat the same gradient."""
-    size = max(at_least, per_parameter * task.n_clusters * sample.x.shape[1])
+    width = sample.x.shape[1]
+    if per_parameter < 100:  # an early stage need not pin down every direction of a wide table
+        width = min(width, int(np.sqrt(32 * width)))
+    size = max(at_least, per_parameter * task.n_clusters * width)
     return sample.thinned(size, task.rng)
 
 
@@ -70,9 +73,16 @@ def search(task: Task, sample: Sample) -> Iterator[Snapshot]:
         train, test = some.take(~aside), some.take(aside)
         if test.n_labelled and np.count_nonzero(train.class_weights) > 1:
             scatter = task.scatter(train)
-            moves = task.moves(train, scatter, recipe)
-            rivals = yield from _race(task, moves, scatter, recipe, 0)
-            gain, error = mean_and_error(held_out_gains(train, test, rivals[0]), test.weights)
+            recipes = [recipe]
+            outcomes: list[tuple[float, float, Moves, Floats, Recipe]] = []
+            if 0 < 2 * scatter.relevant.sum() < len(scatter.relevant) - 32:  # most columns idle
+                recipes.insert(0, replace(recipe, screened=True))
+            for own in recipes:
+                moves = task.moves(train, scatter, own)
+                rivals = yield from _race(task, moves, scatter, own, 0.15 * len(outcomes))
+                worth = mean_and_error(held_out_gains(train, test, rivals[0]), test.weights)
+                outcomes.append((*worth, moves, rivals, own))
+            gain, error, moves, rivals, recipe = max(outcomes, key=lambda outcome: outcome[0])
             if (gain - 2 * error) * sample.n_labelled > _AMPLE_BITS * n_parameters:
                 yield from _sharpen(task, moves.on(sample), rivals, recipe, 0.4)
                 return

@@ -190,7 +190,8 @@ class AssociativeClustering(Clusterer):
         how = partial(nearest, prototypes), len(prototypes), "Y's side of the model", _Y
         return large.Side(Encoder.from_dataset(state), *how)
 
-    def _tallied(self, whole: large.Whole) -> xr.Dataset:
+    def tallied(self, whole: large.Whole) -> xr.Dataset:
+        """Return the result as all rows of a large table describe it."""
         result = large.tallied(self.result_, [self._side(), self._y_side()], whole)
         odds = log_bayes_factor(result["contingency"].values, self.prior)
         return result.assign_attrs(log_bayes_factor=odds)

@@ -71,8 +71,8 @@ class Estimator(BaseEstimator, ABC):
             )
         if not is_lazy(X):
             table = wrapped(X, y, self.geometry)
-            count, width = table.frame.shape
-            if self.geometry != "euclidean" or count <= 1.5 * self._rows_needed(width):
+            width = table.frame.shape[1]
+            if not self.samples(table):
                 return self._prepare(table, y, sample_weight, groups)
             pieces = Pieces(Piece.of(table, y, sample_weight, groups, self._pairs))
         else:
@@ -89,6 +89,11 @@ class Estimator(BaseEstimator, ABC):
         return self._prepare(some.table, some.y, some.weights, some.groups, target).standing_for(
             whole
         )
+
+    def samples(self, table: Table) -> bool:
+        """Tell whether a table is so large that the search takes a sample of it."""
+        count, width = table.frame.shape
+        return self.geometry == "euclidean" and count > 1.5 * self._rows_needed(width)
 
     def _rows_needed(self, n_columns: int) -> int:
         """Return how many rows the search can use. Of a larger table it gets a sample."""
@@ -117,21 +122,21 @@ class Estimator(BaseEstimator, ABC):
                 if whole is not None:
                     rough = copy(self)
                     rough._state = step
-                    step = replace(step, build=lazily(rough._tallied, whole))
+                    step = replace(step, build=lazily(rough.tallied, whole))
                 self._state = step.result if step.done else step
                 yield step
         except Exception:  # a bad value in a large table may show only in the last pass
             self.__dict__ = before
             raise
 
-    def _tallied(self, whole: large.Whole) -> xr.Dataset:
+    def tallied(self, whole: large.Whole) -> xr.Dataset:
         """Return the result as all rows of a large table describe it."""
         return self.result_
 
-    def tallied(self, whole: large.Whole) -> Self:
-        """Return a copy of a model of a sample, with its counts and labels taken from all rows."""
+    def with_result(self, result: xr.Dataset) -> Self:
+        """Return a copy with another result."""
         model = copy(self)
-        model._state = self._tallied(whole)
+        model._state, model._lazy_table = result, None
         return model
 
     def iter_fit(
@@ -316,12 +321,9 @@ class Clusterer(TransformerMixin, Estimator):
 
     def portable(self) -> Self:
         """Return a copy that later fits leave alone, and that is light to send to a worker."""
-        model = copy(self)
-        model._state, model._lazy_table = (
-            self.result_.isel(row=slice(0), y_row=slice(0), missing_dims="ignore"),
-            None,
+        return self.with_result(
+            self.result_.isel(row=slice(0), y_row=slice(0), missing_dims="ignore")
         )
-        return model
 
     def _side(self) -> large.Side:
         count, name = len(self.result_["prototypes"]), type(self).__name__
@@ -337,7 +339,8 @@ class Clusterer(TransformerMixin, Estimator):
         table = wrapped(X, None, geometry, side.encoder.column_dim)
         return table.answer(side.answers(table), name, **other_dims)
 
-    def _tallied(self, whole: large.Whole) -> xr.Dataset:
+    def tallied(self, whole: large.Whole) -> xr.Dataset:
+        """Return the result as all rows of a large table describe it."""
         return large.tallied(self.result_, [self._side()], whole)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

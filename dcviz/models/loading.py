@@ -23,5 +23,4 @@ def load(path: str | os.PathLike) -> Any:
     if name not in _HOMES:
         raise ValueError(f"The file holds a {name}, which this dcviz lacks. Upgrade dcviz.")
     model = getattr(import_module(f"dcviz.models.{_HOMES[name]}"), name)().set_params(**parameters)
-    model._state = result
-    return model
+    return model.with_result(result)

@@ -179,7 +179,7 @@ class Training:
         deviations = self.points - centre
         reach = max(deviations.max(), -deviations.min()) or 1.0
         deviations /= reach
-        unit = np.sqrt(np.vdot(deviations, deviations) / deviations.size) or 1.0
+        unit = np.linalg.norm(deviations.ravel("K")) / np.sqrt(deviations.size) or 1.0
         deviations /= unit
         return centre, float(reach * unit), Sample.of(deviations, *labelling)
 

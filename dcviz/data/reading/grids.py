@@ -67,7 +67,12 @@ def of_text(data: bytes, options: Options, notes: list[str]) -> Grid:
         raise ValueError("It is empty.")
     columns = [pa.chunked_array([cells], pa.string()) for cells in _transposed(head, width)]
     if end < len(text):
-        rest = _split(text, end, separator, width, len(head))
+        body = (
+            memoryview(data)[end:]
+            if len(text) == len(data) and text.isascii()
+            else text[end:].encode()
+        )
+        rest = _split(text, body, separator, width, len(head))
         columns = [
             pa.chunked_array([*top.chunks, *below.chunks], pa.string())
             for top, below in zip(columns, rest.columns, strict=True)
@@ -111,11 +116,13 @@ def _transposed(rows: list[list[str]], width: int) -> list[tuple[str, ...]]:
     return list(zip(*(row + [""] * (width - len(row)) for row in rows), strict=True))
 
 
-def _split(text: str, start: int, separator: str, width: int, n_before: int) -> pa.Table:
-    """Split the rows from `start` on. Arrow is several times as fast, but needs even rows."""
-    names, data = [str(number) for number in range(width)], text[start:].encode()
+def _split(
+    text: str, data: bytes | memoryview, separator: str, width: int, n_before: int
+) -> pa.Table:
+    """Split `data`, the text's last rows. Arrow is several times as fast, but needs even rows."""
+    names = [str(number) for number in range(width)]
     schema = pa.schema(dict.fromkeys(names, pa.string()))
-    if separator != " " and (b'"' not in data or f'{separator} "'.encode() not in data):
+    if separator != " " and f'{separator} "' not in text[:3_000_000]:
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),

@@ -30,7 +30,12 @@ class SkippedRowWarning(UserWarning):
 
 def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.ChunkedArray]:
     """Return the cells of the table's rows, by column name."""
-    columns = map_blocks(pc.utf8_trim_whitespace, grid.columns)
+    columns = grid.columns
+
+    def trim(index: int) -> None:  # in place, or the table would be held twice
+        columns[index] = pc.utf8_trim_whitespace(columns[index])
+
+    map_blocks(trim, range(len(columns)))
     filled = np.zeros(len(columns[0]), np.uint16)
     for column in columns:
         filled += pc.binary_length(column).to_numpy() > 0
