@@ -40,9 +40,7 @@ if __name__ == "__main__":
     ):
         rows = da.map_blocks(chunk, chunks=((CHUNK_ROWS,) * CHUNKS, (17,)), meta=np.empty((0, 17)))
         X, y = rows[:, :16], rows[:, 16].astype(int)
-        print(
-            f"{len(X):,} rows, {X.nbytes / 1e9:.1f} GB; the workers have {2 * WORKER_BYTES / 1e9:.1f} GB"
-        )
+        print(f"{len(X):,} rows, {X.nbytes / 1e9:.1f} GB; workers {2 * WORKER_BYTES / 1e9:.1f} GB")
         header("work", "s", "MB sent")
 
         def row(name, work):
@@ -66,6 +64,4 @@ if __name__ == "__main__":
             made_up(1_000_000, 16, 10, rows_seed=0),
         )
         in_memory = dcviz.DiscriminativeClustering(20, progress=False).fit(*first).score(*test)
-        print(
-            f"\nHeld-out score {model.score(*test):.3f}; of a million rows in memory {in_memory:.3f}"
-        )
+        print(f"\nHeld-out score {model.score(*test):.3f}; of a million in memory {in_memory:.3f}")

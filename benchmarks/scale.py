@@ -67,8 +67,10 @@ for name, work in {
 
 DATA = "import numpy as np; X = np.random.default_rng(0).normal(size=(500, 8))"
 header("a new process, with a fit of 500 rows", "s")
+OURS = "import dcviz; dcviz.DiscriminativeClustering(4).fit(X, X[:, 0] > X[:, 1])"
 for name, code in {
-    "dcviz": "import dcviz; dcviz.DiscriminativeClustering(4).fit(X, X[:, 0] > X[:, 1])",
+    "dcviz": f"import sys; sys.modules['dask'] = None; {OURS}",
+    "dcviz with Dask installed, which xarray then imports": OURS,
     "scikit-learn and xarray": "import xarray, sklearn.cluster; sklearn.cluster.KMeans(4).fit(X)",
 }.items():
     show(

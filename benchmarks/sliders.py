@@ -41,7 +41,8 @@ CASES = {
     ),
 }
 _MADE_UP = (
-    "import sys; sys.path.append({root!r})\nfrom benchmarks.common import made_up\nimport pandas as pd\n"
+    "import sys; sys.path.append({root!r})\nfrom benchmarks.common import made_up\n"
+    "import pandas as pd\n"
     "X, y = made_up({rows}, 16, 10)\ntable = pd.DataFrame(X).add_prefix('x')\n"
     "dcviz.explore(table{roles})"
 )
@@ -52,7 +53,11 @@ for name, (roles, figure, moves) in {
         "map",
         {"fisher_mix": [0.7, 0.4, 0.2, 0.6, 0.9]},
     ),
-    "AC": (", features=list(table)[:8]", "partition", {"n_clusters": [9, 10, 7, 6, 8]}),
+    "AC": (
+        ", method='ac', features=list(table)[:8]",
+        "partition",
+        {"n_clusters": [9, 10, 7, 6, 8]},
+    ),
 }.items():
     for rows in (20_000, 1_000_000):
         code = _MADE_UP.format(root=str(Path(__file__).parent.parent), rows=rows, roles=roles)

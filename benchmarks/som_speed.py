@@ -7,7 +7,7 @@ from fastersom import SOM
 from sklearn.metrics import pairwise_distances_argmin_min
 
 import dcviz
-from benchmarks.common import bundled, header, median_time, show
+from benchmarks.common import bundled, header, made_up, median_time, show, timed
 
 table, y = bundled("letter")
 X = ((table - table.mean()) / table.std(ddof=0)).to_numpy(np.float32)
@@ -46,3 +46,10 @@ times = [median_time(run, repeats=3) for run in runs.values()]
 for (name, run), seconds in zip(runs.items(), times, strict=True):
     error = pairwise_distances_argmin_min(X, np.reshape(run(), (400, 16)))[1].mean()
     show(name, f"{seconds:.3f}", f"{seconds / times[0]:.1f}", f"{error:.3f}")
+
+X = made_up(1_000_000, 16, 10)[0].astype(np.float32)
+header("1,000,000 rows", "seconds", "Euclidean distance to the nearest unit")
+for name, run in {"dcviz": lambda: ours(0), "fastersom": with_fastersom}.items():
+    seconds, units = timed(run)
+    error = pairwise_distances_argmin_min(X, np.reshape(units, (400, 16)))[1].mean()
+    show(name, f"{seconds:.2f}", f"{error:.3f}")

@@ -115,6 +115,12 @@ def winners(planes: Floats, x: Floats) -> Ints:
     normals = np.ascontiguousarray(planes[:, :-1].T)
 
     def assign(rows: slice) -> Ints:
+        if len(planes) <= 64 and isinstance(x, np.ndarray):  # argmax is slow along short rows
+            scores = normals.T @ x[rows].T
+            scores += planes[:, -1:]
+            falling = np.arange(len(planes), dtype=np.uint8)[::-1, None]
+            first = ((scores == scores.max(axis=0)) * falling).max(axis=0)
+            return len(planes) - 1 - first.astype(np.intp)
         scores = x[rows] @ normals
         scores += planes[:, -1]
         return scores.argmax(axis=1)

@@ -17,6 +17,9 @@ from dcviz.data.pieces import Piece, Pieces, Result, is_lazy
 from dcviz.data.tables import Table, as_table, grid_of, on_grid
 
 _FAN_IN = 16
+# Optimized apart, X and y would read their common source twice, on different workers, and would
+# join a frame's partitions each in its own way.
+_AS_IT_IS = {"optimize_graph": False}
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class _Arrays:
         return self.arrays[0].chunks[: self.n_row_axes]
 
     def delayed(self) -> list[Any]:
-        blocks = zip(*(array.to_delayed().ravel() for array in self.arrays), strict=True)
+        blocks = zip(*(array.to_delayed(**_AS_IT_IS).ravel() for array in self.arrays), strict=True)
         return [dask.delayed(self.build)(*own) for own in blocks]
 
 
@@ -103,8 +106,7 @@ class DaskPieces(Pieces):
     def __init__(self, X: Any, *others: Any, paired: bool = False, column_dim: str = "") -> None:
         """`others` are y, the weights and the groups: lazy and chunked as X is, or in memory."""
         arrays = None if _is_frame(X) else _arrays(X, others[0], column_dim)
-        # Optimizing would join each frame's partitions in its own way.
-        own = X.to_delayed(optimize_graph=False) if arrays is None else arrays.delayed()
+        own = X.to_delayed(**_AS_IT_IS) if arrays is None else arrays.delayed()
         if arrays is not None and isinstance(X, xr.DataArray):
             column_dim = str(grid_of(X, others[0], column_dim)[1])
 
@@ -112,7 +114,7 @@ class DaskPieces(Pieces):
             if values is None:
                 return [None] * len(own)
             if _is_frame(values):
-                blocks = values.to_delayed(optimize_graph=False)
+                blocks = values.to_delayed(**_AS_IT_IS)
             elif arrays is not None and not isinstance(values, pd.Series | pd.DataFrame):
                 blocks = _arrays(values, like=arrays).delayed()
             elif is_lazy(values):

@@ -240,7 +240,10 @@ def _read(frame: pd.DataFrame, plan: list[tuple[str, str, str]]) -> Floats:
     for name, indices in flags.items():
         codes = kinds.codes_among(frame[name], [plan[index][2] for index in indices])
         raw[:, indices] = codes[:, None] == np.arange(len(indices))
-    if (infinite := np.isinf(raw)).any():
+    if (
+        not np.isfinite([raw.min(initial=0), raw.max(initial=0)]).all()
+        and (infinite := np.isinf(raw)).any()
+    ):
         row, index = np.argwhere(infinite)[0]
         raise ValueError(
             f"Column {plan[index][0]!r} has infinite values, the first in row {frame.index[row]}. "
