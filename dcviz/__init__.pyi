@@ -5,6 +5,8 @@ from .analysis.resampling import permutation_test as permutation_test
 from .analysis.resampling import stability as stability
 from .analysis.sizing import select_n_clusters as select_n_clusters
 from .app.entry import explore as explore
+from .app.player import play as play
+from .app.player import show as show
 from .data.reading.files import read_table as read_table
 from .data.reading.outline import SkippedRowWarning as SkippedRowWarning
 from .models.associative import AssociativeClustering as AssociativeClustering
@@ -20,6 +22,7 @@ from .plots.evidence import plot_comparison as plot_comparison
 from .plots.evidence import plot_n_clusters as plot_n_clusters
 from .plots.evidence import plot_permutation_test as plot_permutation_test
 from .plots.evidence import plot_stability as plot_stability
+from .plots.metric import plot_metric as plot_metric
 from .plots.of_model import plot_contingency as plot_contingency
 from .plots.of_model import plot_map as plot_map
 from .plots.of_model import plot_partition as plot_partition

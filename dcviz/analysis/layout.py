@@ -161,7 +161,7 @@ def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = No
 
 def on_features(study: Study, features: list[int], prototypes: Floats | None) -> Layout:
     """Lay rows out on two features, or on one with jitter, in the user's units where it can be."""
-    (x_axis, x_of), (y_axis, y_of) = (_feature_axis(study, features[side]) for side in (0, -1))
+    (x_axis, x_of), (y_axis, y_of) = (feature_axis(study, features[side]) for side in (0, -1))
     first, second = features[0], features[-1]
     heights = study.points[:, second]
     if len(features) == 1:
@@ -185,7 +185,7 @@ def on_features(study: Study, features: list[int], prototypes: Floats | None) ->
     return Layout(lambda rows: shown_as(scaled(rows)), (x_axis, y_axis), cells, shown=study.shown)
 
 
-def _feature_axis(study: Study, index: int) -> tuple[Axis, Callable[[Floats], Floats]]:
+def feature_axis(study: Study, index: int) -> tuple[Axis, Callable[[Floats], Floats]]:
     """Return a feature's axis, and the map onto it from the scaled space, which is linear."""
     encoder = study.training.encoder
     scaler, role, title = (

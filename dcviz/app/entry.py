@@ -1,17 +1,13 @@
 """`dcviz.explore`."""
 
 import os
-import sys
 from typing import Any
-
-import panel as pn
 
 from dcviz.analysis.plan import choose_method
 from dcviz.app.methods import EXPLORERS
+from dcviz.app.notebook import load_scripts
 from dcviz.app.tables import Roles
 from dcviz.app.workbench import Workbench, sheet_of
-
-_loading_cells: set[str | None] = set()
 
 
 def explore(
@@ -85,19 +81,5 @@ def explore(
         shown = EXPLORERS[method](
             table, **roles, boundary=boundary, weights=weights, groups=groups, **settings
         )
-    _load_scripts()
+    load_scripts()
     return shown
-
-
-def _load_scripts() -> None:
-    """In a notebook, put Panel's scripts in the output, so that no network is needed.
-
-    That is done once, and again if the same cell is rerun, since rerunning clears its output.
-    """
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not hasattr(shell, "kernel") or pn.state.served:
-        return
-    cell = shell.get_parent().get("metadata", {}).get("cellId")  # type: ignore[union-attr]
-    if not pn.extension._loaded or (cell is not None and cell in _loading_cells):
-        _loading_cells.add(cell)
-        pn.extension(inline=True)

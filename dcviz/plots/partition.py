@@ -1,9 +1,13 @@
 """Rows on a plane, coloured by cluster, with the cells' borders where they are exact."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 from bokeh.models import CustomJSHover, HoverTool
+from bokeh.plotting import figure
 
+from dcviz.analysis.layout import Axis
 from dcviz.analysis.profiles import shorten
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.plots import style
@@ -49,8 +53,10 @@ class PartitionPlot:
         )
         plot.add_tools(hover)
 
-    def update(self, rows: xr.Dataset, colours: Ints, selected: Mask | None = None) -> None:
-        """Draw the rows in their clusters' `colours`, dimming those that are not `selected`."""
+    def update(
+        self, rows: xr.Dataset, colours: Ints, selected: Mask | None = None, by_class: bool = False
+    ) -> None:
+        """Draw the rows in their clusters' `colours` or `by_class`, dimming the unselected."""
         positions, clusters = rows["position"].values, rows["cluster"].values
         self._fit(
             positions,
@@ -60,7 +66,7 @@ class PartitionPlot:
         self._rows.data = {
             "x": positions[:, 0].astype(np.float32),
             "y": positions[:, 1].astype(np.float32),
-            "colour": colours[clusters],
+            "colour": style.type_index(rows["category"].values) if by_class else colours[clusters],
             "cluster": clusters.astype(np.uint16),
             "category": rows["category"].values.astype(np.uint16),
             "alpha": np.full(len(clusters), 0.7, np.float32)
@@ -83,9 +89,7 @@ class PartitionPlot:
             "colour": colours[present],
             "number": [str(k) for k in present],
         }
-        for axis, wanted in zip(self.figure.axis, rows.attrs["axes"], strict=True):
-            axis.axis_label = _title(wanted.title)
-            style.set_ticks(axis, wanted.ticks)
+        label_axes(self.figure, rows.attrs["axes"])
         self._positions, self._clusters = positions, clusters
 
     def _fit(self, positions: Floats, refit: bool) -> None:
@@ -114,6 +118,13 @@ class PartitionPlot:
             if distances.min() < 0.03:
                 return int(clusters[distances.argmin()])
         return None
+
+
+def label_axes(plot: figure, axes: Sequence[Axis]) -> None:
+    """Give a figure's two axes their titles and ticks."""
+    for axis, wanted in zip(plot.axis, axes, strict=True):
+        axis.axis_label = _title(wanted.title)
+        style.set_ticks(axis, wanted.ticks)
 
 
 def _title(text: str) -> str:

@@ -1,0 +1,76 @@
+"""The Fisher metric of two features, as ellipses over the density."""
+
+from typing import Any
+
+import numpy as np
+from bokeh.models import ColumnDataSource, HoverTool, LinearColorMapper, NumeralTickFormatter
+from bokeh.plotting import figure
+
+from dcviz.analysis import layout
+from dcviz.analysis.profiles import shorten
+from dcviz.analysis.study import Study
+from dcviz.plots import style
+from dcviz.plots.partition import label_axes
+
+_PIXELS, _ELLIPSES = 160, 13
+
+
+def plot_metric(
+    model: Any, X: Any, y: Any = None, *, category: Any = None, height: int = 440
+) -> figure:
+    """Draw a learning metric of two numeric features over p(`category` | x), and the rows.
+
+    Every ellipse holds the points within one and the same mixed distance of its centre. It is
+    short along the directions in which the target changes.
+    """
+    study = Study.of_model(model, X, y, None)[0]
+    metric = model.space.metric if hasattr(model, "space") else None
+    if metric is None or metric.density is None or study.training.encoder.roles != ["number"] * 2:
+        raise ValueError("plot_metric needs a learning metric of exactly two numeric features.")
+    names = [str(name) for name in model.result_["category"].values]
+    if category is not None and str(category) not in names:
+        raise ValueError(f"category must be one of {', '.join(map(repr, names[:12]))}.")
+    chosen = len(names) - 1 if category is None else names.index(str(category))
+    low, high = study.points.min(axis=0), study.points.max(axis=0)
+    axes, maps = zip(*(layout.feature_axis(study, index) for index in (0, 1)), strict=True)
+
+    def grid(count: int) -> np.ndarray:
+        steps = (np.arange(count) + 0.5) / count
+        return model.space.inward(
+            low + (high - low) * np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+        )
+
+    def shown(scaled: np.ndarray) -> list[np.ndarray]:
+        return [maps[index](scaled[..., index]) for index in (0, 1)]
+
+    plot = style.blank_figure(
+        height, "metric", title=style.plain(f"p({shorten(names[chosen], 40)} | x)")
+    )
+    plot.title.update(**style.text_style(size=12) | {"text_font": style.FONT})
+    (left, right), (bottom, top) = shown(np.array([low, high]))
+    plot.x_range.update(start=left, end=right)
+    plot.y_range.update(start=bottom, end=top)
+    mapper = LinearColorMapper(style.SEQUENTIAL[:40], low=0, high=1)
+    shares = metric.density.probabilities(grid(_PIXELS))[:, chosen].reshape(_PIXELS, -1)
+    image = plot.image(
+        [shares.astype(np.float32)], left, bottom, right - left, top - bottom, color_mapper=mapper
+    )
+    plot.add_tools(HoverTool(renderers=[image], tooltips="@image{0%}"))
+    style.colour_bar(plot, mapper, formatter=NumeralTickFormatter(format="0%"))
+    rows = dict(zip("xy", shown(study.points[study.shown]), strict=True))
+    rows["colour"] = np.where(study.classes[study.shown] == chosen, "#08306b", "#9aa5b1")
+    plot.scatter(
+        "x", "y", color="colour", size=3, alpha=0.5, line_color=None, source=ColumnDataSource(rows)
+    )
+
+    centres = grid(_ELLIPSES)
+    values, vectors = np.linalg.eigh(
+        metric.euclidean * np.eye(2) + metric.fisher * metric.matrices(centres)
+    )
+    radii = 0.45 * (high - low).min() / _ELLIPSES * np.sqrt(values.min() / values)
+    turns = np.linspace(0, 2 * np.pi, 32)
+    rings = np.c_[np.cos(turns), np.sin(turns)] * radii[:, None] @ vectors.mT
+    xs, ys = shown((centres * model.space.unit + model.space.centre)[:, None] + rings)
+    plot.multi_line(xs.tolist(), ys.tolist(), color="#d55e00", line_width=1.5)
+    label_axes(plot, axes)
+    return plot
