@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test lint docs package
 
 run: $(VENV)/.has-run
 	$(BIN)/dcviz $(ARGS)
@@ -15,6 +15,12 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/mkdocs build --strict
+
+package: $(VENV)/.has-test
+	$(BIN)/python -m tests.installs
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dcviz needs Python 3.11 or newer. Try: make run PYTHON=python3.12")'

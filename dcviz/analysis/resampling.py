@@ -1,7 +1,7 @@
 """Whether a clustering is real: a permutation test of its score, and its clusters' stability."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -29,18 +29,22 @@ def _require_count(name: str, value: Any, most: int) -> None:
         raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
 
 
-def _shuffler(classes: Ints, groups: Ints | None, rng: np.random.Generator) -> Any:
+def _shuffler(count: int, groups: Ints | None, rng: np.random.Generator) -> Callable[[], Ints]:
     """Return a function that draws, for each row, the row whose label it takes.
 
-    Groups with one label each trade labels whole. Otherwise labels move only within groups.
+    Groups trade their labels whole, in shuffled order. One that gets too few uses them again.
     """
     if groups is None:
-        return lambda: rng.permutation(len(classes))
-    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    if np.array_equal(classes, classes[first][group]):
-        return lambda: rng.permutation(first)[group]
-    place = np.argsort(np.argsort(group, kind="stable"))
-    return lambda: np.lexsort((rng.random(len(group)), group))[place]
+        return lambda: rng.permutation(count)
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    starts = np.cumsum(sizes) - sizes
+    rank = np.argsort(np.argsort(group, kind="stable")) - starts[group]
+
+    def shuffle() -> Ints:
+        giver = rng.permutation(len(sizes))[group]
+        return np.lexsort((rng.random(count), group))[starts[giver] + rank % sizes[giver]]
+
+    return shuffle
 
 
 def permuting(fit: Fit, n_permutations: int, seed: Any) -> Generator[float, None, xr.Dataset]:
@@ -63,9 +67,7 @@ def permuting(fit: Fit, n_permutations: int, seed: Any) -> Generator[float, None
 
     if np.isnan(observed := score(slice(None))):
         raise ValueError("Too few rows or groups can be set aside to test on.")
-    shuffle = _shuffler(
-        study.classes[rows], None if study.groups is None else study.groups[rows], rng
-    )
+    shuffle = _shuffler(len(rows), None if study.groups is None else study.groups[rows], rng)
     null = np.empty(n_permutations)
     for number in range(n_permutations):
         null[number] = score(shuffle())
@@ -99,7 +101,7 @@ def permutation_test(
 
     A copy of the model is fitted once, with a fifth of the rows set aside (a third, under 500).
     Their labels are then shuffled. The model never saw them, so the test is exact with no refit.
-    With `groups`, whole groups trade labels if each has one, and else labels move within groups.
+    With `groups`, whole groups trade their labels.
 
     Returns
     -------

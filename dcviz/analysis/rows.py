@@ -58,10 +58,11 @@ class Rows:
         return type(self)(self.table.take(rows), y, self.weights[rows], groups, self.strata[rows])
 
     def at_most(self, count: int) -> Self:
-        """Keep a random sample, if there are more rows than `count`."""
+        """Of more rows than `count`, keep a random sample of those with a label and a weight."""
         if len(self) <= count:
             return self
-        return self.take(np.sort(np.random.default_rng(0).choice(len(self), count, replace=False)))
+        usable = np.flatnonzero((self.strata >= 0) & (self.weights > 0))
+        return self.take(np.sort(np.random.default_rng(0).permutation(usable)[:count]))
 
     def prepared(self, model: Estimator) -> Training:
         """Encode all of the rows for training."""

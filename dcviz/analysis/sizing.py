@@ -39,6 +39,10 @@ def selecting(
     if not given or not all(isinstance(k, Integral) and 1 <= k <= MOST_CLUSTERS for k in given):
         raise ValueError(f"candidates must be whole numbers from 1 to {MOST_CLUSTERS}.")
     counts, folds = sorted(set(map(int, given))), rows.folds(n_folds, model.random_state)
+    if counts[-1] > (fewest := len(rows) - max(map(np.count_nonzero, folds))):
+        raise ValueError(
+            f"A fold trains on {fewest} rows, so candidates cannot go to {counts[-1]}."
+        )
     scores, errors = np.empty((2, len(counts), len(folds)))
     for fold, test in enumerate(folds):
         study = rows.study(model, test)

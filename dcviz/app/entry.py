@@ -8,6 +8,9 @@ from dcviz.app.methods import EXPLORERS
 from dcviz.app.notebook import load_scripts
 from dcviz.app.tables import Roles
 from dcviz.app.workbench import Workbench, sheet_of
+from dcviz.data import kinds
+from dcviz.data.roles import find_columns
+from dcviz.data.tables import as_table
 
 
 def explore(
@@ -62,7 +65,16 @@ def explore(
     if text is not None:
         if features is not None:
             raise ValueError("Give text= or features=, not both.")
-        features, settings = [text], {"geometry": "sphere"} | settings
+        if method not in (None, "dc"):
+            raise ValueError("text= needs the method 'dc'.")
+        features = [text]
+        if not (table is None or isinstance(table, str | os.PathLike)):
+            frame = as_table(table).frame
+            column = frame[find_columns(frame, [str(text)], "the text")[0]]
+            if kinds.kind_of(column) != "category":
+                raise ValueError(f"The column {text!r} is not text.")
+            # Sentences are recognized as such, which leaves other features their own geometry.
+            settings = settings if kinds.is_free_text(column) else {"geometry": "sphere"} | settings
     if table is None or isinstance(table, str | os.PathLike):
         if not (boundary is None and weights is None and groups is None):
             raise TypeError("boundary, weights and groups need a DataFrame: see dcviz.read_table.")

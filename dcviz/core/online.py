@@ -17,8 +17,11 @@ from dcviz.core.scores import entropy
 from dcviz.core.types import Floats
 
 _BATCH = 100
-# ψ remembers about this many rows for each cell of the table.
-_MEMORY = 15
+
+
+def _remembered(table: Floats) -> int:
+    """Return how many of the latest rows ψ is estimated from."""
+    return max(15 * table.size, 2000)
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Likelihood(Criterion):
         counts = self.running + self.prior
         logs = np.log(counts) - (1 + self.equalize) * np.log(counts.sum(axis=-1, keepdims=True))
         self.running[...] += table[0]
-        self.running[...] *= min(1, _MEMORY * counts.size / max(self.running.sum(), 1e-300))
+        self.running[...] *= min(1, _remembered(counts) / max(self.running.sum(), 1e-300))
         return np.asarray(logs[None])
 
     def per_nat(self, sample: Sample) -> float:
@@ -46,7 +49,7 @@ def present(
 ) -> Floats:
     """Present the rows once in random order, after `seen` others that left the counts `table`."""
     sample, count = moves.sample, len(prototypes)
-    memory = min(1, _MEMORY * table.size / max(table.sum(), 1e-300))
+    memory = min(1, _remembered(table) / max(table.sum(), 1e-300))
     likelihood = Likelihood(**vars(moves.criterion), running=memory * table)
     chart = moves.chart(prototypes[None], smoothing)
     position, order = chart.start, moves.rng.permutation(len(sample))
@@ -54,8 +57,13 @@ def present(
         batch = sample.take(np.sort(order[start : start + _BATCH]))
         planes, moved, pull_back = chart(position)
         gradient = pull_back(*SoftLoss(batch, likelihood, moved)(planes, moved)[1:])
-        step = count * smoothing * gradient / np.sqrt(1 + (seen + start) / (300 * count))
-        position = position - step / max(1, 2 * np.linalg.norm(step))
+        # Near-pure cells make large gradients. With a bound on the step, no batch undoes much.
+        age = 1 + (seen + start) / (10 * count)
+        step, bound = (
+            count * smoothing * gradient * age**-0.25,
+            0.35 * len(batch) / _BATCH * age**-0.5,
+        )
+        position = position - step / max(1, np.linalg.norm(step) / bound)
     return np.asarray(chart(position)[1][0])
 
 

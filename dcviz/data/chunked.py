@@ -113,6 +113,16 @@ class DaskPieces(Pieces):
         def alike(values: Any) -> list[Any]:
             if values is None:
                 return [None] * len(own)
+            grid = None if arrays is None else arrays.template
+            if (
+                grid is not None
+                and grid.dims[0] in grid.indexes
+                and isinstance(values, pd.Series | pd.DataFrame)
+                and not values.index.equals(grid.get_index(grid.dims[0]))
+            ):
+                raise ValueError(
+                    "X and what goes with it do not line up: their row indexes differ."
+                )
             if _is_frame(values):
                 blocks = values.to_delayed(**_AS_IT_IS)
             elif arrays is not None and not isinstance(values, pd.Series | pd.DataFrame):

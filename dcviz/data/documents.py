@@ -15,6 +15,8 @@ from dcviz.data.scaling import Scale
 from dcviz.data.tables import Table, as_pandas, as_table
 
 MOST_WORDS = 50_000
+# Two or more letters or digits, with the combining marks of Latin, Semitic and Indic scripts.
+_WORD = r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0eff]{2,}"
 
 
 def as_documents(data: Any, along: Any = None, column_dim: str = "") -> Table:
@@ -115,7 +117,9 @@ class WordEncoder:
             free = [name for name in texts if kinds.is_free_text(frame[name])]
             texts = free if free and len(words) < 20 else [] if words else texts
         if texts:
-            counter = CountVectorizer(min_df=1 + (len(frame) >= 200), max_features=MOST_WORDS)
+            counter = CountVectorizer(
+                token_pattern=_WORD, min_df=1 + (len(frame) >= 200), max_features=MOST_WORDS
+            )
             try:
                 counts = _tidy(counter.fit_transform(_joined(frame, texts)))
             except ValueError:
@@ -163,7 +167,9 @@ class WordEncoder:
                 )
             )
             documents = _joined(frame, list(frame) if lone else self.texts)
-            return _tidy(CountVectorizer(vocabulary=self.features).transform(documents))
+            return _tidy(
+                CountVectorizer(token_pattern=_WORD, vocabulary=self.features).transform(documents)
+            )
         if table.counts is None:
             return _tidy(
                 numbers_of(

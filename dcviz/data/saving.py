@@ -13,7 +13,7 @@ def destination(path: str | os.PathLike) -> Path:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"The folder {str(path.parent)!r} does not exist.")
     if path.is_dir():
-        raise IsADirectoryError(f"{str(path)!r} is a folder. Name a file.")
+        raise IsADirectoryError(f"{str(path)!r} is a folder, which is never written over.")
     if path.exists() and not path.is_file():
         raise ValueError(f"{str(path)!r} is not an ordinary file.")
     return path.resolve()

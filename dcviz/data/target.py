@@ -38,13 +38,17 @@ class Target:
         """Find the classes. `bins` is a number of quantile bins, None for none, or "auto"."""
         name = "y" if column.name is None else str(column.name)
         column = column.rename(name)
-        if kinds.holds_collections(column):
-            column, bins = _exploded(column)[1].astype("category"), None
+        if several := kinds.holds_collections(column):
+            column, bins = exploded(column)[1].astype("category"), None
         kind = kinds.kind_of(column)
         kinds.refuse_numbers_as_text(column)
         if not column.notna().any():
             raise ValueError(f"The target {name!r} has no values: every row's label is missing.")
-        if (kind == "category" or bins in ("auto", None)) and kinds.is_identifier(column):
+        if (
+            not several
+            and (kind == "category" or bins in ("auto", None))
+            and kinds.is_identifier(column)
+        ):
             way_out = "" if kind == "category" else " If it is a quantity, set bins to a number."
             raise ValueError(
                 f"The target {name!r} looks like an identifier: almost every row has a value of "
@@ -87,7 +91,7 @@ class Target:
         """Return `codes`, or if rows have several labels each row's shares of the known ones."""
         if not kinds.holds_collections(column):
             return self.codes(column)
-        rows, names, amounts = _exploded(column)
+        rows, names, amounts = exploded(column)
         codes = self.codes(names)
         rows, codes, amounts = rows[codes >= 0], codes[codes >= 0], amounts[codes >= 0]
         shares = amounts / np.bincount(rows, amounts)[rows]
@@ -97,7 +101,7 @@ class Target:
         """Add the categories of `column` that are new."""
         if self.edges is not None:
             return self
-        names = _exploded(column)[1] if kinds.holds_collections(column) else column
+        names = exploded(column)[1] if kinds.holds_collections(column) else column
         new = kinds.as_categories(names[self.codes(names) < 0])[1]
         if len(self.classes) + len(new) > MOST_CLASSES:
             raise ValueError(f"The target {self.name!r} has over {MOST_CLASSES:,} classes.")
@@ -131,7 +135,7 @@ def main_classes(labels: Labels) -> Ints:
     return np.where(np.diff(labels.indptr) > 0, np.ravel(labels.argmax(axis=1)), -1)
 
 
-def _exploded(column: pd.Series) -> tuple[Ints, pd.Series, Floats]:
+def exploded(column: pd.Series) -> tuple[Ints, pd.Series, Floats]:
     """Return the row, the label and the amount of each label of each row."""
     entries = [
         (row, label, cell[label] if isinstance(cell, dict) else 1)

@@ -20,7 +20,7 @@ def require_streamable(path: Path) -> None:
     if suffix not in (".parquet", *sheets.TEXT_SUFFIXES):
         raise ValueError("A streamed table is written as a .parquet folder, or as .csv or .tsv.")
     if suffix == ".parquet" and path.exists():
-        raise ValueError(f"{path.name} exists, and a folder is never written over. Choose another.")
+        raise ValueError(f"{path.name} exists, and a stream needs a new name for its folder.")
 
 
 def _labelled(partition: Any, model: Any) -> Any:

@@ -22,7 +22,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data import kinds
 from dcviz.data.pieces import Piece, Pieces, joined, slices
 from dcviz.data.tables import Table, raw_weights
-from dcviz.data.target import MOST_CLASSES, Bins, Target
+from dcviz.data.target import MOST_CLASSES, Bins, Target, exploded
 
 _PILOT_ROWS = 50_000
 # However large the table, about this many rows of each class are drawn.
@@ -39,6 +39,7 @@ class _Census:
     weight: float
     labels: pd.Series | None
     pilot: pd.Series | None
+    keywords: frozenset = frozenset()
 
 
 def _census(piece: Piece, n_pilot: int) -> _Census:
@@ -47,12 +48,16 @@ def _census(piece: Piece, n_pilot: int) -> _Census:
     if not isinstance(piece.y, pd.Series):
         return _Census(piece.number, len(piece), len(counted), float(weights.sum()), None, None)
     pilot = piece.y.iloc[np.random.default_rng(piece.number).permutation(counted)[:n_pilot]]
-    labels = None
-    if not kinds.holds_collections(pilot) and pilot.nunique() <= MOST_CLASSES:
+    labels, keywords = None, frozenset[Any]()
+    if kinds.holds_collections(piece.y):
+        keywords = frozenset(exploded(piece.y.iloc[counted])[1].dropna())
+    elif pilot.nunique() <= MOST_CLASSES:
         codes, values = kinds.as_categories(piece.y)
         if len(values) <= 2 * MOST_CLASSES:
             labels = pd.Series(np.bincount(codes + 1, weights, len(values) + 1)[1:], values)
-    return _Census(piece.number, len(piece), len(counted), float(weights.sum()), labels, pilot)
+    return _Census(
+        piece.number, len(piece), len(counted), float(weights.sum()), labels, pilot, keywords
+    )
 
 
 def _target_of(censuses: list[_Census], bins: Bins) -> tuple[Target | None, Floats | None]:
@@ -67,6 +72,8 @@ def _target_of(censuses: list[_Census], bins: Bins) -> tuple[Target | None, Floa
             if own.pilot is not None
         ]
     )
+    if keywords := frozenset().union(*(own.keywords for own in censuses)):
+        return Target.fit(pd.Series([list(keywords)], name=pilot.name), bins), None
     if any(own.labels is None for own in censuses):
         return Target.fit(pilot, bins), None
     labels = pd.concat([own.labels for own in censuses]).groupby(level=0, sort=False).sum()
@@ -260,6 +267,9 @@ def _recounted(encoder: Any, gaps: Ints) -> np.ndarray:
     for name, note in zip(encoder.columns, encoder.treatments, strict=True):
         note = re.sub(r"; [\d,]+ missing, filled with the median", "", note)
         note = re.sub(r"[\d,]+ (missing, with no|rows have no)", r"some \1", note)
+        note = re.sub(
+            r"^(constant|empty)|flag for each of \d+", r"\g<0> in the sample searched", note
+        )
         notes.append(
             note + (f"; {counts[name]:,} missing, filled with the median" if name in counts else "")
         )

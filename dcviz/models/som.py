@@ -1,6 +1,7 @@
 """The self-organizing map in a learning metric, as an estimator."""
 
 from collections.abc import Generator
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from dcviz.data.target import Bins
 from dcviz.models.grid import GridClusterer, on_grid
 from dcviz.models.metric_state import MetricLearner, Space
 from dcviz.models.steps import Step, finish, lazily, relay
+from dcviz.models.streaming import memory
 from dcviz.models.training import Training
 
 MOST_UNITS = 10_000
@@ -184,10 +186,12 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         progress = {"radius": float(radius), "rows_seen": seen + len(x)}
         result = _result(training, lattice, space, units, attrs | progress)
         if earlier is not None and "contingency" in earlier:
-            # Old counts fade as fast as rows change their unit.
-            before = space.winners(training.points, earlier["prototypes"].values)
-            memory = np.mean(before == result["labels"].values) ** 3 if y is not None else 1
-            result["contingency"].values += memory * earlier["contingency"].values
+            before, after = (
+                partial(space.winners, prototypes=own["prototypes"].values)
+                for own in (earlier, result)
+            )
+            kept = 1 if y is None else memory(before, after, training, space.centre, space.unit)
+            result["contingency"].values += kept * earlier["contingency"].values
         self._state = result
         return self
 

@@ -1,4 +1,8 @@
-"""`partial_fit` for discriminative clustering: one more chunk of a stream."""
+"""`partial_fit`: one more chunk of a stream."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -9,25 +13,49 @@ from dcviz.core.other_solvers import recipe_for
 from dcviz.core.partition import nearest
 from dcviz.core.recipes import Task
 from dcviz.core.sample import Sample
+from dcviz.core.types import Floats, Ints
 from dcviz.core.whitening import Whitener
 from dcviz.models.training import Training
 
 
 def begun(result: xr.Dataset, task: Task, training: Training) -> xr.Dataset:
     """Add what stays fixed through a stream: the whitener, and the frame that it works in."""
-    recipe = recipe_for(task, training.sample)
-    whitener = task.moves(training.sample, task.scatter(training.sample), recipe).whitener
+    sample, (centre, unit) = training.sample, (training.centre, training.unit)
+    recipe, sizes = replace(recipe_for(task, sample), screened=False), result["sizes"].values
+    if sample.n_labelled > 5 * sample.x.shape[1] and sample.mean_square > 0:
+        whitener = task.moves(sample, task.scatter(sample), recipe).whitener
+    else:  # too few rows to tell the shape of the table, which the last fit's means outline
+        means = training.encoder.scaler.transform(result["centroids"].values)
+        centre = sizes @ means / sizes.sum()
+        unit = float(np.sqrt(np.mean((means - centre) ** 2))) or 1.0
+        whitener = Whitener.plain(np.ones(len(centre)))
     return result.assign(
-        stream_centre=("feature", training.centre),
+        stream_centre=("feature", centre),
         whitener_scale=("feature", whitener.scale),
         whitener_axes=(("feature", "whitener_axis"), whitener.axes),
         whitener_gains=("whitener_axis", whitener.gains),
     ).assign_attrs(
-        stream_unit=training.unit,
+        stream_unit=unit,
         stream_smoothing=float(recipe.smoothing),
         whitener_other_gain=whitener.other_gain,
         rows_seen=float(result["contingency"].sum()),
     )
+
+
+def memory(
+    before: Callable[[Floats], Ints],
+    after: Callable[[Floats], Ints],
+    chunk: Training,
+    centre: Floats,
+    unit: float,
+) -> float:
+    """Return the share of old counts to keep, by how many points two partitions agree on.
+
+    A small chunk's own rows have just been drawn across borders, so made-up ones join them.
+    """
+    extra = np.random.default_rng(0).normal(size=(max(1000 - len(chunk.points), 0), len(centre)))
+    points = np.vstack([chunk.points, centre + unit * extra])
+    return float(np.mean(before(points) == after(points)) ** 3)
 
 
 def continued(state: xr.Dataset, task: Task, chunk: Training) -> xr.Dataset:
@@ -50,6 +78,8 @@ def continued(state: xr.Dataset, task: Task, chunk: Training) -> xr.Dataset:
         prototypes = moved * unit + centre
     labels = nearest(prototypes, chunk.points)
     result = chunk.result(prototypes, labels)
-    result["contingency"].values += np.mean(labels == nearest(old, chunk.points)) ** 3 * table
+    result["contingency"].values += (
+        memory(partial(nearest, old), partial(nearest, prototypes), chunk, centre, unit) * table
+    )
     fixed = {name: own for name, own in state.data_vars.items() if name not in result}
     return result.assign(fixed).assign_attrs(attrs, rows_seen=attrs["rows_seen"] + len(sample))

@@ -58,9 +58,15 @@ def plot_metric(
     plot.add_tools(HoverTool(renderers=[image], tooltips="@image{0%}"))
     style.colour_bar(plot, mapper, formatter=NumeralTickFormatter(format="0%"))
     rows = dict(zip("xy", shown(study.points[study.shown]), strict=True))
-    rows["colour"] = np.where(study.classes[study.shown] == chosen, "#08306b", "#9aa5b1")
+    rows["colour"] = np.where(study.classes[study.shown] == chosen, "#08306b", "#7b8794")
     plot.scatter(
-        "x", "y", color="colour", size=3, alpha=0.5, line_color=None, source=ColumnDataSource(rows)
+        "x",
+        "y",
+        color="colour",
+        size=6 if len(study.shown) < 500 else 3,
+        alpha=0.7,
+        line_color=None,
+        source=ColumnDataSource(rows),
     )
 
     centres = grid(_ELLIPSES)

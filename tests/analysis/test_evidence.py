@@ -118,3 +118,13 @@ def test_texts_are_compared_in_their_own_geometries():
     result = dcviz.compare(table["text"], table["category"], geometry="sphere", n_folds=3)
     ranked = pd.Series(result["mutual_information"].mean("fold").to_series()).nlargest(2)
     assert set(ranked.index) == {"DC (sphere)", "DC (simplex)"}
+
+
+def test_nearly_pure_groups_and_scarce_labels_keep_the_tests_power(rng):
+    groups = np.arange(1000) // 5
+    X = rng.normal(size=(200, 2))[groups]
+    y = (X[:, 0] > 0) ^ (np.arange(1000) % 20 == 0)
+    assert dcviz.permutation_test(DC(2), X, y, groups=groups)["p_value"] == 0.001
+    X = rng.normal(size=(400_000, 2))
+    y = np.where(np.arange(len(X)) < 100, X[:, 0] > 0, np.nan)
+    assert dcviz.permutation_test(DC(2), X, y)["p_value"] < 0.01

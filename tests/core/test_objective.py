@@ -66,7 +66,7 @@ def test_posterior_is_the_dirichlet_multinomial_marginal(rng):
 
 
 def test_many_blocks_and_recomputed_memberships_agree_with_the_textbook(rng, monkeypatch):
-    sample, planes = make_sample(rng, 30_000), 30 * rng.normal(size=(12, 5))
+    sample, planes = make_sample(rng, 60_000), 30 * rng.normal(size=(12, 5))
     assert len(sample.blocks(12)) > 2
     value, gradient = SoftPosterior(sample, Criterion(), (12,))(planes)
     assert value == pytest.approx(textbook(sample, planes, 1, 0), rel=1e-6)

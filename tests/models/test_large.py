@@ -223,3 +223,16 @@ def test_a_fit_survives_the_loss_of_a_worker(client, table, tmp_path):
     list(steps)
     assert not mark.exists()
     xr.testing.assert_identical(model.result_, expected.result_)
+
+
+def test_rare_keywords_misplaced_rows_and_differing_files_are_noticed(table, tmp_path):
+    keywords = [[kind] for kind in table["kind"][:-1]] + [["once", "z"]]
+    assert "once" in DC(2).fit(table[FEATURES], keywords).result_["category"]
+    with pytest.raises(ValueError, match="do not line up"):
+        DC(2).fit(table[FEATURES].to_xarray().chunk(50_000), table["kind"][::-1])
+    table[:99].drop(columns="b").to_parquet(tmp_path / "1.parquet")
+    table[-99:].to_parquet(tmp_path / "2.parquet")
+    assert (
+        "has the column 'b'"
+        in CliRunner().invoke(app, ["fit", str(tmp_path), "--target", "kind"]).output
+    )

@@ -81,9 +81,15 @@ def test_damaged_foreign_and_newer_files_are_named(tmp_path):
     for write, cause in [
         (lambda: bad.write_bytes(good.read_bytes()[:5000]), "damaged"),
         (lambda: bad.write_text("a,b"), "not a dcviz model"),
-        (lambda: xr.Dataset({"a": 1}).to_netcdf(bad), "NetCDF file, but not"),
-        (lambda: content.assign(sizes=content["sizes"] + 1).to_netcdf(bad), "checksum"),
-        (lambda: content.assign_attrs(dcviz_format=99).to_netcdf(bad), "Upgrade"),
+        (lambda: xr.Dataset({"a": 1}).to_netcdf(bad, engine="h5netcdf"), "NetCDF file, but not"),
+        (
+            lambda: content.assign(sizes=content["sizes"] + 1).to_netcdf(bad, engine="h5netcdf"),
+            "checksum",
+        ),
+        (
+            lambda: content.assign_attrs(dcviz_format=99).to_netcdf(bad, engine="h5netcdf"),
+            "Upgrade",
+        ),
     ]:
         write()
         with pytest.raises(ValueError, match=cause):

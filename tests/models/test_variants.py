@@ -157,3 +157,17 @@ def test_a_topographic_map_is_tied_ordered_and_informative(split):
     roots = np.sqrt(result["contingency"] / result["sizes"]).values
     likeness = roots @ roots.T
     assert likeness[tuple(model.grid.edges.T)].mean() > 2 * likeness[np.triu_indices(36, 1)].mean()
+
+
+def test_a_little_more_of_a_stream_does_little_harm(rng):
+    X = rng.normal(size=(2000, 5))
+    y = (X[:, 0] > 0) + 2 * (X[:, 1] > 0)
+    model = DC(4).fit(X, y).partial_fit(X[:9], [np.nan] * 9)
+    for rows in [*np.arange(50)[:, None], np.arange(200), np.flatnonzero(y == 0)[:200]]:
+        assert model.partial_fit(X[rows], y[rows]).score(X, y) > 1.75
+    assert model.result_["contingency"].sum() > 1800
+
+
+def test_combining_marks_stay_in_their_words():
+    model = DC(2, geometry="sphere").fit(["किताब पानी", "कुत्ता बिल्ली"] * 5, [0, 1] * 5)
+    assert set(model.result_["feature"].values) == {"किताब", "पानी", "कुत्ता", "बिल्ली"}

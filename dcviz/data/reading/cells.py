@@ -118,9 +118,10 @@ def _settled(name: str, readings: _Readings, shown: set, separator: str, options
 
 def _without(cells: pa.ChunkedArray, marks: Any) -> pa.ChunkedArray:
     absent = pc.is_in(cells, pa.array(sorted(marks), pa.string()))
-    return (
-        pc.if_else(absent, pa.scalar(None, pa.string()), cells) if pc.any(absent).as_py() else cells
-    )
+    if not pc.any(absent).as_py():
+        return cells
+    # Not `if_else`, which in some releases of Arrow garbles a slice of strings.
+    return cells.take(pa.array(np.arange(len(cells)), mask=absent.to_numpy()))
 
 
 def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from dcviz.data.reading.formats import require_same_columns
+
 _SAMPLED_ROWS = 60_000
 
 
@@ -22,6 +24,7 @@ def streamed(path: Path, scheduler: str | None) -> Iterator[Any]:
     if not (path.is_dir() or path.suffix.lower() in (".parquet", ".pq")):
         raise ValueError(f"A scheduler needs Parquet that its workers can read, not {path.name}.")
     import dask.dataframe as dd
+    from pyarrow.parquet import ParquetDataset
 
     with nullcontext() if scheduler is None else _client(scheduler):
         try:
@@ -30,6 +33,7 @@ def streamed(path: Path, scheduler: str | None) -> Iterator[Any]:
             raise ValueError(f"Cannot read {path.name} as Parquet ({error}).") from error
         if len(table.columns) == 0:
             raise ValueError(f"{path.name} holds no Parquet files.")
+        require_same_columns(ParquetDataset(path))
         yield table
 
 

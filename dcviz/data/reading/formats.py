@@ -29,6 +29,7 @@ def parquet(source: bytes | Path, options: Options, notes: list[str]) -> pd.Data
         return pa.BufferReader(source) if isinstance(source, bytes) else source
 
     dataset = pq.ParquetDataset(opened())
+    require_same_columns(dataset)
     width, parts = len(dataset.schema), [fragment.metadata for fragment in dataset.fragments]
     stored = sum(m.row_group(i).total_byte_size for m in parts for i in range(m.num_row_groups))
     options.require_room(max(stored, 4 * width * sum(m.num_rows for m in parts)), width)
@@ -37,6 +38,14 @@ def parquet(source: bytes | Path, options: Options, notes: list[str]) -> pd.Data
 
         return geopandas.read_parquet(opened())
     return with_index(as_pandas(dataset.read()))
+
+
+def require_same_columns(dataset: Any) -> None:
+    """Refuse a Parquet folder whose files differ: readers would keep only the first's columns."""
+    files = [(Path(own.path).name, set(own.physical_schema.names)) for own in dataset.fragments]
+    for name, columns in files:
+        if odd := columns ^ files[0][1]:
+            raise ValueError(f"Only one of {files[0][0]} and {name} has the column {min(odd)!r}.")
 
 
 def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -64,7 +73,7 @@ def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
                 wide = content[largest.name].to_dataset(dim)
                 content = wide.merge(content.drop_dims([dim]), compat="override")
                 break
-        table = content.to_dataframe()
+        table = content.to_dataframe([dim for dim in largest.dims if dim in content.dims])
     return table.reset_index(
         [name for name in table.index.names if name in content.coords]
     ).reset_index(drop=True)

@@ -1,0 +1,5 @@
+"""The workbench, which jupyter-panel-proxy serves at `panel/dashboard`."""
+
+import dcviz
+
+dcviz.explore().servable(title="dcviz")
