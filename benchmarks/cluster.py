@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 import dcviz
 from benchmarks.common import header, made_up, show, timed
 from dcviz.core.objective import Criterion
-from dcviz.models.large import WholePosterior
+from dcviz.models.passes import WholePosterior
 
 WORKER_BYTES, CHUNK_ROWS, CHUNKS = 700_000_000, 125_000, 352
 

@@ -191,7 +191,7 @@ def serve(
     opened = sheet_of(file or "letter", _reading(context))
     place = _columns(opened.table, [coords] if coords else None)
     Roles.suggested(opened, target, place)
-    method = require_method(method or ("ac" if place and not target else "dc"))
+    method = require_method(method) if method else "ac" if place and not target else None
     wishes = {"target": target, "coords": place, "method": method} | (
         {"on_map": True} if place else {}
     )

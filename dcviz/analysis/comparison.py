@@ -15,7 +15,7 @@ from dcviz.core.scores import mutual_information
 from dcviz.core.types import Floats
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
 

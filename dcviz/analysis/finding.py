@@ -11,6 +11,7 @@ import xarray as xr
 
 from dcviz.analysis import plan
 from dcviz.analysis.fit import Fit
+from dcviz.analysis.profiles import shorten
 from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Evidence, Study
 from dcviz.data import roles
@@ -83,8 +84,8 @@ class Finding:
         """Point out features that restate the target; empty if there are none."""
         if not self.restating:
             return ""
-        verb = "restates" if len(self.restating) == 1 else "restate"
-        return f"{listed(self.restating)} {verb} the target, or all but gives it away."
+        verb, it = ("restates", "it") if len(self.restating) == 1 else ("restate", "them")
+        return f"{listed(self.restating, 80)} {verb} the target, or nearly. Try leaving {it} out."
 
     def notes(self) -> list[str]:
         """Say in a few short sentences what was imputed, encoded or left out."""
@@ -111,10 +112,11 @@ def _rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """Name the first few columns, and count the rest."""
-    more = f" and {len(names) - most:,} more" * (len(names) > most)
-    return ", ".join(" ".join(name.split())[:40] for name in names[:most]) + more
+def listed(names: Sequence[str], room: int = 44) -> str:
+    """Name the first few columns, as far as there is `room` for their letters; count the rest."""
+    count = max(int(np.count_nonzero(np.cumsum([len(name) + 2 for name in names]) <= room)), 1)
+    more = f" and {len(names) - count:,} more" * (len(names) > count)
+    return ", ".join(shorten(name, 32) for name in names[:count]) + more
 
 
 def treatments(result: xr.Dataset, unused: dict[str, str]) -> dict[str, list[str]]:

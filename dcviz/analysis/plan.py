@@ -7,7 +7,7 @@ from dcviz.data import kinds
 from dcviz.data.geography import geometry_of
 from dcviz.data.source import Source
 from dcviz.models.associative import AssociativeClustering
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.som import LearningMetricSOM
 from dcviz.models.topographic import TopographicDC

@@ -112,7 +112,7 @@ def in_units(value: float, role: str, digits: int = 3) -> str:
     """Write a feature's value: a number, a date, or for a flag the share of rows that have it."""
     if role == "number" or np.isnan(value):
         return spell(value, role, digits)
-    return spell(value, role) if role == "date" else f"{value:.0%}"
+    return spell(value, role) if role == "date" else f"{value:z.0%}"
 
 
 def shorten(text: object, length: int) -> str:

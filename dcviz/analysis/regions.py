@@ -15,7 +15,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data import geography
 from dcviz.data.documents import encoder_of
 from dcviz.data.scaling import Scaler
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 
 
 def footprint(places: Floats) -> Any:

@@ -15,7 +15,7 @@ from dcviz.analysis.fit import Fit
 from dcviz.analysis.rows import Rows
 from dcviz.core.scores import contingency, gains, mean_and_error
 from dcviz.core.types import Floats, Ints
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 from dcviz.models.steps import finish
 
 _MOST_ROWS = 60_000

@@ -14,7 +14,7 @@ from dcviz.core.partition import nearest
 from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency
 from dcviz.core.types import Floats, Ints
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.mda2 import MDA2
 

@@ -14,7 +14,7 @@ from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Study
 from dcviz.core.partition import nearest
 from dcviz.core.types import Ints
-from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
 

@@ -12,9 +12,10 @@ from dcviz.core.blocks import map_blocks, row_slices
 from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency, entropy, gains, mean_and_error
 from dcviz.core.types import Floats, Ints, Labels, Mask
-from dcviz.data.tables import as_groups, as_paired, as_table
+from dcviz.data.columns import as_groups, as_paired
+from dcviz.data.tables import as_table
 from dcviz.data.target import Target, main_classes
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 from dcviz.models.training import Training, group_means, wrapped
 
 _SHOWN_ROWS = 3000

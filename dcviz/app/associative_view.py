@@ -30,7 +30,8 @@ class SpacePanel(ScatterPanel):
             ),
             height=24,
         )
-        self.layout = widgets.stack(title, widgets.plot(self.plot.figure))
+        pane = widgets.main_plot if height == panels.MAIN_HEIGHT else widgets.plot
+        self.layout = widgets.stack(title, pane(self.plot.figure))
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the rows, dimming those outside the selection."""

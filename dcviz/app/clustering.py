@@ -8,7 +8,7 @@ from dcviz.app.clustering_view import clustering_view
 from dcviz.app.explorer import Explorer
 from dcviz.app.frames import Frame
 from dcviz.app.view import View
-from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.fisher_kmeans import FisherKMeans
 from dcviz.models.mda2 import MDA2

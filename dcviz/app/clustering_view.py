@@ -38,7 +38,7 @@ class PartitionPanel(ScatterPanel):
         self._title = widgets.html()
         self._laid: tuple[Any, Any, layout.Layout] | None = None
         header = widgets.beside(self._title, *self._columns, self._kind)
-        self.layout = widgets.stack(header, widgets.plot(self.plot.figure))
+        self.layout = widgets.stack(header, widgets.main_plot(self.plot.figure))
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the rows, dimming those outside the selection."""

@@ -80,7 +80,8 @@ def explore(
             raise TypeError("boundary, weights and groups need a DataFrame: see dcviz.read_table.")
         given = {"target": target, "features": features, "paired": paired, "coords": coords}
         wishes = {role: value for role, value in given.items() if value is not None} | settings
-        wishes["method"] = choose_method(None, method, target, features, paired, coords)[0]
+        if given != dict.fromkeys(given) or method is not None:
+            wishes["method"] = choose_method(None, method, target, features, paired, coords)[0]
         wishes |= {} if coords is None else {"on_map": True}
         sheet = sheet_of("letter" if table is None else table, {})
         Roles.suggested(sheet, target, coords)  # an error here reaches the caller

@@ -3,7 +3,6 @@
 import os
 import time
 import weakref
-from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from numbers import Integral
@@ -17,12 +16,12 @@ from pandas.api.types import is_list_like
 
 from dcviz.analysis import plan, regions
 from dcviz.analysis.atlas import Atlas
-from dcviz.analysis.finding import Finding, restating
+from dcviz.analysis.finding import Finding
 from dcviz.analysis.fit import Fit
-from dcviz.analysis.rows import Rows
-from dcviz.analysis.study import Evidence, Study
+from dcviz.analysis.study import Evidence
 from dcviz.app import widgets
 from dcviz.app.frames import Choice, Frame
+from dcviz.app.prepared import Prepared
 from dcviz.app.trainer import LiveTrainer, in_turns
 from dcviz.app.view import View
 from dcviz.core.blocks import on_one_blas_thread
@@ -31,7 +30,7 @@ from dcviz.data import kinds
 from dcviz.data.source import Source
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 
 # After a fit's first frame, training pauses this long at most so that the page has the cores.
 _FIRST_PAINT = 0.15
@@ -97,12 +96,9 @@ class Explorer(pn.viewable.Viewer):
 
         self._model: Any = None
         self._cells: Ints | None = None
-        self._preview: tuple[Study, Any]
-        self._study: tuple[Any, Rows, Study] | None = None
-        self._restating: list[str] = []
-        self._baselines: dict[Any, Fit] = {}
+        self._key: list[Any] | None = None
+        self.prepared: Prepared
         self._views: list[View] = []
-        self.atlas: Atlas | None = None
         self.choice: Choice | None = None
         self.failure: str | None = None
         self.frame: Frame
@@ -147,6 +143,11 @@ class Explorer(pn.viewable.Viewer):
     def error(self) -> str | None:
         """Why the present settings could not be trained, if so."""
         return self.wait().failure
+
+    @property
+    def atlas(self) -> Atlas | None:
+        """The rows' places, if the clusters are geographic regions."""
+        return self.prepared.atlas
 
     @property
     def busy(self) -> bool:
@@ -220,7 +221,7 @@ class Explorer(pn.viewable.Viewer):
             and len(choice.rows) < len(self.source.table)
         ):
             rows = np.zeros(len(self.source.table), bool)  # it was drawn on a preview
-            rows[self._preview[1]] = choice.rows
+            rows[self.prepared.sampled] = choice.rows
             choice = replace(choice, rows=rows)
         self.choice = choice
         self._redraw()
@@ -266,105 +267,73 @@ class Explorer(pn.viewable.Viewer):
     def _estimator(self, settings: dict[str, Any]) -> type[Clusterer]:
         return plan.METHODS[self.method].estimator
 
-    def _prepare(self, settings: dict[str, Any]) -> tuple[Rows, Study, Any]:
-        """Set the model up, and encode the table unless that was done. A new table starts cold."""
+    def _prepare(self, settings: dict[str, Any]) -> Any:
+        """Return the model, with the table encoded for it. A new table or seed starts cold."""
         if settings.get("geometry") == "auto":
             settings = settings | {"geometry": plan.geometry_for(self.source, settings["features"])}
         fresh = self._estimator(settings)()
-        own = {
-            name: value
-            for name, value in (settings | self._fixed).items()
-            if name in fresh.get_params()
-        }
-        if "warm_start" in fresh.get_params():
+        known = fresh.get_params()
+        own = {name: value for name, value in (settings | self._fixed).items() if name in known}
+        if "warm_start" in known:
             own["warm_start"] = "challenge" if "vq_weight" in own and "shape" not in own else True
         key = [settings.get(name) for name in (*self.column_settings, "scale", "bins", "geometry")]
-        if self._study is None or self._study[0] != key:
-            X, y = plan.sides(self.source, {name: settings[name] for name in self.column_settings})
-            rows = Rows.of(fresh.set_params(**own), X, y, *self.source.extras())
-            study = rows.study(fresh)
-            self._restating = restating(self.source, study)
-            self._study, self._model = (key, rows, study), fresh
-            self._baselines.clear()
-            self._training, whole = replace(study.training, whole=None), study.training.whole
-            self._described = ~study.scoring if whole is None else whole.rows
-            self._preview = (study, None) if whole is None else study.preview()
-            if self.source.coords:
-                self.atlas = Atlas.of(
-                    study.training.encoder.scaler, study.points, X, self._boundary
-                )
-                self._preview_atlas = self.atlas.of_rows(self._preview[1])
+        if key != self._key:
+            columns = {name: settings[name] for name in self.column_settings}
+            self.prepared = Prepared(self.source, columns, fresh.set_params(**own), self._boundary)
+            self._key, self._model = key, fresh
         elif (
             type(fresh) is not type(self._model) or own["random_state"] != self._model.random_state
         ):
             self._model = fresh
-        return *self._study[1:], self._model.set_params(**own)
+        return self._model.set_params(**own)
 
-    def _prelude(self, study: Study, model: Any) -> Iterator[str]:
+    def _prelude(self, model: Any) -> Iterator[str]:
         """Do any work that must precede training, yielding what is being done."""
         return iter(())
 
-    def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
-        fit, before = Fit.of(study, model), vars(self).get("frame")
-        if self.atlas is None:
-            return fit
-        atlas = self._preview_atlas if study is self._preview[0] else self.atlas
-        return fit.mapped(atlas, before and before.fit)
-
-    def _baseline(self, study: Study, model: Any, compute: bool) -> Fit | None:
-        """Return the fit that ignores the target, from among the last few or else by `compute`."""
-        plain = plan.METHODS[self.method].baseline(model)
-        if repr(plain) not in self._baselines and compute:
-            deque(plain.iter_prepared(self._training), maxlen=0)
-            recent = dict(list(self._baselines.items())[-7:])
-            self._baselines = recent | {repr(plain): (fit := Fit.of(study, plain))}
-            _ = fit.evidence, fit.compactness  # worked out here, and not on the page's thread
-        return self._baselines.get(repr(plain))
+    def _finished(self, fit: Fit, settings: dict[str, Any]) -> Fit:
+        """Add to a fit whatever this explorer's views need."""
+        return fit
 
     def _frames(self, settings: dict[str, Any]) -> Iterator[Frame]:
         return on_one_blas_thread(self._train(settings))
 
     def _train(self, settings: dict[str, Any]) -> Generator[Frame, None, None]:
         start = time.perf_counter()
-        (rows, study, model), before = self._prepare(settings), vars(self).get("frame")
-        for stage in self._prelude(study, model):
+        model, before = self._prepare(settings), vars(self).get("frame")
+        for stage in self._prelude(model):
             if before is not None:
                 yield replace(before, course=((0.0, stage, before.fit.evidence),), done=False)
 
+        table, how = self.prepared, plan.METHODS[self.method]
         course: list[tuple[float, str, Evidence]] = []
 
         def frame(fit: Fit, stage: str, done: bool = False) -> Frame:
-            sampled = None if len(fit.cells) == len(rows) else self._preview[1]
-            baseline = self._baseline(study, model, compute=done)
+            sampled = None if len(fit.cells) == len(table.rows) else table.sampled
+            baseline = table.baseline(how.baseline(model), compute=done)
             course.append((time.perf_counter() - start, stage, fit.evidence))
-            return Frame(
-                settings, fit, baseline, tuple(course), done, rows, self._restating, sampled
-            )
+            about = table.rows, table.restating, sampled
+            return Frame(settings, fit, baseline, tuple(course), done, *about)
 
-        # A large table is trained and previewed on samples, and counted whole only at the end.
-        whole, like = study.training.whole, None
-        if self._cells is not None:
-            like = self._cells[self._described]
-        due, stale = time.perf_counter() + self._first_frame_after, True
-        for step in model.iter_prepared(self._training, like):
+        like = None if self._cells is None else self._cells[table.described]
+        due, stale, fit = time.perf_counter() + self._first_frame_after, True, before and before.fit
+        for step in model.iter_prepared(table.training, like):
             stale |= step.changed
             if not step.done and (time.perf_counter() < due or before is None):
                 continue
             if stale:
-                fit, stale = self._fit(self._preview[0], model, settings), False
+                fit, stale = self._finished(table.previewed(model, fit), settings), False
+            assert fit is not None
             if not step.done:
                 yield frame(fit, step.stage)
             due = time.perf_counter() + _BETWEEN_FRAMES
-        if whole is not None:
+        assert fit is not None
+        if table.whole is not None:
             yield frame(fit, "counting all rows")
-            result, rest = model.tallied(whole), ~study.scoring
-            fit = self._fit(study, model.with_result(result), settings)
-            trained = result.isel(row=rest, y_row=rest, missing_dims="ignore")
-            fit = replace(fit, model=model.with_result(trained))
+            fit = self._finished(table.counted(model, fit), settings)
         self._cells = fit.cells
-        if self._baseline(study, model, compute=False) is None and (
-            whole is not None or not course
-        ):
+        unknown = table.baseline(how.baseline(model), compute=False) is None
+        if unknown and (table.whole is not None or not course):
             yield frame(fit, "comparing")
         yield frame(fit, "done", True)
 

@@ -36,7 +36,7 @@ class GeoPanel:
             text.caption("Regions", f"{lost:,} rows have no location" * bool(lost))
         )
         self.layout = widgets.stack(
-            widgets.beside(title, self._basemap, self._colour), widgets.plot(self.plot.figure)
+            widgets.beside(title, self._basemap, self._colour), widgets.main_plot(self.plot.figure)
         )
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:

@@ -59,7 +59,7 @@ class TablePanel:
         self.menu = widgets.small_menu("measure", measures, 110, value=measure)
         self._title = widgets.html()
         self.layout = widgets.stack(
-            widgets.beside(self._title, self.menu), widgets.plot(self._plot.figure)
+            widgets.beside(self._title, self.menu), widgets.main_plot(self._plot.figure)
         )
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:

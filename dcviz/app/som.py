@@ -9,7 +9,6 @@ import param
 
 from dcviz.analysis.fit import Fit
 from dcviz.analysis.maps import N_REGIONS, Lens
-from dcviz.analysis.study import Study
 from dcviz.app.explorer import Explorer
 from dcviz.app.frames import Frame
 from dcviz.app.som_view import som_view
@@ -34,12 +33,12 @@ class GridExplorer(Explorer):
     def _view(self) -> View:
         return som_view(self)
 
-    def _lens_of(self, study: Study, model: Any) -> Lens:
-        return Lens.of(model.space, study, True)
+    def _lens_of(self, fit: Fit) -> Lens:
+        return Lens.of(fit.model.space, fit.study, True)
 
-    def _fit(self, study: Study, model: Any, settings: dict[str, Any]) -> Fit:
-        before, lens = vars(self).get("frame"), self._lens_of(study, model)
-        return Fit.of(study, model).grouped(settings["n_regions"], lens, before and before.fit)
+    def _finished(self, fit: Fit, settings: dict[str, Any]) -> Fit:
+        before = vars(self).get("frame")
+        return fit.grouped(settings["n_regions"], self._lens_of(fit), before and before.fit)
 
     def _train(self, settings: dict[str, Any]) -> Generator[Frame, None, None]:
         before = vars(self).get("frame")
@@ -50,9 +49,7 @@ class GridExplorer(Explorer):
             and (before.settings | {"n_regions": settings["n_regions"]} == settings)
         )
         if before is not None and regrouped:
-            yield replace(
-                before, settings=settings, fit=self._fit(before.study, before.fit.model, settings)
-            )
+            yield replace(before, settings=settings, fit=self._finished(before.fit, settings))
         else:
             yield from super()._train(settings)
 
@@ -71,9 +68,10 @@ class MapExplorer(GridExplorer):
 
     _lens: tuple[Any, Lens] | None = None
 
-    def _prelude(self, study: Study, model: Any) -> Iterator[str]:
+    def _prelude(self, model: Any) -> Iterator[str]:
         """Fit the density, unless the last one still serves."""
-        fitting = model.estimate_density(self._training, reuse=True, warn=False)
+        study = self.prepared.study
+        fitting = model.estimate_density(self.prepared.training, reuse=True, warn=False)
         try:
             while True:
                 next(fitting)
@@ -85,7 +83,7 @@ class MapExplorer(GridExplorer):
             self._estimate = estimate  # keeps its id from being reused
             self._lens = (id(estimate), model.distance), Lens.of(space, study, estimate.informative)
 
-    def _lens_of(self, study: Study, model: Any) -> Lens:
+    def _lens_of(self, fit: Fit) -> Lens:
         assert self._lens is not None
         return self._lens[1]
 

@@ -33,7 +33,7 @@ class MapPanel:
         self.menus = [self._kind, self._class]
         self._title = widgets.html()
         header = widgets.beside(self._title, self._class, self._kind)
-        self.layout = widgets.stack(header, widgets.plot(self.plot.figure))
+        self.layout = widgets.stack(header, widgets.main_plot(self.plot.figure))
 
     def draw(self, frame: Frame, choice: Choice | None) -> None:
         """Draw the map, veiling the units that hold little of the selection."""

@@ -57,6 +57,17 @@ def plot(drawing: figure) -> pn.pane.Bokeh:
     return pn.pane.Bokeh(drawing, autodispatch=False, sizing_mode="stretch_width", margin=0)
 
 
+def main_plot(drawing: figure) -> pn.pane.Bokeh:
+    """Do `plot` for a main view, which on a page of its own takes up a tall window."""
+    if _is_served():
+        drawing.styles = {"height": f"clamp({drawing.height}px, 100vh - 385px, 800px)"}
+    return plot(drawing)
+
+
+def _is_served() -> bool:
+    return pn.state.curdoc is not None and pn.state.curdoc.session_context is not None
+
+
 def stack(*parts: Any, **options: Any) -> pn.Column:
     """Return a column that takes an equal share of the width, whatever is in it."""
     styles = {"min-width": "0", "flex": "1 1 0"} | options.pop("styles", {})
@@ -223,11 +234,9 @@ def as_ipywidget(layout: pn.viewable.Viewable) -> Any:
 
 def on_leaving(act: Callable[[], None]) -> bool:
     """Have `act` called once the visitor has left. Return whether there is a visitor."""
-    document = pn.state.curdoc
-    if document is None or document.session_context is None:
-        return False
-    document.on_session_destroyed(lambda _context: act())
-    return True
+    if served := _is_served():
+        pn.state.curdoc.on_session_destroyed(lambda _context: act())
+    return served
 
 
 def page(controls: list[Any], more: list[Any], last: list[Any], main: list[Any]) -> pn.Row:
@@ -258,7 +267,12 @@ def page(controls: list[Any], more: list[Any], last: list[Any], main: list[Any])
             "padding": "4px",
         },
     )
-    styles = THEME | {"gap": "14px", "padding": "6px", "max-width": "1800px"}
+    if _is_served():
+        side.styles |= {
+            "height": "clamp(720px, 100vh - 50px, 1135px)",
+            "width": "clamp(220px, 15vw, 300px)",
+        }
+    styles = THEME | {"gap": "14px", "padding": "6px", "max-width": "2000px"}
     return pn.Row(
         side, stack(*main), sizing_mode="stretch_width", styles=styles, css_classes=["dcviz"]
     )

@@ -72,7 +72,7 @@ class Workbench(pn.viewable.Viewer):
         sheet = table if isinstance(table, Sheet) else sheet_of(table, {})
         wishes = dict(wishes or {})
         with self._lock:
-            self._first = None
+            self._first, targeted = None, wishes.get("target") is not None
             try:
                 roles = Roles.suggested(
                     sheet, wishes.pop("target", None), wishes.pop("coords", None)
@@ -80,7 +80,8 @@ class Workbench(pn.viewable.Viewer):
             except (OSError, ValueError) as error:
                 self.refuse(error, None if sheet.origin.bundled else sheet)
                 return
-            method = require_method(wishes.pop("method", None) or "dc")
+            mapped = roles.shapes is not None and not (targeted or sheet.origin.bundled)
+            method = require_method(wishes.pop("method", None) or ("ac" if mapped else "dc"))
             for name in {"features", "paired"} & set(wishes):
                 found: Any = tuple(
                     column_roles.find_columns(sheet.table, wishes.pop(name), "a feature")

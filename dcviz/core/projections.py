@@ -54,9 +54,9 @@ def turned_like(positions: Floats, earlier: Floats) -> Floats:
 
 
 def confusion(positions: Floats, labels: Ints, centres: Floats) -> float:
-    """Return the share of rows that are drawn nearer to another group's centre than their own."""
-    present = np.unique(labels)
-    return float(np.mean(present[nearest(centres[present], positions)] != labels))
+    """Return the share of a typical group that is drawn nearer to another group's centre."""
+    present, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return float(np.mean(np.bincount(codes, nearest(centres[present], positions) != codes) / sizes))
 
 
 def packed(centres: Floats, radii: Floats, aspect: float = 1.35) -> Floats:

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from dcviz.core.blocks import map_blocks
-from dcviz.data.tables import Table, as_column, as_labels, as_paired
+from dcviz.data.columns import as_column, as_labels, as_paired
+from dcviz.data.tables import Table
 
 Result = TypeVar("Result")
 

@@ -40,6 +40,10 @@ def unusable(table: pd.DataFrame) -> dict[str, str]:
                 kinds.is_identifier(column) and not kinds.stray_text(column)
             ):
                 return "an identifier or free text"
+            if kinds.kind_of(column) == "category" and not kinds.stray_text(column):
+                some = column.iloc[:5000].dropna()
+                if some.nunique() > max(len(some) / 2, 200):
+                    return "an identifier or free text"
         except (TypeError, ValueError):
             return "neither numbers nor text"
         return None

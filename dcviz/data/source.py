@@ -10,7 +10,8 @@ from pandas.api.types import is_list_like
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography, kinds, roles
-from dcviz.data.tables import Table, as_column, as_table
+from dcviz.data.columns import as_column
+from dcviz.data.tables import Table, as_table
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,14 @@ from dcviz.core.partition import nearest
 from dcviz.core.scores import contingency
 from dcviz.core.types import Ints
 from dcviz.data import roles
+from dcviz.data.columns import as_paired, as_weights
 from dcviz.data.encoding import Encoder
 from dcviz.data.pieces import is_lazy
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_paired, as_table, as_weights
-from dcviz.models import large
-from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.data.tables import Table, as_table
+from dcviz.models import passes
+from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
+from dcviz.models.large import Whole
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training, group_means
 
@@ -184,15 +186,15 @@ class AssociativeClustering(Clusterer):
             Y = Y.to_dataset(name=Y.name or "y")
         return self._by_row(Y, side, "y_cluster")
 
-    def _y_side(self) -> large.Side:
+    def _y_side(self) -> passes.Side:
         state = self.y_side_
         prototypes = state["prototypes"].values
         how = partial(nearest, prototypes), len(prototypes), "Y's side of the model", _Y
-        return large.Side(Encoder.from_dataset(state), *how)
+        return passes.Side(Encoder.from_dataset(state), *how)
 
-    def tallied(self, whole: large.Whole) -> xr.Dataset:
+    def tallied(self, whole: Whole) -> xr.Dataset:
         """Return the result as all rows of a large table describe it."""
-        result = large.tallied(self.result_, [self._side(), self._y_side()], whole)
+        result = passes.tallied(self.result_, [self._side(), self._y_side()], whole)
         odds = log_bayes_factor(result["contingency"].values, self.prior)
         return result.assign_attrs(log_bayes_factor=odds)
 

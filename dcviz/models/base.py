@@ -5,31 +5,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
-from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from dcviz.core.blocks import on_one_blas_thread
-from dcviz.core.geometry import GEOMETRIES
-from dcviz.core.partition import voronoi_planes, winners, with_offsets
-from dcviz.core.types import Floats, Ints, Labels
+from dcviz.core.types import Floats, Ints
 from dcviz.data.documents import encoder_of
 from dcviz.data.pieces import Piece, Pieces, is_lazy
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_labels
+from dcviz.data.tables import Table
 from dcviz.data.target import MOST_CLASSES, Bins, Target
-from dcviz.models import large, storage
+from dcviz.models import storage
+from dcviz.models.large import Whole
 from dcviz.models.steps import Step, lazily, progress_bar
 from dcviz.models.training import Training, wrapped
-
-MOST_CLUSTERS = 500
 
 
 class Estimator(BaseEstimator, ABC):
@@ -85,7 +80,7 @@ class Estimator(BaseEstimator, ABC):
                 else X.shape[-1]
             )
         seed = int(self._rng().integers(2**31))
-        whole, some, target = large.Whole.sampled(pieces, self._rows_needed(width), self.bins, seed)
+        whole, some, target = Whole.sampled(pieces, self._rows_needed(width), self.bins, seed)
         return self._prepare(some.table, some.y, some.weights, some.groups, target).standing_for(
             whole
         )
@@ -129,7 +124,7 @@ class Estimator(BaseEstimator, ABC):
             self.__dict__ = before
             raise
 
-    def tallied(self, whole: large.Whole) -> xr.Dataset:
+    def tallied(self, whole: Whole) -> xr.Dataset:
         """Return the result as all rows of a large table describe it."""
         return self.result_
 
@@ -260,127 +255,3 @@ class Estimator(BaseEstimator, ABC):
 
 def _among(value: Any, choices: tuple) -> bool:
     return isinstance(value, str | bool | np.bool_ | None) and value in choices
-
-
-class Clusterer(TransformerMixin, Estimator):
-    """An estimator that assigns each row to one of its prototypes.
-
-    scikit-learn's ``ClusterMixin`` is left out on purpose: its ``fit_predict`` drops y.
-    """
-
-    # Whether the clusters are the Euclidean Voronoi cells of the prototypes.
-    has_flat_borders = True
-
-    def _planes(self) -> Floats:
-        prototypes, geometry = self.result_["prototypes"].values, self.result_.attrs.get("geometry")
-        if geometry is None:
-            return voronoi_planes(prototypes)
-        return with_offsets(GEOMETRIES[geometry].normals(prototypes))
-
-    def assign(self, points: Any) -> Ints:
-        """Return the cluster of rows that `encode` has put in the scaled space."""
-        labels = winners(self._planes(), points)
-        if "empty_cluster" in self.result_.attrs:
-            labels[np.diff(points.indptr) == 0] = self.result_.attrs["empty_cluster"]
-        return labels
-
-    def _distances(self, points: Any) -> Floats:
-        """Return the distance from each encoded row to each prototype."""
-        prototypes = self.result_["prototypes"].values
-        if "geometry" not in self.result_.attrs:
-            return np.asarray(cdist(points, prototypes))
-        geometry = GEOMETRIES[self.result_.attrs["geometry"]]
-        return np.maximum(
-            geometry.constant(points)[:, None] - points @ geometry.normals(prototypes).T, 0
-        )
-
-    @property
-    def labels_(self) -> Ints:
-        """The cluster of each training row; lazy, if the table was."""
-        lazy = self._lazy_table is not None and self.result_.sizes["row"] == 0
-        return self.predict(self._lazy_table) if lazy else self.result_["labels"].values
-
-    def fit_predict(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
-    ) -> Any:
-        """Fit, and return the cluster of each row."""
-        self.fit(X, y, sample_weight, groups)
-        if is_lazy(X):
-            return self.labels_
-        return wrapped(X, y, self.geometry).answer(self.labels_.copy(), "cluster")
-
-    def predict(self, X: Any) -> Any:
-        """Return the cluster of each row. Columns are matched by name; extra ones are ignored."""
-        return self._by_row(X, self._side(), "cluster")
-
-    def transform(self, X: Any) -> Any:
-        """Return the distance from each row to each prototype, in the model's own metric."""
-        dim = str(self.result_["prototypes"].dims[0])
-        side = replace(self._side(), assign=self.portable()._distances)
-        return self._by_row(X, side, "distance", **{dim: self.result_[dim].values})
-
-    def portable(self) -> Self:
-        """Return a copy that later fits leave alone, and that is light to send to a worker."""
-        return self.with_result(
-            self.result_.isel(row=slice(0), y_row=slice(0), missing_dims="ignore")
-        )
-
-    def _side(self) -> large.Side:
-        count, name = len(self.result_["prototypes"]), type(self).__name__
-        return large.Side(encoder_of(self.result_), self.portable().assign, count, name)
-
-    def _by_row(self, X: Any, side: large.Side, name: str, **other_dims: np.ndarray) -> Any:
-        """Return what a side gives each row, in the form that X came in."""
-        if is_lazy(X):
-            from dcviz.data.chunked import answers
-
-            return answers(X, side.answers, name, side.encoder.column_dim, **other_dims)
-        geometry = self.result_.attrs.get("geometry", "euclidean")
-        table = wrapped(X, None, geometry, side.encoder.column_dim)
-        return table.answer(side.answers(table), name, **other_dims)
-
-    def tallied(self, whole: large.Whole) -> xr.Dataset:
-        """Return the result as all rows of a large table describe it."""
-        return large.tallied(self.result_, [self._side()], whole)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the information gain in bits per row: log2 p(c | cluster) - log2 p(c), averaged.
-
-        Both probabilities come from the training table, so on unseen rows the score is about 0
-        for useless clusters and negative for overfitted ones. Rows with no label, or one that
-        training never saw, are skipped.
-        """
-        attrs = self.result_.attrs
-        if "contingency" not in self.result_:
-            raise ValueError("This model was fitted without y, so it has nothing to score.")
-        if is_lazy(X):
-            pieces = self._lazy_pieces(X, y, sample_weight, None, column_dim=attrs["column_dim"])
-            bits, weight = pieces.total(partial(large.scored, model=self.portable()))
-        else:
-            table = wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
-            bits, weight = large.scored(Piece(table, y, sample_weight), self)
-        if weight == 0:
-            raise ValueError("No row can be scored: none has a label that was seen in training.")
-        return float(bits / weight)
-
-    def _classes(self, y: Any, table: Table) -> Labels:
-        return Target.from_dataset(self.result_).labels(as_labels(y, table))
-
-    def _check_objective_parameters(self) -> None:
-        """Check the parameters that the Bayesian objectives share."""
-        self._require_number("vq_weight", 0, 1)
-        self._require_number("equalize", 0, 10, also=("auto",))
-        self._require_number("smoothing", 0.001, 100, also=("auto",))
-        self._require_number("prior", 1e-6, 1_000_000)
-        self._require_choice("geographic", False, True, "planar")
-        self._require_choice("warm_start", False, True, "challenge")
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the columns of `transform`."""
-        prototypes = self.result_["prototypes"]
-        return np.array([f"{prototypes.dims[0]}{k}" for k in range(len(prototypes))], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "clusterer"
-        return tags

@@ -20,8 +20,8 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
 from dcviz.models import results, streaming
-from dcviz.models.base import MOST_CLUSTERS, Clusterer
-from dcviz.models.large import WholePosterior
+from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
+from dcviz.models.passes import WholePosterior
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
 

@@ -15,7 +15,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
 from dcviz.models import results
-from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.metric_state import MetricLearner, Space
 from dcviz.models.steps import Step, lazily, relay
 from dcviz.models.training import Training

@@ -9,7 +9,7 @@ import xarray as xr
 from dcviz.core.blocks import row_slices
 from dcviz.core.lattice import Kind, Lattice
 from dcviz.core.types import Floats, Ints
-from dcviz.models.base import Clusterer
+from dcviz.models.clusterer import Clusterer
 from dcviz.models.training import Training
 
 

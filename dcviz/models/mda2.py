@@ -19,7 +19,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
 from dcviz.models import results
-from dcviz.models.base import MOST_CLUSTERS, Clusterer
+from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
 

@@ -19,7 +19,7 @@ from dcviz.core.splits import assign_folds
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.target import Bins
-from dcviz.models.base import MOST_CLUSTERS
+from dcviz.models.clusterer import MOST_CLUSTERS
 from dcviz.models.grid import GridClusterer, on_grid
 from dcviz.models.metric_state import Space
 from dcviz.models.steps import Step, lazily

@@ -13,12 +13,14 @@ from dcviz.core.sample import Sample
 from dcviz.core.scores import contingency
 from dcviz.core.types import Floats, Ints, Labels, Mask
 from dcviz.data import geography
+from dcviz.data.columns import as_groups, as_labels, as_weights
 from dcviz.data.documents import WordEncoder, as_documents, encoder_of
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_groups, as_labels, as_table, as_weights
+from dcviz.data.tables import Table, as_table
 from dcviz.data.target import Bins, Target, main_classes
-from dcviz.models.large import Sums, Whole
+from dcviz.models.large import Whole
+from dcviz.models.passes import Sums
 
 _DESCRIBED_ROWS = 12_000
 

@@ -23,7 +23,7 @@ class PartitionPlot:
         plot.outline_line_color = style.RULE
         self._cells = style.source("xs", "ys", "colour")
         self._rows = style.source("x", "y", "colour", "cluster", "category", "alpha")
-        self._badges = style.source("x", "y", "colour", "number")
+        self._badges = style.source("x", "y", "colour", "number", "size")
         self._bounds: Floats | None = None
         plot.patches(
             "xs",
@@ -41,7 +41,7 @@ class PartitionPlot:
             fill_alpha="alpha",
             line_color=None,
         )
-        style.badges(plot, self._badges, 21)
+        style.badges(plot, self._badges, "size")
         style.add_outline_tools(plot)
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
         hover = HoverTool(
@@ -88,6 +88,7 @@ class PartitionPlot:
             "y": middles[:, 1],
             "colour": colours[present],
             "number": [str(k) for k in present],
+            "size": [21 if len(present) <= 30 else 16] * len(present),
         }
         label_axes(self.figure, rows.attrs["axes"])
         self._positions, self._clusters = positions, clusters

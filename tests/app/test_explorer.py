@@ -192,7 +192,7 @@ def test_a_map_leaves_out_what_restates_location_and_rows_that_have_none(caplog)
     table.loc[:2, "lat"] = np.nan
     explorer = dcviz.explore(table, coords=("lon", "lat"), n_clusters=(70, 4))
     assert explorer.paired == [name for name in table if "homicide" in name]
-    assert set(explorer.unused) == {"fips", "south", "easting"}
+    assert set(explorer.unused) == {"fips", "county", "south", "easting"}
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
     assert explorer.labels[:3].tolist() == [-1] * 3
     aside = table[explorer.scoring_rows]

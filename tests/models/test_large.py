@@ -16,7 +16,7 @@ from dcviz.app import text
 from dcviz.cli import app
 from dcviz.core.objective import Criterion, SoftPosterior, near_borders
 from dcviz.core.sample import Sample
-from dcviz.models.large import WholePosterior
+from dcviz.models.passes import WholePosterior
 
 N = 130_000
 FEATURES = list("abcd")
