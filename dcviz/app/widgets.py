@@ -60,7 +60,11 @@ def plot(drawing: figure) -> pn.pane.Bokeh:
 def main_plot(drawing: figure) -> pn.pane.Bokeh:
     """Do `plot` for a main view, which on a page of its own takes up a tall window."""
     if _is_served():
-        drawing.styles = {"height": f"clamp({drawing.height}px, 100vh - 385px, 800px)"}
+        tall = f"clamp({drawing.height}px, 100vh - 385px, 800px) !important"
+        drawing.stylesheets = [
+            *drawing.stylesheets,
+            f":host {{height: {tall}; flex-basis: {tall}}}",
+        ]
     return plot(drawing)
 
 
