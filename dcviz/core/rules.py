@@ -59,8 +59,9 @@ class Rules:
         used = self._columns[self._tree.feature_importances_ > 0]
         if len(used) == 0:
             return moves, np.zeros((1, 1, train.points.shape[1]))
-        linear = LogisticRegression(C=10, solver="newton-cg", tol=1e-3)
-        linear.fit(train.points[:, used].astype(np.float64), leaves)
+        linear = LogisticRegression(solver="newton-cg", tol=1e-3)
+        weights = np.full(len(leaves), 10.0)  # C=10, in a way that no scikit-learn deprecates
+        linear.fit(train.points[:, used].astype(np.float64), leaves, sample_weight=weights)
         planes = np.zeros((1, len(linear.classes_), train.x.shape[1]))
         planes[0][-len(linear.coef_) :, [*used, -1]] = np.c_[linear.coef_, linear.intercept_]
         scale = np.zeros(train.points.shape[1])
