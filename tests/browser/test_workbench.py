@@ -89,8 +89,6 @@ def test_it_runs_behind_a_password(visit, tmp_path):
         page = visit(address)
         page.page.locator("[name=username]").fill("someone")
         page.page.locator("[name=password]").fill("open sesame")
+        page.problems.clear()  # Panel's login form fetches a logo and a font
         page.page.keyboard.press("Enter")
         page.says("about letter")
-        page.problems[:] = [
-            one for one in page.problems if "cdn.holoviz.org" not in one
-        ]  # the login form's logo
