@@ -9,8 +9,8 @@ from distributed import Client, LocalCluster
 
 import dcviz
 from benchmarks.common import header, made_up, show, timed
-from dcviz.core.objective import Criterion
-from dcviz.models.passes import WholePosterior
+from dcviz.core.dc.objective import Criterion
+from dcviz.models.out_of_core.passes import WholePosterior
 
 WORKER_BYTES, CHUNK_ROWS, CHUNKS = 700_000_000, 125_000, 352
 

@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from benchmarks.common import header, median_time, show
-from dcviz.core import partition
-from dcviz.core.objective import Criterion, SoftPosterior
-from dcviz.core.sample import Sample
+from dcviz.core.dc.objective import Criterion, SoftPosterior
+from dcviz.core.kernel.sample import Sample
 
 rng = np.random.default_rng(0)
 X, classes = rng.normal(size=(200_000, 16)), rng.integers(0, 10, 200_000)
@@ -40,7 +39,7 @@ for ours, theirs in zip(kernel(), textbook(), strict=True):
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)
 times = {"textbook float64 NumPy": median_time(textbook, repeats=11)}
 times["dcviz, on numexpr"] = median_time(kernel, repeats=11)
-with patch.multiple(partition, _softmax_back=softmax_back):
+with patch.multiple(memberships, _softmax_back=softmax_back):
     times["the same blocks, with NumPy for numexpr"] = median_time(kernel, repeats=11)
 header("version", "ms", "speed")
 for name, seconds in times.items():

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dcviz
 from benchmarks.common import awkward_tables, header, real_tables, reference_folder, show
-from dcviz.core.scores import contingency, gains
+from dcviz.core.stats.scores import contingency, gains
 
 
 def baselines(points, classes, train, k):

@@ -15,7 +15,7 @@ import pandas as pd
 
 import dcviz
 from benchmarks.common import extra_memory, header, made_up, show
-from dcviz.app.memory import release
+from dcviz.app.runtime.memory import release
 
 
 def measure(n_rows, n_columns, n_classes, folder):

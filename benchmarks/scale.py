@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import dcviz
 from benchmarks.common import extra_memory, header, made_up, median_time, show, timed
-from dcviz.app.memory import release
+from dcviz.app.runtime.memory import release
 
 N = 1_000_000
 

@@ -115,7 +115,7 @@ def _columns(table: Any, given: list[str] | None) -> list[str] | None:
 
 def _require_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
     """Refuse, before any work, outputs that cannot be written or would replace another file."""
-    from dcviz.data.saving import destination
+    from dcviz.io.atomic import destination
 
     taken = {path.expanduser().resolve(): "read" for path in inputs}
     for path in map(destination, filter(None, outputs)):
@@ -133,8 +133,9 @@ def _opened(
     context: typer.Context, file: Path, output: Path | None, model: Any = None
 ) -> Iterator[tuple[Any, Any, Any]]:
     """Yield the table, the Dask frame if it is only a sample of one, and a progress bar."""
-    from dcviz.data.reading import files, folders
-    from dcviz.export import sheets, streams
+    from dcviz.export import streams
+    from dcviz.io import writing
+    from dcviz.io.reading import files, folders
     from dcviz.models.steps import progress_bar
 
     # A log gets a bar only from a long run, so that an error's line stands alone.
@@ -154,7 +155,7 @@ def _opened(
             else folders.sample_of(lazy)
         )
         if output is not None:
-            sheets.require_fits(table, output)
+            writing.require_fits(table, output)
         yield table, lazy, progress
 
 
@@ -184,7 +185,7 @@ def serve(
 ) -> None:
     """Open the workbench, on a file or on an example."""
     from dcviz.analysis.plan import require_method
-    from dcviz.app import server
+    from dcviz.app.runtime import server
     from dcviz.app.tables import Roles
     from dcviz.app.workbench import sheet_of
 

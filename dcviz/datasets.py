@@ -1,5 +1,5 @@
 """Public tables that come with dcviz, each with its credit and suggested column roles."""
 
-from dcviz.data.bundled import Description, describe, load, names
+from dcviz.io.bundled import Description, describe, load, names
 
 __all__ = ["Description", "describe", "load", "names"]

@@ -10,11 +10,11 @@ import numpy as np
 import xarray as xr
 
 from dcviz.analysis import plan
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.fit import Fit
-from dcviz.analysis.profiles import shorten
 from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Evidence, Study
-from dcviz.data import roles
+from dcviz.data.schema import roles
 from dcviz.data.source import Source
 
 # The score of a fit to this many rows is known to a few thousandths of a bit.

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from dcviz.analysis import maps
-from dcviz.analysis.atlas import Atlas, Outlines
-from dcviz.analysis.regions import colouring
+from dcviz.analysis.describe import maps
+from dcviz.analysis.describe.atlas import Atlas, Outlines
+from dcviz.analysis.describe.regions import colouring
 from dcviz.analysis.study import Evidence, Study
-from dcviz.core.numbering import order_by_class, order_like
+from dcviz.core.stats.numbering import order_by_class, order_like
 from dcviz.core.types import Ints
 
 N_COLOURS = 80

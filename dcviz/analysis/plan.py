@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dcviz.data import kinds
 from dcviz.data.geography import geometry_of
+from dcviz.data.schema import kinds
 from dcviz.data.source import Source
 from dcviz.models.associative import AssociativeClustering
 from dcviz.models.clusterer import Clusterer

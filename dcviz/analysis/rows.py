@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from dcviz.analysis.study import Study
-from dcviz.core.splits import assign_folds
+from dcviz.core.stats.splits import assign_folds
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.data.columns import as_groups, as_labels, as_paired, as_weights
-from dcviz.data.roles import has_values
-from dcviz.data.tables import Table
+from dcviz.data.schema.roles import has_values
+from dcviz.data.table import Table
 from dcviz.data.target import Target
+from dcviz.data.validation import as_groups, as_labels, as_paired, as_weights
 from dcviz.models.associative import AssociativeClustering
 from dcviz.models.base import Estimator
 from dcviz.models.training import Training, wrapped

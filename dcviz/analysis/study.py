@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.preprocessing import normalize
 
-from dcviz.core.blocks import map_blocks, row_slices
-from dcviz.core.partition import nearest
-from dcviz.core.scores import contingency, entropy, gains, mean_and_error
+from dcviz.core.kernel.blocks import map_blocks, row_slices
+from dcviz.core.kernel.memberships import nearest
+from dcviz.core.stats.scores import contingency, entropy, gains, mean_and_error
 from dcviz.core.types import Floats, Ints, Labels, Mask
-from dcviz.data.columns import as_groups, as_paired
-from dcviz.data.tables import as_table
+from dcviz.data.table import as_table
 from dcviz.data.target import Target, main_classes
+from dcviz.data.validation import as_groups, as_paired
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.training import Training, group_means, wrapped
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dcviz.analysis import layout
+from dcviz.analysis.describe import layout
 from dcviz.app import panels, text, widgets
 from dcviz.app.controls import objective_options
 from dcviz.app.frames import Choice, Frame

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from bokeh.events import Tap
 
-from dcviz.analysis import layout
+from dcviz.analysis.describe import layout
 from dcviz.app import panels, text, widgets
 from dcviz.app.controls import compactness_slider, density_menu, fisher_slider, objective_options
 from dcviz.app.frames import Choice, Frame

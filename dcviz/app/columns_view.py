@@ -8,10 +8,10 @@ import panel as pn
 import param
 from panel.reactive import ReactiveHTML
 
-from dcviz.analysis.profiles import shorten
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.app import text, widgets
 from dcviz.app.tables import Sheet
-from dcviz.data import kinds
+from dcviz.data.schema import kinds
 from dcviz.export import html
 from dcviz.plots import style
 

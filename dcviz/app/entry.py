@@ -5,12 +5,12 @@ from typing import Any
 
 from dcviz.analysis.plan import choose_method
 from dcviz.app.methods import EXPLORERS
-from dcviz.app.notebook import load_scripts
+from dcviz.app.runtime.notebook import load_scripts
 from dcviz.app.tables import Roles
 from dcviz.app.workbench import Workbench, sheet_of
-from dcviz.data import kinds
-from dcviz.data.roles import find_columns
-from dcviz.data.tables import as_table
+from dcviz.data.schema import kinds
+from dcviz.data.schema.roles import find_columns
+from dcviz.data.table import as_table
 
 
 def explore(

@@ -9,11 +9,12 @@ import xarray as xr
 from bokeh.plotting import figure
 from sklearn.base import clone
 
-from dcviz.analysis import comparison, resampling, rivals, sizing
+from dcviz.analysis.evaluation import baselines, comparison, resampling
+from dcviz.analysis.evaluation.n_clusters import selecting
 from dcviz.app import panels, text, widgets
 from dcviz.app.frames import Choice, Frame
-from dcviz.app.trainer import LiveTrainer
-from dcviz.core.blocks import on_one_blas_thread
+from dcviz.app.runtime.trainer import LiveTrainer
+from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.plots import evidence
 
@@ -35,7 +36,7 @@ def _compare(frame: Frame) -> Work:
     settings |= {"n_clusters": max(model.n_clusters, 2)} | (
         {"geographic": True} if model.geographic else {}
     )
-    methods = rivals.standard(model.geometry, **settings)
+    methods = baselines.standard(model.geometry, **settings)
     plain = DiscriminativeClustering(geometry=model.geometry, **settings)
     return comparison.comparing(_training_rows(frame), methods, plain, 5)
 
@@ -43,7 +44,7 @@ def _compare(frame: Frame) -> Work:
 def _select(frame: Frame) -> Work:
     rows, model = _training_rows(frame), clone(frame.fit.model)
     most = min(max(20, model.n_clusters), max(len(rows) // 10, 2))
-    return sizing.selecting(rows, model, range(2, most + 1, most // 21 + 1), 5)
+    return selecting(rows, model, range(2, most + 1, most // 21 + 1), 5)
 
 
 @dataclass(frozen=True)

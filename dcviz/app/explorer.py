@@ -14,19 +14,20 @@ import panel as pn
 import param
 from pandas.api.types import is_list_like
 
-from dcviz.analysis import plan, regions
-from dcviz.analysis.atlas import Atlas
+from dcviz.analysis import plan
+from dcviz.analysis.describe import regions
+from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.finding import Finding
 from dcviz.analysis.fit import Fit
 from dcviz.analysis.study import Evidence
 from dcviz.app import widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.app.prepared import Prepared
-from dcviz.app.trainer import LiveTrainer, in_turns
+from dcviz.app.runtime.trainer import LiveTrainer, in_turns
 from dcviz.app.view import View
-from dcviz.core.blocks import on_one_blas_thread
+from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.core.types import Ints
-from dcviz.data import kinds
+from dcviz.data.schema import kinds
 from dcviz.data.source import Source
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin

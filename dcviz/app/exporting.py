@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import panel as pn
 
 from dcviz.app import text, widgets
-from dcviz.app.screen import PageThread
-from dcviz.app.transfer import Download
+from dcviz.app.runtime.screen import PageThread
+from dcviz.app.runtime.transfer import Download
 
 if TYPE_CHECKING:
     from dcviz.app.explorer import Explorer

@@ -6,7 +6,7 @@ import numpy as np
 import panel as pn
 from bokeh.events import SelectionGeometry, Tap
 
-from dcviz.analysis.layout import inside
+from dcviz.analysis.describe.layout import inside
 from dcviz.app import panels, text, widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.data.geography import PLANAR

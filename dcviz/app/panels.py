@@ -7,7 +7,7 @@ import panel as pn
 import xarray as xr
 from bokeh.events import SelectionGeometry, Tap
 
-from dcviz.analysis.profiles import profiles
+from dcviz.analysis.describe.profiles import profiles
 from dcviz.app import text, widgets
 from dcviz.app.frames import Choice, Frame
 from dcviz.core.types import Floats

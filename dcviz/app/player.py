@@ -5,10 +5,10 @@ from typing import Any
 
 import panel as pn
 
-from dcviz.analysis import layout
+from dcviz.analysis.describe import layout
 from dcviz.analysis.fit import Fit
 from dcviz.app import text, widgets
-from dcviz.app.notebook import load_scripts
+from dcviz.app.runtime.notebook import load_scripts
 from dcviz.plots.partition import PartitionPlot
 
 

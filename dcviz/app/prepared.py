@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from dcviz.analysis import plan
-from dcviz.analysis.atlas import Atlas
+from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.finding import restating
 from dcviz.analysis.fit import Fit
 from dcviz.analysis.rows import Rows

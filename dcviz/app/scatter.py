@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from bokeh.events import SelectionGeometry, Tap
 
-from dcviz.analysis.layout import Layout
+from dcviz.analysis.describe.layout import Layout
 from dcviz.app import panels
 from dcviz.app.frames import Choice, Frame
 from dcviz.core.types import Ints

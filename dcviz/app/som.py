@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 import param
 
+from dcviz.analysis.describe.maps import N_REGIONS, Lens
 from dcviz.analysis.fit import Fit
-from dcviz.analysis.maps import N_REGIONS, Lens
 from dcviz.app.explorer import Explorer
 from dcviz.app.frames import Frame
 from dcviz.app.som_view import som_view

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from bokeh.events import SelectionGeometry, Tap
 
-from dcviz.analysis import maps
-from dcviz.analysis.layout import inside
+from dcviz.analysis.describe import maps
+from dcviz.analysis.describe.layout import inside
 from dcviz.app import panels, text, widgets
 from dcviz.app.controls import compactness_slider, density_menu, fisher_slider
 from dcviz.app.frames import Choice, Frame

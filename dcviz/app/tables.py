@@ -10,10 +10,10 @@ from typing import Any, Self
 import pandas as pd
 
 from dcviz import datasets
-from dcviz.data import kinds, roles
 from dcviz.data.geography import geometry_of
-from dcviz.data.reading.files import read_table
+from dcviz.data.schema import kinds, roles
 from dcviz.export.script import Origin
+from dcviz.io.reading.files import read_table
 
 # Reading takes several times a file's size in memory, so visitors' files take turns.
 _reading = threading.Lock()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dcviz.analysis.finding import Finding
 from dcviz.app.frames import Frame
-from dcviz.data.kinds import spell
+from dcviz.data.schema.kinds import spell
 from dcviz.export import html
 from dcviz.export.html import text
 from dcviz.plots import style

@@ -12,7 +12,7 @@ from dcviz.app.controls import column_controls, shared_options
 from dcviz.app.evidence import EvidencePanel
 from dcviz.app.exporting import ExportControl
 from dcviz.app.frames import Choice, Frame
-from dcviz.app.screen import Screen
+from dcviz.app.runtime.screen import Screen
 
 if TYPE_CHECKING:
     from dcviz.app.explorer import Explorer

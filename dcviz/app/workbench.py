@@ -13,11 +13,11 @@ from dcviz import datasets
 from dcviz.analysis.plan import require_method
 from dcviz.app import links, widgets
 from dcviz.app.explorer import Explorer
-from dcviz.app.memory import release_soon
 from dcviz.app.methods import EXPLORERS
+from dcviz.app.runtime.memory import release_soon
 from dcviz.app.tables import Roles, Sheet, bundled
 from dcviz.app.workbench_view import WorkbenchView
-from dcviz.data import roles as column_roles
+from dcviz.data.schema import roles as column_roles
 from dcviz.export.script import Origin
 
 

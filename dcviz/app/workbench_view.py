@@ -11,11 +11,11 @@ from dcviz import datasets
 from dcviz.app import links, text, widgets
 from dcviz.app.columns_view import ColumnsView
 from dcviz.app.explorer import Explorer
-from dcviz.app.screen import PageThread
+from dcviz.app.runtime.screen import PageThread
+from dcviz.app.runtime.transfer import Upload
 from dcviz.app.tables import Sheet, bundled
-from dcviz.app.transfer import Upload
-from dcviz.data.reading.options import AmbiguousFileError
 from dcviz.export.script import Origin
+from dcviz.io.reading.options import AmbiguousFileError
 
 if TYPE_CHECKING:
     from dcviz.app.workbench import Workbench

@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from dcviz.core.types import Floats, Mask
-from dcviz.data import geography, kinds
+from dcviz.data import geography
 from dcviz.data.scaling import Scale, Scaler
-from dcviz.data.tables import Table
+from dcviz.data.schema import kinds
+from dcviz.data.table import Table
 
 MOST_LEVELS = 50
 MOST_FLAGGED_CELLS = 200_000_000

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from dcviz.core.types import Floats
-from dcviz.data import kinds
+from dcviz.data.schema import kinds
 
 if TYPE_CHECKING:
-    from dcviz.data.tables import Table
+    from dcviz.data.table import Table
 
 PLANAR = "planar"
 # Coordinates this large cannot be degrees, even mistyped ones.

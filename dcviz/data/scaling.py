@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from dcviz.core.blocks import map_blocks, row_slices
+from dcviz.core.kernel.blocks import map_blocks, row_slices
 from dcviz.core.types import Floats, Mask
 from dcviz.data import geography
 

@@ -9,9 +9,10 @@ import xarray as xr
 from pandas.api.types import is_list_like
 
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.data import geography, kinds, roles
-from dcviz.data.columns import as_column
-from dcviz.data.tables import Table, as_table
+from dcviz.data import geography
+from dcviz.data.schema import kinds, roles
+from dcviz.data.table import Table, as_table
+from dcviz.data.validation import as_column
 
 
 @dataclass(frozen=True)

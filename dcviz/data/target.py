@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import sparse
 
 from dcviz.core.types import Floats, Ints, Labels
-from dcviz.data import kinds
+from dcviz.data.schema import kinds
 
 MOST_CLASSES = 1000
 Bins = int | Literal["auto"] | None

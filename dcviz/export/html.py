@@ -2,8 +2,8 @@
 
 from html import escape
 
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.finding import Finding, treatments
-from dcviz.analysis.profiles import shorten
 from dcviz.plots import style
 
 CSS = f"""

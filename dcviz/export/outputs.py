@@ -5,11 +5,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from dcviz.analysis.describe.regions import regions
 from dcviz.analysis.finding import Finding
-from dcviz.analysis.regions import regions
-from dcviz.data.saving import replacing
-from dcviz.export import sheets, tables
+from dcviz.export import tables
 from dcviz.export.script import Origin, script
+from dcviz.io import writing
+from dcviz.io.atomic import replacing
 
 _BY_SUFFIX = {
     ".html": "report",
@@ -27,11 +28,11 @@ def export(
     """Write one part of a finding. See `Explorer.export`."""
     what, fit = what or _BY_SUFFIX.get(Path(path).suffix.lower(), "rows"), finding.fit
     if what == "rows":
-        sheets.write(tables.rows(finding.source, fit), path)
+        writing.write(tables.rows(finding.source, fit), path)
     elif what in _TABLES:
-        sheets.write(_TABLES[what](fit), path)
+        writing.write(_TABLES[what](fit), path)
     elif what == "regions":
-        sheets.write(regions(fit.model, finding.source.located, finding.boundary), path)
+        writing.write(regions(fit.model, finding.source.located, finding.boundary), path)
     elif what == "model":
         fit.model.save(path)
     elif what == "report":

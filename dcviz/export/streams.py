@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from dcviz.core.types import Ints
-from dcviz.data.pieces import is_lazy
-from dcviz.export import sheets
+from dcviz.data.chunks import is_lazy
 from dcviz.export.tables import with_labels
+from dcviz.io import writing
 
 
 def require_streamable(path: Path) -> None:
     """Refuse, before any work, what a stream cannot be written as."""
-    suffix = sheets.suffix_of(path)
-    if suffix not in (".parquet", *sheets.TEXT_SUFFIXES):
+    suffix = writing.suffix_of(path)
+    if suffix not in (".parquet", *writing.TEXT_SUFFIXES):
         raise ValueError("A streamed table is written as a .parquet folder, or as .csv or .tsv.")
     if suffix == ".parquet" and path.exists():
         raise ValueError(f"{path.name} exists, and a stream needs a new name for its folder.")
@@ -30,7 +30,7 @@ def _labelled(partition: Any, model: Any) -> Any:
 
 def _written(partition: Any, path: Path | None, count: int) -> Ints:
     if path is not None and len(partition):
-        sheets.write(partition, path)
+        writing.write(partition, path)
     return np.bincount(partition.iloc[:, -1] + 1, minlength=count + 1)
 
 
@@ -43,7 +43,7 @@ def write(model: Any, table: Any, path: Path | None) -> Ints:
 
     shared = dask.delayed(model.portable(), traverse=False)
     parts = [dask.delayed(_labelled)(part, shared) for part in table.to_delayed()]
-    if path is not None and sheets.suffix_of(path) != ".parquet":
+    if path is not None and writing.suffix_of(path) != ".parquet":
         sizes = []
 
         def gathered() -> Any:
@@ -51,7 +51,7 @@ def write(model: Any, table: Any, path: Path | None) -> Ints:
                 sizes.append(_written(own := part.compute(), None, count))
                 yield own
 
-        sheets.write_parts(gathered(), path)
+        writing.write_parts(gathered(), path)
         return np.add.reduce(sizes)
     draft = None if path is None else path.resolve().with_name(f".{uuid.uuid4().hex}")
     try:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcviz.analysis.describe.profiles import profiles
 from dcviz.analysis.finding import Finding, listed
-from dcviz.analysis.profiles import profiles
 from dcviz.core.types import Ints
-from dcviz.data import kinds
 from dcviz.data.encoding import Encoder
+from dcviz.data.schema import kinds
 
 _MOST_LINES = 12
 

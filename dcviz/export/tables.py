@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcviz.analysis.describe.profiles import profiles as profile_groups
 from dcviz.analysis.fit import Fit
-from dcviz.analysis.profiles import profiles as profile_groups
-from dcviz.data.reading.outline import distinct_names
 from dcviz.data.source import Source
-from dcviz.data.tables import with_index
+from dcviz.data.table import with_index
+from dcviz.io.reading.outline import distinct_names
 
 
 def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:

@@ -9,23 +9,24 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core.association import Pair, log_bayes_factor
-from dcviz.core.association_search import Search, Snapshot
-from dcviz.core.numbering import filled, order_by_class, order_like
-from dcviz.core.objective import Criterion
-from dcviz.core.optimize import Solver
-from dcviz.core.partition import nearest
-from dcviz.core.scores import contingency
+from dcviz.core.ac.objective import Pair, log_bayes_factor
+from dcviz.core.ac.search import Search, Snapshot
+from dcviz.core.dc.objective import Criterion
+from dcviz.core.kernel.memberships import nearest
+from dcviz.core.kernel.optimize import Solver
+from dcviz.core.stats.numbering import filled, order_by_class, order_like
+from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Ints
-from dcviz.data import roles
-from dcviz.data.columns import as_paired, as_weights
+from dcviz.data.chunks import is_lazy
 from dcviz.data.encoding import Encoder
-from dcviz.data.pieces import is_lazy
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_table
-from dcviz.models import passes
+from dcviz.data.schema import roles
+from dcviz.data.schema.missing import Missing
+from dcviz.data.table import Table, as_table
+from dcviz.data.validation import as_paired, as_weights
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
-from dcviz.models.large import Whole
+from dcviz.models.out_of_core import passes
+from dcviz.models.out_of_core.sampling import Whole
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training, group_means
 
@@ -49,7 +50,7 @@ class AssociativeClustering(Clusterer):
         small coordinates, as on a site plan, are not degrees.
     equalize
         The pull toward equal sizes on both sides; "auto" is 0.2.
-    smoothing, prior, solver, scale, warm_start, progress, random_state
+    smoothing, prior, solver, scale, missing, warm_start, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -83,6 +84,7 @@ class AssociativeClustering(Clusterer):
         prior: float = 1.0,
         solver: Solver = "lbfgs",
         scale: Scale = "auto",
+        missing: Missing = "auto",
         warm_start: bool | Literal["challenge"] = False,
         progress: bool = True,
         random_state: Any = 0,
@@ -95,6 +97,7 @@ class AssociativeClustering(Clusterer):
         self.prior = prior
         self.solver = solver
         self.scale = scale
+        self.missing = missing
         self.warm_start = warm_start
         self.progress = progress
         self.random_state = random_state

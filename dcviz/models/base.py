@@ -14,15 +14,15 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from dcviz.core.blocks import on_one_blas_thread
+from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.core.types import Floats, Ints
-from dcviz.data.documents import encoder_of
-from dcviz.data.pieces import Piece, Pieces, is_lazy
+from dcviz.data.chunks import Piece, Pieces, is_lazy
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table
+from dcviz.data.table import Table
 from dcviz.data.target import MOST_CLASSES, Bins, Target
-from dcviz.models import storage
-from dcviz.models.large import Whole
+from dcviz.data.text import encoder_of
+from dcviz.models import persistence
+from dcviz.models.out_of_core.sampling import Whole
 from dcviz.models.steps import Step, lazily, progress_bar
 from dcviz.models.training import Training, wrapped
 
@@ -95,7 +95,7 @@ class Estimator(BaseEstimator, ABC):
         return 60_000
 
     def _lazy_pieces(self, X: Any, *others: Any, column_dim: str = "") -> Pieces:
-        from dcviz.data.chunked import DaskPieces
+        from dcviz.data.dask_chunks import DaskPieces
 
         if self.geometry != "euclidean":
             raise ValueError("A Dask table needs geometry='euclidean'.")
@@ -170,7 +170,7 @@ class Estimator(BaseEstimator, ABC):
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model, preprocessing included, to one NetCDF file for `dcviz.load`."""
-        storage.write(path, type(self).__name__, self.get_params(deep=False), self.result_)
+        persistence.write(path, type(self).__name__, self.get_params(deep=False), self.result_)
 
     def frozen(self) -> Self:
         """Return a copy that keeps the present state while this model trains on."""

@@ -10,17 +10,17 @@ from scipy.spatial.distance import cdist
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from dcviz.core.geometry import GEOMETRIES
-from dcviz.core.partition import voronoi_planes, winners, with_offsets
+from dcviz.core.kernel.memberships import voronoi_planes, winners, with_offsets
+from dcviz.core.stats.geometry import GEOMETRIES
 from dcviz.core.types import Floats, Ints, Labels
-from dcviz.data.columns import as_labels
-from dcviz.data.documents import encoder_of
-from dcviz.data.pieces import Piece, is_lazy
-from dcviz.data.tables import Table
+from dcviz.data.chunks import Piece, is_lazy
+from dcviz.data.table import Table
 from dcviz.data.target import Target
-from dcviz.models import passes
+from dcviz.data.text import encoder_of
+from dcviz.data.validation import as_labels
 from dcviz.models.base import Estimator
-from dcviz.models.large import Whole
+from dcviz.models.out_of_core import passes
+from dcviz.models.out_of_core.sampling import Whole
 from dcviz.models.training import wrapped
 
 MOST_CLUSTERS = 500
@@ -96,7 +96,7 @@ class Clusterer(TransformerMixin, Estimator):
     def _by_row(self, X: Any, side: passes.Side, name: str, **other_dims: np.ndarray) -> Any:
         """Return what a side gives each row, in the form that X came in."""
         if is_lazy(X):
-            from dcviz.data.chunked import answers
+            from dcviz.data.dask_chunks import answers
 
             return answers(X, side.answers, name, side.encoder.column_dim, **other_dims)
         geometry = self.result_.attrs.get("geometry", "euclidean")

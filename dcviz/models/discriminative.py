@@ -8,20 +8,21 @@ from typing import Any, Literal, Self
 import numpy as np
 import xarray as xr
 
-from dcviz.core import document_search, other_solvers
-from dcviz.core.blocks import single_blas_thread
-from dcviz.core.geometry import GEOMETRIES
-from dcviz.core.objective import Criterion
-from dcviz.core.optimize import Solver
-from dcviz.core.recipes import LADDER, Recipe, Task
-from dcviz.core.scores import entropy
-from dcviz.core.search import ROWS_PER_PARAMETER, Snapshot, challenge, resume, search, shrinking
+from dcviz.core.dc import documents, solvers
+from dcviz.core.dc.objective import Criterion
+from dcviz.core.dc.recipes import LADDER, Recipe, Task
+from dcviz.core.dc.search import ROWS_PER_PARAMETER, Snapshot, challenge, resume, search, shrinking
+from dcviz.core.kernel.blocks import single_blas_thread
+from dcviz.core.kernel.optimize import Solver
+from dcviz.core.stats.geometry import GEOMETRIES
+from dcviz.core.stats.scores import entropy
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results, streaming
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
-from dcviz.models.passes import WholePosterior
+from dcviz.models.out_of_core.passes import WholePosterior
 from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
 
@@ -63,6 +64,9 @@ class DiscriminativeClustering(Clusterer):
     scale
         "auto" standardizes, draws in heavy tails and flags gaps; "standard" only standardizes;
         None leaves numbers as they are.
+    missing
+        The numbers that stand for a missing value: a list for all columns, a dict of lists by
+        column, or None for none. "auto" finds codes such as 99 and -999.
     bins
         The number of quantile bins for a numeric target, or None to take its values as classes.
         "auto" bins measurements and leaves class codes alone.
@@ -105,6 +109,7 @@ class DiscriminativeClustering(Clusterer):
         solver: Literal["lbfgs", "cg", "online", "annealing"] = "lbfgs",
         refine: int = 0,
         scale: Scale = "auto",
+        missing: Missing = "auto",
         bins: Bins = "auto",
         warm_start: bool | Literal["challenge"] = False,
         progress: bool = True,
@@ -121,6 +126,7 @@ class DiscriminativeClustering(Clusterer):
         self.solver = solver
         self.refine = refine
         self.scale = scale
+        self.missing = missing
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress
@@ -131,7 +137,7 @@ class DiscriminativeClustering(Clusterer):
         self._require_number("refine", 0, 10_000, whole=True)
         self._require_choice("marginal", "vq", "mog")
         self._require_choice("geometry", "euclidean", *GEOMETRIES)
-        self._require_choice("solver", "lbfgs", "cg", *other_solvers.SOLVERS)
+        self._require_choice("solver", "lbfgs", "cg", *solvers.SOLVERS)
         usual = self.solver in ("lbfgs", "cg") and self.marginal == "vq" and not self.geographic
         if self.geometry != "euclidean" and not usual:
             raise ValueError(
@@ -162,10 +168,10 @@ class DiscriminativeClustering(Clusterer):
     ) -> Iterator[Snapshot]:
         sample = training.sample
         if self.geometry != "euclidean":
-            return document_search.search(task, GEOMETRIES[self.geometry], sample, task.smoothing)
+            return documents.search(task, GEOMETRIES[self.geometry], sample, task.smoothing)
         start = None if earlier is None else training.to_core(earlier["prototypes"].values)
-        if self.solver in other_solvers.SOLVERS and self.n_clusters > 1 and self.vq_weight < 1:
-            return other_solvers.solve(
+        if self.solver in solvers.SOLVERS and self.n_clusters > 1 and self.vq_weight < 1:
+            return solvers.solve(
                 task, self.solver, sample, start if self.warm_start is True else None
             )
         if earlier is None or start is None:

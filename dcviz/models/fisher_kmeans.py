@@ -7,12 +7,13 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core import fisher_kmeans
-from dcviz.core.density_choice import Estimate
-from dcviz.core.kmeans import kmeans
-from dcviz.core.metric import Distance
+from dcviz.core.metric import fisher_kmeans
+from dcviz.core.metric.density_selection import Estimate
+from dcviz.core.metric.distances import Distance
+from dcviz.core.stats.kmeans import kmeans
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
@@ -39,7 +40,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         As in `LearningMetric`.
     warm_start
         Try the last fit's cells too, keep its numbers, and reuse its density on the same rows.
-    scale, bins, progress, random_state
+    scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Examples
@@ -61,6 +62,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         metric_at: Literal["both", "points", "prototypes"] = "both",
         density: Any = "auto",
         scale: Scale = "auto",
+        missing: Missing = "auto",
         bins: Bins = "auto",
         warm_start: bool = False,
         progress: bool = True,
@@ -71,6 +73,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         self.metric_at = metric_at
         self.density = density
         self.scale = scale
+        self.missing = missing
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress

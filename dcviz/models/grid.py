@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core.blocks import row_slices
-from dcviz.core.lattice import Kind, Lattice
+from dcviz.core.kernel.blocks import row_slices
+from dcviz.core.metric.lattice import Kind, Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.training import Training

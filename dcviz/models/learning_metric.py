@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core.density_choice import Estimate
-from dcviz.core.metric import Distance, by_blocks
+from dcviz.core.metric.density_selection import Estimate
+from dcviz.core.metric.distances import Distance, by_blocks
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models.metric_state import MetricLearner
 from dcviz.models.steps import Step, lazily, relay
@@ -31,7 +32,7 @@ class LearningMetric(MetricLearner):
     distance
         "local" is (x - m)ᵀ J(x) (x - m). "path" adds up Fisher lengths along the segment.
         "hellinger", which "auto" means, does so in one step.
-    scale, bins, progress, random_state
+    scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Examples
@@ -50,6 +51,7 @@ class LearningMetric(MetricLearner):
         fisher_mix: float = 0.9,
         distance: Distance | Literal["auto"] = "auto",
         scale: Scale = "auto",
+        missing: Missing = "auto",
         bins: Bins = "auto",
         progress: bool = True,
         random_state: Any = 0,
@@ -58,6 +60,7 @@ class LearningMetric(MetricLearner):
         self.fisher_mix = fisher_mix
         self.distance = distance
         self.scale = scale
+        self.missing = missing
         self.bins = bins
         self.progress = progress
         self.random_state = random_state

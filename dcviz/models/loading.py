@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-from dcviz.models import storage
+from dcviz.models import persistence
 
 _HOMES = {
     "AssociativeClustering": "associative",
@@ -19,7 +19,7 @@ _HOMES = {
 
 def load(path: str | os.PathLike) -> Any:
     """Open a model that ``model.save`` wrote. It predicts exactly as it did."""
-    name, parameters, result = storage.read(path)
+    name, parameters, result = persistence.read(path)
     if name not in _HOMES:
         raise ValueError(f"The file holds a {name}, which this dcviz lacks. Upgrade dcviz.")
     model = getattr(import_module(f"dcviz.models.{_HOMES[name]}"), name)().set_params(**parameters)

@@ -7,16 +7,17 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core import document_search
-from dcviz.core.geometry import GEOMETRIES
-from dcviz.core.kmeans import kmeans
-from dcviz.core.mixtures import Joint, class_shares, gates, mda2
-from dcviz.core.partition import nearest, winners
-from dcviz.core.sample import Sample
-from dcviz.core.scores import contingency, gains, mean_and_error
-from dcviz.core.splits import assign_folds
+from dcviz.core.dc import documents
+from dcviz.core.kernel.memberships import nearest, winners
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.metric.mixtures import Joint, class_shares, gates, mda2
+from dcviz.core.stats.geometry import GEOMETRIES
+from dcviz.core.stats.kmeans import kmeans
+from dcviz.core.stats.scores import contingency, gains, mean_and_error
+from dcviz.core.stats.splits import assign_folds
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
@@ -40,7 +41,7 @@ class MDA2(Clusterer):
     widening
         The kernels' variance over its most likely value. Wider kernels give the class more say.
         "auto" chooses on rows set aside, as the thesis does.
-    scale, bins, progress, random_state
+    scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Examples
@@ -61,6 +62,7 @@ class MDA2(Clusterer):
         geometry: Literal["euclidean", "sphere"] = "euclidean",
         widening: float | Literal["auto"] = "auto",
         scale: Scale = "auto",
+        missing: Missing = "auto",
         bins: Bins = "auto",
         progress: bool = True,
         random_state: Any = 0,
@@ -69,6 +71,7 @@ class MDA2(Clusterer):
         self.geometry = geometry
         self.widening = widening
         self.scale = scale
+        self.missing = missing
         self.bins = bins
         self.progress = progress
         self.random_state = random_state
@@ -83,10 +86,10 @@ class MDA2(Clusterer):
         count, few = self.n_clusters, sample.thinned(max(4000, 40 * self.n_clusters), rng)
         few = few.take(few.classes < few.n_classes)
         if self.geometry == "sphere":
-            plain = document_search.kmeans(GEOMETRIES["sphere"], few, count, rng, 1)
+            plain = documents.kmeans(GEOMETRIES["sphere"], few, count, rng, 1)
             cells = [
-                document_search.cells(plain, few.points),
-                document_search.class_cells(few, count, rng),
+                documents.cells(plain, few.points),
+                documents.class_cells(few, count, rng),
             ]
         else:
             sums = few.sums(few.classes, few.n_classes)

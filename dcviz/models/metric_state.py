@@ -11,13 +11,13 @@ import xarray as xr
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from dcviz.core import density_choice
-from dcviz.core.blocks import row_slices
-from dcviz.core.density import ClassifierDensity, SoftmaxDensity
-from dcviz.core.density_choice import Estimate
-from dcviz.core.density_fits import PATHS
-from dcviz.core.metric import Distance, Metric
-from dcviz.core.sample import Sample
+from dcviz.core.kernel.blocks import row_slices
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.metric import density_selection
+from dcviz.core.metric.densities import ClassifierDensity, SoftmaxDensity
+from dcviz.core.metric.density_fits import PATHS
+from dcviz.core.metric.density_selection import Estimate
+from dcviz.core.metric.distances import Distance, Metric
 from dcviz.core.types import Floats, Ints
 from dcviz.models.base import Estimator
 from dcviz.models.training import Training
@@ -140,16 +140,16 @@ class MetricLearner(Estimator):
         )
         if isinstance(self.density, str):
             forms = list(PATHS) if self.density == "auto" else [self.density]
-            found = yield from density_choice.estimate(sample, forms, rng)
+            found = yield from density_selection.estimate(sample, forms, rng)
             if self.density == "auto" and not found.informative:
                 flat = SoftmaxDensity.flat(sample.class_weights, training.points.shape[1])
                 found = replace(found, density=flat, form="flat")
             elif self.distance == "local" and isinstance(found.density, SoftmaxDensity):
                 found = replace(
-                    found, density=density_choice.softened_for_local(found.density, sample, rng)
+                    found, density=density_selection.softened_for_local(found.density, sample, rng)
                 )
         else:
-            found = density_choice.validated(
+            found = density_selection.validated(
                 sample, lambda rows: self._classify(training, rows), rng
             )
         self._estimate = key, found

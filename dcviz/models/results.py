@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from dcviz.core import document_search
-from dcviz.core.geometry import GEOMETRIES
-from dcviz.core.numbering import filled, order_by_class, order_like
-from dcviz.core.scores import class_probabilities, contingency
+from dcviz.core.dc import documents
+from dcviz.core.stats.geometry import GEOMETRIES
+from dcviz.core.stats.numbering import filled, order_by_class, order_like
+from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.models.training import Training
 
@@ -32,12 +32,10 @@ def of_voronoi(training: Training, prototypes: Floats, like: Ints | None) -> xr.
 def of_documents(training: Training, prototypes: Floats, like: Ints | None) -> xr.Dataset:
     """Describe cells on the sphere or the simplex."""
     geometry, x = GEOMETRIES[training.encoder.scaler.geometry], training.points
-    normals = document_search.filled(geometry, geometry.normals(prototypes), x, training.weights)
-    order = numbering(training, document_search.cells(normals, x), len(normals), like)
+    normals = documents.filled(geometry, geometry.normals(prototypes), x, training.weights)
+    order = numbering(training, documents.cells(normals, x), len(normals), like)
     prototypes = geometry.prototypes(normals[order])
-    return with_empty_rows(
-        training, prototypes, document_search.cells(geometry.normals(prototypes), x)
-    )
+    return with_empty_rows(training, prototypes, documents.cells(geometry.normals(prototypes), x))
 
 
 def with_empty_rows(training: Training, prototypes: Floats, labels: Ints) -> xr.Dataset:

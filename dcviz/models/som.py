@@ -7,11 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 import xarray as xr
 
-from dcviz.core import som
-from dcviz.core.lattice import Kind, Lattice
-from dcviz.core.metric import Distance, Metric
+from dcviz.core.metric import som
+from dcviz.core.metric.distances import Distance, Metric
+from dcviz.core.metric.lattice import Kind, Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models.grid import GridClusterer, on_grid
 from dcviz.models.metric_state import MetricLearner, Space
@@ -46,7 +47,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         "batch", or "online" for the algorithm that `partial_fit` uses.
     warm_start
         Continue from the last map, even of another shape, and reuse its density on the same rows.
-    scale, bins, progress, random_state
+    scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -80,6 +81,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         radius: float | Literal["auto"] = "auto",
         solver: Literal["batch", "online"] = "batch",
         scale: Scale = "auto",
+        missing: Missing = "auto",
         bins: Bins = "auto",
         warm_start: bool = False,
         progress: bool = True,
@@ -94,6 +96,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         self.radius = radius
         self.solver = solver
         self.scale = scale
+        self.missing = missing
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import xarray as xr
 from tqdm import tqdm
 
-from dcviz.core.blocks import single_blas_thread
+from dcviz.core.kernel.blocks import single_blas_thread
 
 Outcome = TypeVar("Outcome")
 

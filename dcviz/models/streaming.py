@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from dcviz.core import online
-from dcviz.core.moves import Moves
-from dcviz.core.other_solvers import recipe_for
-from dcviz.core.partition import nearest
-from dcviz.core.recipes import Task
-from dcviz.core.sample import Sample
+from dcviz.core.dc import online
+from dcviz.core.dc.moves import Moves
+from dcviz.core.dc.recipes import Task
+from dcviz.core.dc.solvers import recipe_for
+from dcviz.core.kernel.memberships import nearest
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.stats.whitening import Whitener
 from dcviz.core.types import Floats, Ints
-from dcviz.core.whitening import Whitener
 from dcviz.models.training import Training
 
 

@@ -6,18 +6,19 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core import topographic
-from dcviz.core.density import SoftmaxDensity
-from dcviz.core.lattice import Kind, Lattice
-from dcviz.core.metric import Metric
-from dcviz.core.objective import Criterion
-from dcviz.core.other_solvers import recipe_for
-from dcviz.core.partition import nearest
-from dcviz.core.recipes import LADDER, SOFTEST, Task, held_out_gains
-from dcviz.core.scores import class_probabilities, contingency, mean_and_error
-from dcviz.core.splits import assign_folds
+from dcviz.core.dc import topographic
+from dcviz.core.dc.objective import Criterion
+from dcviz.core.dc.recipes import LADDER, SOFTEST, Task, held_out_gains
+from dcviz.core.dc.solvers import recipe_for
+from dcviz.core.kernel.memberships import nearest
+from dcviz.core.metric.densities import SoftmaxDensity
+from dcviz.core.metric.distances import Metric
+from dcviz.core.metric.lattice import Kind, Lattice
+from dcviz.core.stats.scores import class_probabilities, contingency, mean_and_error
+from dcviz.core.stats.splits import assign_folds
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models.clusterer import MOST_CLUSTERS
 from dcviz.models.grid import GridClusterer, on_grid
@@ -42,7 +43,7 @@ class TopographicDC(GridClusterer):
         "hex" or "rect".
     equalize
         The pull toward equal sizes. Tied cells die easily, so it is stronger than DC's.
-    vq_weight, prior, scale, bins, progress, random_state
+    vq_weight, prior, scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
     warm_start
         Start from the last map, even of another shape.
@@ -71,6 +72,7 @@ class TopographicDC(GridClusterer):
         equalize: float = 1.0,
         prior: float = 1.0,
         scale: Scale = "auto",
+        missing: Missing = "auto",
         bins: Bins = "auto",
         warm_start: bool = False,
         progress: bool = True,
@@ -83,6 +85,7 @@ class TopographicDC(GridClusterer):
         self.equalize = equalize
         self.prior = prior
         self.scale = scale
+        self.missing = missing
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress

@@ -9,18 +9,18 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from dcviz.core.sample import Sample
-from dcviz.core.scores import contingency
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints, Labels, Mask
 from dcviz.data import geography
-from dcviz.data.columns import as_groups, as_labels, as_weights
-from dcviz.data.documents import WordEncoder, as_documents, encoder_of
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
-from dcviz.data.tables import Table, as_table
+from dcviz.data.table import Table, as_table
 from dcviz.data.target import Bins, Target, main_classes
-from dcviz.models.large import Whole
-from dcviz.models.passes import Sums
+from dcviz.data.text import WordEncoder, as_documents, encoder_of
+from dcviz.data.validation import as_groups, as_labels, as_weights
+from dcviz.models.out_of_core.passes import Sums
+from dcviz.models.out_of_core.sampling import Whole
 
 _DESCRIBED_ROWS = 12_000
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from bokeh.models import CustomJS, CustomJSHover, HoverTool, LinearColorMapper, NumeralTickFormatter
 
-from dcviz.analysis.profiles import shorten
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.core.types import Floats
 from dcviz.plots import style
 

@@ -3,12 +3,12 @@
 import numpy as np
 import xarray as xr
 
-from dcviz.analysis import maps
-from dcviz.analysis.crosstab import arrange
+from dcviz.analysis.describe import maps
+from dcviz.analysis.describe.crosstab import arrange
+from dcviz.analysis.describe.profiles import profiles
 from dcviz.analysis.fit import Fit
-from dcviz.analysis.profiles import profiles
-from dcviz.core.metric import Metric
-from dcviz.core.scores import class_probabilities, contingency
+from dcviz.core.metric.distances import Metric
+from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Ints, Mask
 from dcviz.models.metric_state import Space
 from dcviz.plots import style

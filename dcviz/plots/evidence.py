@@ -5,7 +5,7 @@ import xarray as xr
 from bokeh.models import ColumnDataSource, HoverTool
 from bokeh.plotting import figure
 
-from dcviz.analysis.resampling import DISSOLVED, STABLE
+from dcviz.analysis.evaluation.resampling import DISSOLVED, STABLE
 from dcviz.core.types import Floats
 from dcviz.plots import style
 

@@ -16,7 +16,7 @@ from bokeh.models import (
 )
 from bokeh.palettes import Viridis256
 
-from dcviz.analysis.atlas import Atlas, Outlines
+from dcviz.analysis.describe.atlas import Atlas, Outlines
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.plots import style

@@ -10,10 +10,10 @@ from bokeh.models import (
     LinearColorMapper,
 )
 
-from dcviz.analysis import maps
+from dcviz.analysis.describe import maps
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.fit import colour_index
-from dcviz.analysis.profiles import shorten
-from dcviz.core.lattice import Lattice
+from dcviz.core.metric.lattice import Lattice
 from dcviz.core.types import Ints, Mask
 from dcviz.plots import style
 

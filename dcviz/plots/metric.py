@@ -6,8 +6,8 @@ import numpy as np
 from bokeh.models import ColumnDataSource, HoverTool, LinearColorMapper, NumeralTickFormatter
 from bokeh.plotting import figure
 
-from dcviz.analysis import layout
-from dcviz.analysis.profiles import shorten
+from dcviz.analysis.describe import layout
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.study import Study
 from dcviz.plots import style
 from dcviz.plots.partition import label_axes

@@ -9,11 +9,11 @@ from bokeh.layouts import row
 from bokeh.models import Row
 from bokeh.plotting import figure
 
-from dcviz.analysis import layout
-from dcviz.analysis.crosstab import arrange
+from dcviz.analysis.describe import layout
+from dcviz.analysis.describe.crosstab import arrange
+from dcviz.analysis.describe.maps import N_REGIONS
 from dcviz.analysis.fit import Fit
-from dcviz.analysis.maps import N_REGIONS
-from dcviz.core.scores import gains
+from dcviz.core.stats.scores import gains
 from dcviz.plots import drawing, still
 from dcviz.plots.contingency import ContingencyPlot, Measure
 from dcviz.plots.curves import TradeOffPlot, TrainingPlot

@@ -7,8 +7,8 @@ import xarray as xr
 from bokeh.models import CustomJSHover, HoverTool
 from bokeh.plotting import figure
 
-from dcviz.analysis.layout import Axis
-from dcviz.analysis.profiles import shorten
+from dcviz.analysis.describe.layout import Axis
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.plots import style
 

@@ -6,7 +6,7 @@ from bokeh.models import DataRange1d, HoverTool, LinearColorMapper, NumeralTickF
 from bokeh.palettes import Cividis256
 from scipy.spatial import KDTree
 
-from dcviz.analysis.profiles import in_units, shorten
+from dcviz.analysis.describe.profiles import in_units, shorten
 from dcviz.plots import style
 
 PER_PAGE = 6

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from bokeh.models import CustomJS, CustomJSTickFormatter, CustomJSTransform, HoverTool
 
-from dcviz.analysis.profiles import in_units
+from dcviz.analysis.describe.profiles import in_units
 from dcviz.plots import style
 
 _LINE = 21

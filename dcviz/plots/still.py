@@ -7,7 +7,7 @@ import xarray as xr
 from bokeh.models import BoxSelectTool, LassoSelectTool
 from bokeh.plotting import figure
 
-from dcviz.analysis import layout, maps
+from dcviz.analysis.describe import layout, maps
 from dcviz.analysis.fit import Fit
 from dcviz.data.geography import PLANAR
 from dcviz.plots import drawing, style

@@ -5,9 +5,9 @@ import shapely
 from sklearn.neighbors import KNeighborsClassifier
 
 from dcviz import DiscriminativeClustering as DC
-from dcviz.analysis import layout
-from dcviz.analysis.crosstab import arrange
-from dcviz.analysis.profiles import profiles
+from dcviz.analysis.describe import layout
+from dcviz.analysis.describe.crosstab import arrange
+from dcviz.analysis.describe.profiles import profiles
 from dcviz.analysis.rows import Rows
 
 

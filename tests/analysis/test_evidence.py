@@ -7,8 +7,8 @@ from scipy import stats
 
 import dcviz
 from dcviz import DiscriminativeClustering as DC
-from dcviz.analysis.comparison import paired_p
-from dcviz.analysis.resampling import jaccard
+from dcviz.analysis.evaluation.comparison import paired_p
+from dcviz.analysis.evaluation.resampling import jaccard
 from dcviz.analysis.rows import Rows
 
 

@@ -12,7 +12,7 @@ import shapely
 
 import dcviz
 from dcviz.app import text
-from dcviz.app.trainer import LiveTrainer
+from dcviz.app.runtime.trainer import LiveTrainer
 
 
 def headline(explorer):

@@ -12,7 +12,7 @@ import pytest
 import dcviz
 from dcviz.app import links
 from dcviz.app.workbench import Workbench
-from dcviz.data.roles import restating_target
+from dcviz.data.schema.roles import restating_target
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from dcviz.app.transfer import MOST_UPLOADED
+from dcviz.app.runtime.transfer import MOST_UPLOADED
 from tests.browser import pages
 
 MARKUP = "</script><img src=x onerror=alert(1)> $$x$$"

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from dcviz.core.cells import cell_polygons
-from dcviz.core.numbering import filled, order_like
-from dcviz.core.partition import nearest, voronoi_planes
-from dcviz.core.sample import Sample
-from dcviz.core.whitening import Scatter
+from dcviz.core.kernel.memberships import nearest, voronoi_planes
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.stats.numbering import filled, order_like
+from dcviz.core.stats.polygons import cell_polygons
+from dcviz.core.stats.whitening import Scatter
 
 
 @given(st.integers(0, 99), st.integers(1, 30), st.booleans())

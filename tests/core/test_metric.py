@@ -8,12 +8,12 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
 from scipy.stats import entropy
 
-from dcviz.core.density import SoftmaxDensity
-from dcviz.core.density_fits import conditional_loss, parzen
-from dcviz.core.lattice import Lattice
-from dcviz.core.metric import Metric
-from dcviz.core.mixtures import mda2
-from dcviz.core.sample import Sample
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.metric.densities import SoftmaxDensity
+from dcviz.core.metric.density_fits import conditional_loss, parzen
+from dcviz.core.metric.distances import Metric
+from dcviz.core.metric.lattice import Lattice
+from dcviz.core.metric.mixtures import mda2
 
 
 def random_density(rng, d=3):

@@ -12,14 +12,15 @@ from scipy.special import gammaln, logsumexp, softmax
 from scipy.stats import dirichlet_multinomial, multivariate_normal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from dcviz.core import objective, partition
-from dcviz.core.blocks import single_blas_thread
-from dcviz.core.chart import VoronoiChart, closest_voronoi
-from dcviz.core.marginals import Mixture, Quantization
-from dcviz.core.objective import Criterion, SoftLoss, SoftPosterior
-from dcviz.core.partition import nearest, voronoi_planes
-from dcviz.core.sample import Sample
-from dcviz.core.whitening import Scatter
+from dcviz.core.dc import objective
+from dcviz.core.dc.objective import Criterion, SoftLoss, SoftPosterior
+from dcviz.core.dc.parametrization import VoronoiChart, closest_voronoi
+from dcviz.core.kernel import memberships
+from dcviz.core.kernel.blocks import single_blas_thread
+from dcviz.core.kernel.memberships import nearest, voronoi_planes
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.stats.marginals import Mixture, Quantization
+from dcviz.core.stats.whitening import Scatter
 
 
 def make_sample(rng, n=400, d=4, n_classes=3):
@@ -136,8 +137,10 @@ def test_free_planes_become_the_nearest_prototypes_with_the_same_cells(rng):
 
 
 def test_numexpr_does_the_elementwise_work(rng, monkeypatch):
-    programs, run = [], partition._run
-    monkeypatch.setattr(partition, "_run", lambda p, *a, **k: programs.append(p) or run(p, *a, **k))
+    programs, run = [], memberships._run
+    monkeypatch.setattr(
+        memberships, "_run", lambda p, *a, **k: programs.append(p) or run(p, *a, **k)
+    )
     SoftPosterior(make_sample(rng), Criterion(), (3,))(rng.normal(size=(3, 5)))
     assert [type(program) for program in programs] == [numexpr.interpreter.NumExpr] * 2
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, sem
 from sklearn.metrics import mutual_info_score
 
-from dcviz.core import scores
-from dcviz.core.splits import assign_folds
+from dcviz.core.stats import scores
+from dcviz.core.stats.splits import assign_folds
 
 
 @given(st.integers(0, 99))

@@ -10,18 +10,18 @@ from scipy import sparse, stats
 from scipy.optimize import approx_fprime
 from sklearn.metrics import mutual_info_score
 
-from dcviz.analysis.rivals import agglomerate
-from dcviz.core import online, topographic
-from dcviz.core.density import SoftmaxDensity
-from dcviz.core.geometry import GEOMETRIES
-from dcviz.core.lattice import Lattice
-from dcviz.core.metric import Metric
-from dcviz.core.mixtures import mda2
-from dcviz.core.moves import Moves
-from dcviz.core.objective import Criterion, SoftLoss, SoftPosterior
-from dcviz.core.sample import Sample
-from dcviz.core.scores import contingency, gains, mutual_information
-from dcviz.core.whitening import Scatter, Whitener
+from dcviz.analysis.evaluation.baselines import agglomerate
+from dcviz.core.dc import online, topographic
+from dcviz.core.dc.moves import Moves
+from dcviz.core.dc.objective import Criterion, SoftLoss, SoftPosterior
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.metric.densities import SoftmaxDensity
+from dcviz.core.metric.distances import Metric
+from dcviz.core.metric.lattice import Lattice
+from dcviz.core.metric.mixtures import mda2
+from dcviz.core.stats.geometry import GEOMETRIES
+from dcviz.core.stats.scores import contingency, gains, mutual_information
+from dcviz.core.stats.whitening import Scatter, Whitener
 
 
 @pytest.mark.parametrize("name", GEOMETRIES)

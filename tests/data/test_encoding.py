@@ -7,9 +7,9 @@ from sklearn.preprocessing import StandardScaler
 
 import dcviz
 from dcviz.data.encoding import Encoder
-from dcviz.data.kinds import is_identifier
 from dcviz.data.scaling import Scaler
-from dcviz.data.tables import as_table
+from dcviz.data.schema.kinds import is_identifier
+from dcviz.data.table import as_table
 from dcviz.data.target import Target
 
 

@@ -14,9 +14,9 @@ import dcviz
 from dcviz import DiscriminativeClustering as DC
 from dcviz.app import text
 from dcviz.cli import app
-from dcviz.core.objective import Criterion, SoftPosterior, near_borders
-from dcviz.core.sample import Sample
-from dcviz.models.passes import WholePosterior
+from dcviz.core.dc.objective import Criterion, SoftPosterior, near_borders
+from dcviz.core.kernel.sample import Sample
+from dcviz.models.out_of_core.passes import WholePosterior
 
 N = 130_000
 FEATURES = list("abcd")
@@ -131,7 +131,7 @@ def test_the_objective_and_gradient_on_dask_are_those_in_memory(client, table, r
     X, y = table[FEATURES].to_numpy(), table["kind"].to_numpy(str)
     training = DC(4).prepare(chunked(X), chunked(y), chunked(table["weight"]))
     points = training.to_core(
-        training.encoder.scaler.transform(training.encoder.raw(dcviz.data.tables.as_table(X)))
+        training.encoder.scaler.transform(training.encoder.raw(dcviz.data.table.as_table(X)))
     )
     weights = table["weight"] / table["weight"][table["weight"] > 0].mean()
     sample = Sample.of(points, training.target.codes(table["kind"]), 5, weights.to_numpy())

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from dcviz import FlatMetricWarning, LearningMetric
 from dcviz import LearningMetricSOM as SOM
-from dcviz.analysis import maps
+from dcviz.analysis.describe import maps
 from dcviz.models import learning_metric
 
 

@@ -1,0 +1,1 @@
+"""What a clustering is: profiles, tables, layouts, maps and shapes."""

@@ -1,0 +1,207 @@
+"""Where rows go in the partition view, and where the borders of the cells lie there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+import xarray as xr
+
+from dcviz.analysis.describe.profiles import in_units
+from dcviz.analysis.fit import Fit
+from dcviz.analysis.study import Study
+from dcviz.core.kernel.memberships import voronoi_planes
+from dcviz.core.stats import projections
+from dcviz.core.stats.polygons import cell_polygons
+from dcviz.core.types import Floats, Ints, Mask
+from dcviz.models.training import group_means
+
+Rows = Ints | slice
+PROJECTIONS = ("auto", "pca", "clusters", "lda")
+_PULLED_APART = "clusters pulled apart; gaps between them mean nothing"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A titled axis. If it is not linear in the user's units, `ticks` marks it."""
+
+    title: str
+    ticks: dict[float, str] | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions on a plane for any rows of a study, with the cells' polygons if they are exact."""
+
+    place: Callable[[Rows], Floats]
+    axes: tuple[Axis, Axis]
+    cells: list[Floats] = field(default_factory=list)
+    linear: "Layout | None" = None  # the projection that this one was pulled apart from
+    shown: Rows = field(default_factory=lambda: slice(None))  # the rows that were drawn
+
+    def inside(self, corners: Floats) -> Mask:
+        """Tell for every row, drawn or not, whether it lies within a polygon."""
+        return inside(self.place(slice(None)), corners)
+
+    def to_dataset(self, study: Study, labels: Ints) -> xr.Dataset:
+        """Return the drawn rows' ``position``, ``cluster`` and ``category``, for a plot."""
+        rows, target = study.shown, study.training.target
+        names = [*(map(str, target.classes) if target else ()), "no label"]
+        return xr.Dataset(
+            {
+                "position": (("row", "axis"), self.place(rows)),
+                "cluster": ("row", labels[rows]),
+                "category": ("row", study.classes[rows] % len(names)),
+            },
+            attrs={"axes": self.axes, "cells": self.cells, "categories": names},
+        )
+
+
+def of_fit(
+    fit: Fit, kind: str = "auto", columns: list[int] | None = None, earlier: Layout | None = None
+) -> Layout:
+    """Lay a fit out by one of the `PROJECTIONS`, or else on `columns`, and alike to `earlier`."""
+    study = (
+        fit.study.sketch(fit.labels, fit.n_clusters) if fit.study.training.is_sparse else fit.study
+    )
+    if fit.study.training.is_sparse and kind == "columns":
+        kind, columns = "auto", None
+    if kind == "pca":
+        return project(study, None, "principal component")
+    if kind == "lda":
+        return project(study, study.classes, "discriminant of the target")
+    if kind == "clusters":
+        return project(study, fit.labels, "separating axis", earlier)
+    if plane := list(dict.fromkeys(columns or plane_features(study))):
+        exact = fit.regions is None and fit.model.has_flat_borders
+        return on_features(study, plane, fit.model.result_["prototypes"].values if exact else None)
+    return separate(study, fit.labels, fit.n_clusters, earlier)
+
+
+def inside(places: Floats, corners: Floats) -> Mask:
+    """Tell which places lie within the polygon of these corners."""
+    if len(corners) < 3:
+        return np.zeros(len(places), bool)
+    return np.asarray(shapely.intersects_xy(shapely.Polygon(corners), *places.T))
+
+
+def canonical(study: Study, paired: Study) -> list[Layout]:
+    """Lay both sides out on their first two canonical correlation axes."""
+    sides = study, paired
+    centred = [side.points[study.shown] - side.moments[0] for side in sides]
+    *directions, correlations = projections.canonical_axes(*centred)
+    titles = [
+        Axis(f"canonical axis {i + 1} (r = {r:.2f})", {}) for i, r in enumerate(correlations[:2])
+    ]
+
+    def lay_out(side: Study, axes: Floats) -> Layout:
+        positions = (side.points - side.moments[0]) @ axes[:2].T
+        if len(titles) == 2:
+            return Layout(lambda rows: positions[rows], (titles[0], titles[1]))
+        positions = np.c_[positions, np.random.default_rng(0).random(len(positions))]
+        return Layout(lambda rows: positions[rows], (titles[0], Axis("spread out at random", {})))
+
+    return [lay_out(side, axes) for side, axes in zip(sides, directions, strict=True)]
+
+
+def plane_features(study: Study) -> list[int]:
+    """Return the one or two numeric features, if there are no others but flags for their gaps."""
+    roles = study.training.encoder.roles
+    numeric = [index for index, role in enumerate(roles) if role in ("number", "date")]
+    return numeric if len(numeric) <= 2 and "level" not in roles else []
+
+
+def project(study: Study, labels: Ints | None, title: str, earlier: Layout | None = None) -> Layout:
+    """Lay rows out so as to separate `labels`, or without any on the principal components.
+
+    The picture is turned to match `earlier`, so that it never flips between two fits.
+    """
+    mean = study.moments[0]
+    centred = study.points[study.shown] - mean
+    centred /= max(np.abs(centred).max(), 1e-300)
+    if labels is None:
+        axes = projections.principal_axes(centred).T
+    else:
+        axes = projections.separating_axes(centred, labels[study.shown]).T
+    positions = (study.points[study.shown] - mean) @ axes
+    axes = axes / (np.sqrt(np.mean(positions**2)) or 1)
+    if earlier is not None:
+        axes = axes @ projections.turned_like(positions, earlier.place(earlier.shown))
+    titles = Axis(f"{title} 1", {}), Axis(f"{title} 2", {})
+    return Layout(lambda rows: (study.points[rows] - mean) @ axes, titles, shown=study.shown)
+
+
+def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = None) -> Layout:
+    """Project so as to separate the clusters, and pull them apart as far as they still overlap.
+
+    No plane shows many clusters of many dimensions apart. Pulled apart, each keeps its shape and
+    stays near its place in `earlier`, but the gaps between clusters mean nothing.
+    """
+    linear = project(study, labels, "separating axis", earlier and (earlier.linear or earlier))
+    positions, own = linear.place(study.shown), labels[study.shown]
+    ones = np.ones(len(own))
+    centres = np.nan_to_num(group_means(positions, own, count, ones))
+    amount = np.clip((projections.confusion(positions, own, centres) - 0.15) / 0.15, 0, 1)
+    if amount == 0:
+        return linear
+    radii = 2.2 * np.sqrt((np.bincount(own, minlength=count) + 0.1 * len(own) / count) / len(own))
+    squares = np.sum((positions - centres[own]) ** 2, axis=1, keepdims=True)
+    spreads = np.sqrt(np.nan_to_num(group_means(squares, own, count, ones))) + 1e-9
+    before = positions if earlier is None else earlier.place(earlier.shown)
+    anchors = projections.packed(np.nan_to_num(group_means(before, own, count, ones)), radii)
+
+    def place(rows: Rows) -> Floats:
+        flat, cluster = linear.place(rows), labels[rows]
+        offsets = (flat - centres[cluster]) / spreads[cluster]
+        offsets /= np.sqrt(2.6 + 0.7 * np.sum(offsets**2, axis=1, keepdims=True))
+        return flat + amount * (anchors[cluster] + radii[cluster, None] * offsets - flat)
+
+    return Layout(place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear, shown=study.shown)
+
+
+def on_features(study: Study, features: list[int], prototypes: Floats | None) -> Layout:
+    """Lay rows out on two features, or on one with jitter, in the user's units where it can be."""
+    (x_axis, x_of), (y_axis, y_of) = (feature_axis(study, features[side]) for side in (0, -1))
+    first, second = features[0], features[-1]
+    heights = study.points[:, second]
+    if len(features) == 1:
+        y_axis, y_of = Axis("spread out at random", {}), lambda values: values
+        heights = np.random.default_rng(0).random(len(heights))
+
+    def scaled(rows: Rows) -> Floats:
+        return np.column_stack([study.points[rows, first], heights[rows]])
+
+    def shown_as(positions: Floats) -> Floats:
+        return np.column_stack([x_of(positions[:, 0]), y_of(positions[:, 1])])
+
+    cells = []
+    if prototypes is not None and sorted(features) == plane_features(study):
+        planes = voronoi_planes(prototypes)[:, [first, second, -1]]
+        planes[:, 1] *= len(features) - 1
+        every = scaled(slice(None))
+        margin = np.ptp(every, axis=0) + 1
+        polygons = cell_polygons(planes, every.min(axis=0) - margin, every.max(axis=0) + margin)
+        cells = [shown_as(corners) for corners in polygons]
+    return Layout(lambda rows: shown_as(scaled(rows)), (x_axis, y_axis), cells, shown=study.shown)
+
+
+def feature_axis(study: Study, index: int) -> tuple[Axis, Callable[[Floats], Floats]]:
+    """Return a feature's axis, and the map onto it from the scaled space, which is linear."""
+    encoder = study.training.encoder
+    scaler, role, title = (
+        encoder.scaler.columns([index]),
+        encoder.roles[index],
+        encoder.features[index],
+    )
+    if role != "date" and np.isnan(scaler.tail[0]):
+        return Axis(title), lambda values: values * scaler.spread[0] + scaler.offset[0]
+    values = study.points[study.shown, index]
+    marks = scaler.inverse(np.linspace(values.min(), values.max(), 7)[1:-1, None])[:, 0]
+    if role != "date":
+        gaps = np.maximum(np.abs(np.gradient(marks)), 1e-300)
+        steps = 10 ** np.floor(np.log10(gaps / 2))
+        marks = np.round(marks / steps) * steps
+        title += " (tails drawn in)"
+    places = scaler.transform(marks[:, None])[:, 0].tolist()
+    ticks = {place: in_units(mark, role) for place, mark in zip(places, marks, strict=True)}
+    return Axis(title, ticks), lambda values: values

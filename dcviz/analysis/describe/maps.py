@@ -1,0 +1,161 @@
+"""What can be read off a self-organizing map. Everything is placed by `Lattice.positions`."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.cluster import AgglomerativeClustering
+
+from dcviz.analysis.study import Study
+from dcviz.core.metric.lattice import Lattice
+from dcviz.core.types import Floats, Ints
+from dcviz.data.encoding import Encoder
+from dcviz.models.metric_state import Space
+
+N_REGIONS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """The pure Fisher metric, which views use even while the map is Euclidean.
+
+    `diagonals` are those of J at the study's drawn rows, or None without a density.
+    """
+
+    space: Space
+    diagonals: Floats | None
+    informative: bool
+
+    @classmethod
+    def of(cls, space: Space, study: Study, informative: bool) -> Self:
+        """Take the Fisher part of a metric."""
+        metric = space.metric
+        if metric.density is None:
+            return cls(space, None, False)
+        space = _fisher_part(space) if informative else space
+        return cls(space, metric.diagonal(space.inward(study.points[study.shown])), informative)
+
+
+def places_of(model: Any) -> Floats:
+    """Return where views put a map's units, in the scaled space."""
+    return np.asarray(model.result_.get("unit_means", model.result_["prototypes"]).values)
+
+
+def own_space(model: Any) -> Space:
+    """Return the metric that a map is ordered in. That of topographic DC is its classes'."""
+    return _fisher_part(model.space) if "unit_means" in model.result_ else model.space
+
+
+def _fisher_part(space: Space) -> Space:
+    return replace(
+        space, metric=replace(space.metric, euclidean=0, fisher=space.metric.fisher or 1)
+    )
+
+
+def _graph(lattice: Lattice, edges: Ints) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(edges)), edges.T.astype(np.int32)), (len(lattice),) * 2)
+
+
+def u_matrix(model: Any, space: Space | None = None) -> xr.Dataset:
+    """Return the distances between neighbouring units, in `space` or else the map's own metric.
+
+    A cell between two units holds their distance, and a unit's own cell the median around it.
+    On a rectangular lattice, the cell between four units holds the mean of the two diagonals.
+    """
+    lattice, space = model.grid, space or own_space(model)
+    units, edges = space.inward(places_of(model)), lattice.edges
+
+    def lengths(first: Ints, second: Ints) -> Floats:
+        return np.sqrt(space.metric.paired(units, units, (first, second)))
+
+    between = lengths(*edges.T)
+    ends, around = edges.T.ravel(), np.tile(between, 2)
+    around = np.append(around[np.lexsort((around, ends))], 0)
+    count = np.bincount(ends, minlength=len(lattice))
+    first = np.cumsum(count) - count
+    values = [(around[first + (count - 1) // 2] + around[first + count // 2]) / 2, between]
+    places = [lattice.positions, lattice.positions[edges].mean(axis=1)]
+    if lattice.kind == "rect":
+        corner = np.arange(len(lattice)).reshape(lattice.rows, -1)[:-1, :-1].ravel()
+        above = corner + lattice.columns
+        values.append((lengths(corner, above + 1) + lengths(corner + 1, above)) / 2)
+        places.append(lattice.positions[corner] + 0.5)
+    return _cells(np.concatenate(places), np.concatenate(values), 0.5)
+
+
+def unit_values(lattice: Lattice, values: Floats) -> xr.Dataset:
+    """Return one value per unit in the form that `u_matrix` has."""
+    return _cells(lattice.positions, values, 1)
+
+
+def _cells(places: Floats, values: Floats, spacing: float) -> xr.Dataset:
+    coords = {"grid_x": ("cell", places[:, 0]), "grid_y": ("cell", places[:, 1])}
+    return xr.Dataset({"value": ("cell", values)}, coords, {"spacing": spacing})
+
+
+def regions(model: Any, count: int) -> Ints:
+    """Group the units into `count` connected regions, by Ward's method in the map's metric."""
+    lattice, space = model.grid, own_space(model)
+    if count >= len(lattice):
+        return np.arange(len(lattice))
+    ward = AgglomerativeClustering(count, connectivity=_graph(lattice, lattice.edges))
+    return np.asarray(ward.fit_predict(space.metric.flattened(space.inward(places_of(model)))))
+
+
+def borders(lattice: Lattice, groups: Ints) -> Floats:
+    """Return the sides that units of different groups share, as rows of (x0, y0, x1, y1)."""
+    edges = lattice.edges[np.ptp(groups[lattice.edges], axis=1) > 0]
+    ends = lattice.positions[edges]
+    half = (
+        (ends[:, 1] - ends[:, 0])[:, ::-1]
+        * [-0.5, 0.5]
+        / (np.sqrt(3) if lattice.kind == "hex" else 1)
+    )
+    return np.hstack([ends.mean(axis=1) - half, ends.mean(axis=1) + half])
+
+
+def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
+    """Return the innermost unit, and the size, of each connected patch of one group."""
+    edges = lattice.edges[np.ptp(groups[lattice.edges], axis=1) == 0]
+    patch = connected_components(_graph(lattice, edges), directed=False)[1]
+    sizes = np.bincount(patch)
+    # The depth of a unit is how much of its neighbourhood is of its own group.
+    kinds = np.unique(groups, return_inverse=True)[1]
+    depth = lattice.smooth(np.eye(kinds.max() + 1)[kinds], 1.5)[np.arange(len(lattice)), kinds]
+    order = np.lexsort((-depth, patch))
+    return order[np.cumsum(sizes) - sizes], sizes
+
+
+def planes(model: Any, lens: Lens, winners: Ints) -> xr.Dataset:
+    """Return each feature's ``component`` and ``relevance`` by unit, the most relevant first.
+
+    `winners` are the units of the lens's rows. A unit's relevance is a feature's share of their
+    diagonals, summed over its neighbourhood; ``overall`` is its mean share at the rows. Without a
+    density both are NaN. The attribute ``top`` is a high relevance, for a common colour scale.
+    """
+    lattice, result = model.grid, model.result_
+    encoder = Encoder.from_dataset(result)
+    diagonals = lens.diagonals
+    if diagonals is None:
+        diagonals = np.full((len(winners), result.sizes["feature"]), np.nan)
+    sums: Floats = np.zeros((len(lattice), diagonals.shape[1]))
+    np.add.at(sums, winners, diagonals)
+    sums = lattice.smooth(sums, 0.8) + 1e-300
+    overall = np.mean(
+        (diagonals + 1e-300) / np.sum(diagonals + 1e-300, axis=1, keepdims=True), axis=0
+    )
+    dims, relevance = ("unit", "feature"), sums / sums.sum(axis=1, keepdims=True)
+    return xr.Dataset(
+        {
+            "component": (dims, encoder.scaler.inverse(places_of(model))),
+            "scaled": (dims, places_of(model)),
+            "relevance": (dims, relevance),
+            "overall": ("feature", overall),
+            "role": ("feature", encoder.roles),
+        },
+        {name: result[name] for name in ("feature", "grid_x", "grid_y")},
+        {"top": float(np.nan_to_num(np.quantile(relevance.max(axis=1), 0.95), nan=1))},
+    ).isel(feature=np.argsort(-overall, kind="stable"))

@@ -1,0 +1,218 @@
+"""Clusters of locations as shapes. Shapes are made on the model's flat map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+from shapely.affinity import translate
+
+from dcviz.core.kernel.memberships import voronoi_planes
+from dcviz.core.stats.polygons import cell_polygons
+from dcviz.core.types import Floats, Ints
+from dcviz.data import geography
+from dcviz.data.scaling import Scaler
+from dcviz.data.text import encoder_of
+from dcviz.models.clusterer import Clusterer
+
+
+def footprint(places: Floats) -> Any:
+    """Return the area around the places, in as many pieces as there are islands of them."""
+    places = np.unique(places, axis=0)
+    extent = np.ptp(places, axis=0).max() or 1.0
+    some = places[:: len(places) // 3000 + 1]
+    gaps = KDTree(places).query(some, [min(4, len(places))])[0]
+    size = float(np.clip(np.quantile(gaps, 0.995), extent / 110, extent / 8))
+    squares = np.unique(np.floor(places / size), axis=0)
+    starts = np.flatnonzero(np.r_[True, np.any(np.diff(squares, axis=0) != [0, 1], axis=1)])
+    ends = np.r_[starts[1:], len(squares)] - 1
+    runs = shapely.box(*(size * squares[starts]).T, *(size * (squares[ends] + 1)).T)
+    closed = (
+        shapely.union_all(runs).buffer(1.6 * size, quad_segs=4).buffer(-1.2 * size, quad_segs=4)
+    )
+    return closed.simplify(0.2 * size)
+
+
+def covered(places: Floats, boundary: Any, projection: str, X: Any) -> Any:
+    """Return the area to cut cells to: the user's `boundary`, or else the places' footprint."""
+    if len(places) == 0:
+        raise ValueError("No row has a location.")
+    if boundary is None:
+        return footprint(places)
+    if isinstance(boundary, shapely.Geometry):
+        if (geometry := geography.geometry_of(X)) is not None:
+            boundary = type(geometry)([boundary], crs=geometry.crs)
+    elif geography.geometry_of(boundary) is None:
+        raise TypeError("boundary must be a GeoDataFrame, a GeoSeries or a shapely polygon.")
+    area = areas(shapely.union_all(flattened(boundary, projection)))
+    if not shapely.intersects_xy(area, *places.T).any():
+        raise ValueError(
+            "The boundary holds none of the rows. It must be made of polygons around them, in "
+            "their coordinates, and be smaller than a hemisphere."
+        )
+    return area
+
+
+def flat_cells(prototypes: Floats, scaler: Scaler, area: Any) -> np.ndarray:
+    """Return the Voronoi cells of scaled `prototypes` on the flat map, cut to `area`."""
+    low, high = np.reshape(area.bounds, (2, 2)) + np.array([[-1], [1]]) * scaler.spread
+    corners = cell_polygons(voronoi_planes(prototypes * scaler.spread + scaler.offset), low, high)
+    cells = [shapely.MultiPoint(points).convex_hull for points in corners]
+    return np.array([areas(shape) for shape in shapely.intersection(cells, area)])
+
+
+def areas(shape: Any) -> Any:
+    """Keep only the polygons of a shape."""
+    if shape.geom_type.endswith("Polygon"):
+        return shape
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    parts = [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
+
+
+def flattened(shapes: Any, projection: str) -> np.ndarray:
+    """Put shapes on the flat map: a GeoSeries in any CRS, or shapely's in X's coordinates."""
+    if (geometry := geography.geometry_of(shapes)) is not None:
+        shapes = (
+            geometry if projection == geography.PLANAR else geography.in_degrees(geometry)
+        ).to_numpy()
+    shapes = np.atleast_1d(shapes)
+    if projection != geography.PLANAR:
+        shapes = shapely.segmentize(shapes, 0.5)  # a line that is straight in degrees bends
+    return np.asarray(
+        shapely.make_valid(shapely.transform(shapes, lambda xy: geography.project(xy, projection)))
+    )
+
+
+def polygons_of(table: Any) -> Any:
+    """Return a GeoDataFrame's geometry if it is made of polygons, or else None."""
+    geometry = geography.geometry_of(table)
+    if geometry is None:
+        return None
+    present = geometry[~(geometry.isna() | geometry.is_empty)]
+    return geometry if len(present) and present.geom_type.str.endswith("Polygon").all() else None
+
+
+def _unflattened(shape: Any, projection: str, step: float) -> Any:
+    if projection == geography.PLANAR or shape.is_empty:
+        return shape
+    whole = shapely.transform(
+        shapely.segmentize(shape, step), lambda xy: geography.unproject(xy, projection)
+    )
+    whole, world = areas(shapely.make_valid(whole)), shapely.box(-180, -90, 180, 90)
+    if not world.contains(whole):  # GeoJSON wants shapes cut at the date line
+        whole = areas(
+            shapely.union_all([translate(whole, turn) & world for turn in (-360, 0, 360)])
+        )
+    return shapely.orient_polygons(whole)
+
+
+def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
+    """Return a geographic model's clusters as a GeoDataFrame, with their profiles.
+
+    Parameters
+    ----------
+    model
+        Fitted with ``geographic=True``.
+    X
+        Locations, as for ``predict``. Points give Voronoi cells cut to their footprint, and
+        polygons are dissolved by cluster.
+    boundary : GeoDataFrame, GeoSeries or shapely polygon, optional
+        Cut the Voronoi cells to this instead.
+
+    Returns
+    -------
+    GeoDataFrame
+        In longitude and latitude, unless X was plain projected coordinates. It has ``cluster``,
+        ``rows``, the commonest class or type with its share, and the means of the paired columns.
+        Save it with ``.to_file("regions.geojson")``.
+    """
+    import geopandas
+
+    result = model.result_
+    scaler = encoder_of(result).scaler
+    if not scaler.projection:
+        raise ValueError(
+            "Regions need a model that was fitted to a location: with geographic=True, or coords."
+        )
+    labels, count = np.asarray(model.predict(X)), result.sizes["cluster"]
+    if boundary is None and (polygons := polygons_of(X)) is not None:
+        planar = scaler.projection == geography.PLANAR
+        own = shapely.make_valid(
+            (polygons if planar else geography.in_degrees(polygons)).to_numpy()
+        )
+        shapes = [areas(shapely.union_all(own[labels == k])) for k in range(count)]
+    else:
+        places = model.encode(X)[labels >= 0] * scaler.spread + scaler.offset
+        area = covered(places, boundary, scaler.projection, X)
+        step = np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max() / 300
+        cells = flat_cells(result["prototypes"].values, scaler, area)
+        shapes = [_unflattened(cell, scaler.projection, step) for cell in cells]
+
+    table = result["contingency"]
+    columns = {
+        "cluster": np.arange(count),
+        "rows": np.bincount(labels[labels >= 0], minlength=count),
+        "mostly": table[table.dims[1]].values[table.values.argmax(axis=1)],
+        "mostly_share": table.values.max(axis=1) / np.maximum(table.values.sum(axis=1), 1e-300),
+    }
+    if "profiles" in result:
+        taken = {*columns, "geometry"}
+        for name, values in zip(
+            result["y_feature"].values, result["profiles"].values.T, strict=True
+        ):
+            columns[f"mean {name}" if name in taken else name] = values
+    crs = None if scaler.projection == geography.PLANAR else 4326
+    return geopandas.GeoDataFrame(pd.DataFrame(columns), geometry=list(shapes), crs=crs)
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    """Polygons as line segments with the polygon on each side, for dissolving borders quickly."""
+
+    segments: Floats
+    owners: Ints
+
+    @classmethod
+    def of(cls, polygons: np.ndarray) -> "Mosaic":
+        """Pair up the segments that two polygons share. An unshared one has the owner -1."""
+        parts, part_owner = shapely.get_parts(
+            [areas(shape) for shape in polygons], return_index=True
+        )
+        rings, ring_part = shapely.get_rings(parts, return_index=True)
+        points, ring = shapely.get_coordinates(rings, return_index=True)
+        joined = ring[1:] == ring[:-1]
+        segments = np.hstack([points[:-1], points[1:]])[joined]
+        owner = part_owner[ring_part[ring[1:][joined]]]
+        middles = np.round((segments[:, :2] + segments[:, 2:]) * 1e6 / np.ptp(points)).view(complex)
+        _, first, same = np.unique(middles.ravel(), return_index=True, return_inverse=True)
+        other = np.full(len(first), -1)
+        repeated = np.arange(len(same)) != first[same]
+        other[same[repeated]] = owner[repeated]
+        return cls(segments[first], np.column_stack([owner[first], other]))
+
+    def borders(self, labels: Ints) -> tuple[Floats, Ints]:
+        """Return the segments between different clusters or at the edge, and those clusters."""
+        sides = np.append(labels, -1)[self.owners]
+        differ = sides[:, 0] != sides[:, 1]
+        return self.segments[differ], sides[differ]
+
+
+def colouring(neighbours: Ints, wished: Ints, n_colours: int) -> Ints:
+    """Give each cluster the colour it `wished` for, unless a neighbour has it; else a rare one."""
+    colours = np.full(len(wished), -1)
+    touching = np.zeros((len(wished),) * 2, bool)
+    touching[neighbours[:, 0], neighbours[:, 1]] = touching[neighbours[:, 1], neighbours[:, 0]] = (
+        True
+    )
+    for cluster, wish in enumerate(wished):
+        if wish not in colours[touching[cluster]]:
+            colours[cluster] = wish
+    for cluster in np.flatnonzero(colours < 0).tolist():
+        use = np.bincount(colours + 1, minlength=n_colours + len(wished) + 1)[1:].astype(float)
+        use[n_colours:] += len(wished)
+        use[[colour for colour in colours[touching[cluster]] if colour >= 0]] = np.inf
+        colours[cluster] = use.argmin()
+    return colours

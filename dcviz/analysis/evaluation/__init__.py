@@ -1,0 +1,1 @@
+"""Whether to believe a clustering: held-out scores, tests and comparisons."""

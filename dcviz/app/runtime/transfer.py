@@ -1,0 +1,151 @@
+"""Files between the browser and Python, a piece at a time.
+
+Each piece waits for the last to be acknowledged. One large message would pass the connection's
+limit, which drops it, and would hold up the other visitors.
+"""
+
+import base64
+from collections.abc import Callable
+from pathlib import PureWindowsPath
+from typing import Any, ClassVar
+
+import param
+from panel.reactive import ReactiveHTML
+
+from dcviz.io.reading.files import SUFFIXES
+from dcviz.plots import style
+
+MOST_UPLOADED = 200_000_000
+_PIECE = 3_000_000
+_BUTTON = f"""
+button {{ font: 12px {style.FONT}; height: 24px; width: 100%; padding: 0 8px; cursor: pointer;
+  white-space: nowrap; color: {style.ACCENT}; background: white; border: 1px solid {style.ACCENT};
+  border-radius: 4px; }}
+button:hover, button.over {{ background: {style.ACCENT}; color: white; }}
+"""
+
+
+class Upload(ReactiveHTML):
+    """A button that opens a file, which may also be dropped anywhere on the workbench."""
+
+    piece = param.Dict(default={})
+    wanted = param.Dict(default={})
+
+    _stylesheets: ClassVar = [_BUTTON]
+    _template = f"""
+    <button id="button" onclick="${{script('ask')}}"
+            title="Or drop a file on the page">Open a file…</button>
+    <input id="picker" type="file" accept="{",".join(SUFFIXES)}" style="display: none"
+           onchange="${{script('picked')}}"></input>
+    """
+    _scripts: ClassVar = {
+        "ask": "picker.click()",
+        "picked": "if (picker.files.length) state.begin(picker.files[0])",
+        "render": """
+            state.begin = (file) => {
+              state.file = file
+              data.piece = {upload: Math.random(), name: file.name, size: file.size}
+            }
+            let zone = view
+            while (zone.parent && !zone.model.css_classes.includes("dcviz-workbench"))
+              zone = zone.parent
+            const onDrag = (event) => {
+              if (!event.dataTransfer.types.includes("Files")) return
+              event.preventDefault()
+              event.stopPropagation()
+              button.classList.toggle("over", event.type == "dragover")
+              if (event.type == "drop") state.begin(event.dataTransfer.files[0])
+            }
+            for (const type of ["dragover", "dragleave", "drop"])
+              zone.el.addEventListener(type, onDrag)
+        """,
+        "wanted": """
+            const {upload, start, end} = data.wanted, reader = new FileReader()
+            if (upload != data.piece.upload) return
+            const percent = Math.floor(100 * start / state.file.size)
+            button.textContent = end ? `${percent}% sent` : "Open a file…"
+            if (!end) return void (picker.value = "")
+            reader.onloadend = () => {
+              data.piece = {upload, start, text: (reader.result ?? "").split(";base64,").at(-1)}
+            }
+            reader.readAsDataURL(state.file.slice(start, end))
+        """,
+    }
+
+    def __init__(
+        self, receive: Callable[[str, bytes], None], refuse: Callable[[str], None]
+    ) -> None:
+        super().__init__(width=100, height=24, margin=(2, 0), css_classes=["dcviz-upload"])
+        self._receive, self._refuse = receive, refuse
+        self._header: dict[str, Any] = {}
+        self._content = bytearray()
+        self.param.watch(self._arrived, "piece")
+
+    def _arrived(self, event: Any) -> None:
+        piece, problem = event.new, None
+        if "name" in piece:
+            self._header, self._content = piece, bytearray()
+        elif (piece["upload"], piece["start"]) != (self._header.get("upload"), len(self._content)):
+            return
+        else:
+            self._content += base64.b64decode(piece["text"])
+            problem = None if piece["text"] else "could not be read by the browser"
+        name, size = PureWindowsPath(self._header["name"]).name, self._header["size"]
+        if (largest := max(size, len(self._content))) > MOST_UPLOADED:
+            problem = f"is {largest / 1e6:,.0f} MB, and the limit is {MOST_UPLOADED / 1e6:,g} MB"
+        start = len(self._content)
+        if problem is None and start < size:
+            self.wanted = {"upload": piece["upload"], "start": start, "end": start + _PIECE}
+            return
+        content, self._content, self._header = bytes(self._content), bytearray(), {}
+        self.wanted = {"upload": piece["upload"]}
+        self._refuse(f"{name} {problem}.") if problem else self._receive(name, content)
+
+
+class Download(ReactiveHTML):
+    """A button that asks Python for a file, and saves what `send` is then given."""
+
+    clicks = param.Integer(default=0)
+    piece = param.Dict(default={})
+    received = param.List(default=[])
+
+    _stylesheets: ClassVar = [_BUTTON]
+    _template = """<button id="button" onclick="${script('ask')}">Save</button>"""
+    _scripts: ClassVar = {
+        "ask": """
+            state.parts = []
+            Object.assign(button, {disabled: true, textContent: "…"})
+            data.clicks += 1
+        """,
+        "piece": """
+            const {text, name} = data.piece
+            if (!state.parts) return
+            if (text) {
+              const letters = atob(text), bytes = new Uint8Array(letters.length)
+              for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i)
+              return void (data.received = [data.clicks, state.parts.push(bytes)])
+            }
+            if (name) {
+              const href = URL.createObjectURL(new Blob(state.parts))
+              Object.assign(document.createElement("a"), {href, download: name}).click()
+              setTimeout(() => URL.revokeObjectURL(href), 60000)
+            }
+            state.parts = null
+            Object.assign(button, {disabled: false, textContent: "Save"})
+        """,
+    }
+
+    def __init__(self) -> None:
+        super().__init__(width=48, height=24, margin=0, css_classes=["dcviz-save"])
+        self._filename, self._content = "", b""
+        self.param.watch(lambda event: self._offer(event.new[1]), "received")
+
+    def send(self, filename: str = "", content: bytes = b"") -> None:
+        """Answer a click with a file, or with nothing."""
+        self._filename, self._content = filename, content
+        self._offer(0)
+
+    def _offer(self, number: int) -> None:
+        text = base64.b64encode(self._content[number * _PIECE : (number + 1) * _PIECE]).decode()
+        self._content = self._content if text else b""
+        self.piece = {"click": self.clicks, "number": number, "text": text, "name": self._filename}

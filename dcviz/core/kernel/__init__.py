@@ -1,0 +1,1 @@
+"""The partition kernel: soft and hard memberships of row blocks, and the optimiser."""

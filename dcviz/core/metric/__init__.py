@@ -1,0 +1,1 @@
+"""Learning metrics, and the methods that use them."""

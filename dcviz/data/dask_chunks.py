@@ -1,0 +1,276 @@
+"""Dask arrays, Dask frames and chunked xarray data as `Pieces`, and lazy answers for their rows."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import pairwise
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dcviz.data.chunks import Piece, Pieces, Result, is_lazy
+from dcviz.data.table import Table, as_table, grid_of, on_grid
+
+_FAN_IN = 16
+# Optimized apart, X and y would read their common source twice, on different workers, and would
+# join a frame's partitions each in its own way.
+_AS_IT_IS = {"optimize_graph": False}
+
+
+@dataclass(frozen=True)
+class _Arrays:
+    """Dask arrays chunked alike along the first `n_row_axes`, and what a block of them is."""
+
+    arrays: list[da.Array]
+    build: Callable[..., Any]
+    n_row_axes: int = 1
+    template: xr.DataArray | None = None
+
+    @property
+    def chunks(self) -> tuple:
+        return self.arrays[0].chunks[: self.n_row_axes]
+
+    def delayed(self) -> list[Any]:
+        blocks = zip(*(array.to_delayed(**_AS_IT_IS).ravel() for array in self.arrays), strict=True)
+        return [dask.delayed(self.build)(*own) for own in blocks]
+
+
+def _as_given(block: Any) -> Any:
+    return block
+
+
+def _as_dataset(names: list[Any], dims: tuple, *blocks: np.ndarray) -> xr.Dataset:
+    return xr.Dataset({name: (dims, block) for name, block in zip(names, blocks, strict=True)})
+
+
+def _as_dataarray(name: Any, dims: tuple, coords: dict, block: np.ndarray) -> xr.DataArray:
+    return xr.DataArray(block, coords, dims, name)
+
+
+def _rechunked(values: Any, chunks: tuple | None, n_row_axes: int) -> da.Array:
+    """Return an array with whole rows in each block, and these `chunks` of rows."""
+    array = values if is_lazy(values) else da.from_array(np.asarray(values), -1, name=False)
+    if np.isnan(array.shape[0]) or (chunks is not None and np.isnan(chunks[0][0])):
+        return array  # its blocks are matched by their order
+    if chunks is not None and array.shape[:n_row_axes] != tuple(map(sum, chunks)):
+        raise ValueError(
+            f"X has {sum(chunks[0]):,} rows, and what goes with it has {len(array):,}."
+        )
+    return array.rechunk(
+        (*(chunks or array.chunks[:n_row_axes]), *[-1] * (array.ndim - n_row_axes))
+    )
+
+
+def _arrays(
+    data: Any, along: Any = None, column_dim: str = "", like: _Arrays | None = None
+) -> _Arrays:
+    chunks = None if like is None else like.chunks
+    if not isinstance(data, xr.Dataset | xr.DataArray):
+        return _Arrays([_rechunked(data, chunks, 1)], _as_given)
+    template = grid_of(data, along, column_dim)[0] if like is None else like.template
+    if template is None:
+        return _arrays(
+            data.to_dataarray().T.data if isinstance(data, xr.Dataset) else data.data, like=like
+        )
+    data = data if like is None else on_grid(data, template, "Y")
+    dims, count = template.dims, template.ndim
+    if isinstance(data, xr.Dataset):
+        spread = [own.variable.set_dims(template.sizes).data for own in data.values()]
+        chunks = chunks or max(filter(is_lazy, spread), key=lambda own: own.npartitions).chunks
+        arrays = [_rechunked(own, chunks, count) for own in spread]
+        return _Arrays(arrays, partial(_as_dataset, list(data), dims), count, template)
+    data = data.transpose(*dims, ...)
+    coords = {dim: data[dim].values for dim in data.dims[count:] if dim in data.indexes}
+    build = partial(_as_dataarray, data.name, data.dims, coords)
+    return _Arrays([_rechunked(data.data, chunks, count)], build, count, template)
+
+
+def _is_frame(data: Any) -> bool:
+    return is_lazy(data) and hasattr(data, "map_partitions")
+
+
+def _rows_of(values: Any, start: int, stop: int) -> Any:
+    return values.iloc[start:stop] if hasattr(values, "iloc") else values[start:stop]
+
+
+class DaskPieces(Pieces):
+    """Each chunk is a piece, and stays where it is. Only the function's results travel."""
+
+    lazy = True
+
+    def __init__(self, X: Any, *others: Any, paired: bool = False, column_dim: str = "") -> None:
+        """`others` are y, the weights and the groups: lazy and chunked as X is, or in memory."""
+        arrays = None if _is_frame(X) else _arrays(X, others[0], column_dim)
+        own = X.to_delayed(**_AS_IT_IS) if arrays is None else arrays.delayed()
+        if arrays is not None and isinstance(X, xr.DataArray):
+            column_dim = str(grid_of(X, others[0], column_dim)[1])
+
+        def alike(values: Any) -> list[Any]:
+            if values is None:
+                return [None] * len(own)
+            grid = None if arrays is None else arrays.template
+            if (
+                grid is not None
+                and grid.dims[0] in grid.indexes
+                and isinstance(values, pd.Series | pd.DataFrame)
+                and not values.index.equals(grid.get_index(grid.dims[0]))
+            ):
+                raise ValueError(
+                    "X and what goes with it do not line up: their row indexes differ."
+                )
+            if _is_frame(values):
+                blocks = values.to_delayed(**_AS_IT_IS)
+            elif arrays is not None and not isinstance(values, pd.Series | pd.DataFrame):
+                blocks = _arrays(values, like=arrays).delayed()
+            elif is_lazy(values):
+                blocks = _arrays(values).delayed()
+            else:
+                known = arrays is not None and not np.isnan(arrays.chunks[0][0])
+                sizes = (
+                    arrays.chunks[0]
+                    if arrays is not None and known
+                    else dask.compute(*map(dask.delayed(len), own))
+                )
+                if (ends := np.cumsum([0, *sizes]))[-1] != len(values):
+                    raise ValueError(
+                        f"X has {ends[-1]:,} rows, and what goes with it has {len(values):,}."
+                    )
+                blocks = [
+                    dask.delayed(_rows_of(values, a, b), traverse=False) for a, b in pairwise(ends)
+                ]
+            if len(blocks) != len(own):
+                raise ValueError(
+                    f"X has {len(own):,} chunks, and what goes with it has {len(blocks):,}. Take "
+                    "both from one table."
+                )
+            return list(blocks)
+
+        self._parts = list(zip(own, *map(alike, others), strict=True))
+        self._wrap = partial(_piece, paired, column_dim)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def _tasks(self, function: Callable[[Piece], Any]) -> list[Any]:
+        shared = dask.delayed(partial(_applied, function, self._wrap), traverse=False)
+        return [
+            dask.delayed(operator.call)(shared, number, *parts)
+            for number, parts in enumerate(self._parts)
+        ]
+
+    def map(self, function: Callable[[Piece], Result]) -> list[Result]:
+        """Return the function's result for each piece that has rows."""
+        return _some([own for own in dask.compute(*self._tasks(function)) if own is not None])
+
+    def total(self, function: Callable[[Piece], Result]) -> Result:
+        """Add up the function's results on the workers."""
+        tasks = self._tasks(function)
+        while len(tasks) > 1:
+            tasks = [
+                dask.delayed(_sum)(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)
+            ]
+        return _some([own for own in dask.compute(*tasks) if own is not None])[0]
+
+
+def _some(results: list[Result]) -> list[Result]:
+    if not results:
+        raise ValueError("The table has no rows.")
+    return results
+
+
+def _sum(*parts: Any) -> Any:
+    present = [part for part in parts if part is not None]
+    return reduce(operator.add, present) if present else None
+
+
+def _is_empty(block: Any) -> bool:
+    return 0 in (
+        block.sizes.values()
+        if isinstance(block, xr.Dataset)
+        else block.shape[:1]
+        if block.ndim == 2
+        else block.shape
+    )
+
+
+def _piece(paired: bool, column_dim: str, X: Any, y: Any, weights: Any, groups: Any) -> Piece:
+    return Piece.of(as_table(X, None, column_dim), y, weights, groups, paired)
+
+
+def _applied(function: Callable[[Piece], Any], wrap: Any, number: int, X: Any, *others: Any) -> Any:
+    return None if _is_empty(X) else function(replace(wrap(X, *others), number=number))
+
+
+def _answered(
+    function: Callable[[Table], np.ndarray],
+    column_dim: str,
+    empty: np.ndarray,
+    build: Any,
+    *blocks: Any,
+) -> Any:
+    X = build(*blocks)
+    if _is_empty(X):
+        return empty
+    table = as_table(
+        X.to_frame()
+        if isinstance(X, pd.Series)
+        else X[:, None]
+        if getattr(X, "ndim", 2) == 1
+        else X,
+        None,
+        column_dim,
+    )
+    values = function(table)
+    return (
+        values
+        if table.template is None
+        else values.reshape(table.template.shape + values.shape[1:])
+    )
+
+
+def _for_partition(partition: Any, answer: Any, name: str) -> Any:
+    values = answer(_as_given, partition)
+    return (
+        pd.Series(values, partition.index, name=name)
+        if values.ndim == 1
+        else pd.DataFrame(values, partition.index)
+    )
+
+
+def answers(
+    X: Any,
+    function: Callable[[Table], np.ndarray],
+    name: str,
+    column_dim: str,
+    **other_dims: np.ndarray,
+) -> Any:
+    """Return a function's values for each row of X, as a lazy collection of X's kind."""
+    extra = tuple(len(steps) for steps in other_dims.values())
+    empty = np.empty((0, *extra), float if extra else np.intp)
+    answer = partial(_answered, function, column_dim, empty)
+    if _is_frame(X):
+        return X.map_partitions(
+            _for_partition, answer, name, meta=_for_partition(X._meta, answer, name)
+        )
+    own = _arrays(X, None, column_dim)
+    count, width = own.n_row_axes, own.arrays[0].ndim
+    rows, new = tuple(range(count)), tuple(range(width, width + len(extra)))
+    values = da.blockwise(
+        partial(answer, own.build),
+        rows + new,
+        *(part for array in own.arrays for part in (array, tuple(range(width)))),
+        new_axes=dict(zip(new, extra, strict=True)),
+        concatenate=True,
+        align_arrays=False,
+        meta=np.empty((0,) * (count + len(extra)), empty.dtype),
+    )
+    if own.template is None:
+        return values
+    return xr.DataArray(
+        values, own.template.coords, (*own.template.dims, *other_dims), name
+    ).assign_coords(other_dims)

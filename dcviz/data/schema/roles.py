@@ -1,0 +1,176 @@
+"""What a table's columns are likely to be for, and which of them only repeat another role."""
+
+import re
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+from scipy.stats import rankdata
+
+from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data.schema import kinds
+
+_AREA_CODE = re.compile(
+    r"(^|[\W_])(fips|geoid|zip|zipcode|postcode|code)$|^(north|south|east|west)$", re.IGNORECASE
+)
+_OUTCOME = re.compile(
+    r"^y$|(^|[\W_])(target|label|class|status|outcome|result|response|diagnosis|churn|default"
+    r"|bankrupt|category|survived)",
+    re.IGNORECASE,
+)
+_COORDINATES = "lon|lng|long|longitude", "lat|latitude"
+_PLACE_NAME = re.compile(f"^({'|'.join(_COORDINATES)})$|{_AREA_CODE.pattern}", re.IGNORECASE)
+
+
+def suggested_roles(table: object) -> dict:
+    """Return the roles that came with a bundled table, if any."""
+    roles = getattr(table, "attrs", {}).get("roles")
+    return roles if isinstance(roles, dict) else {}
+
+
+def unusable(table: pd.DataFrame) -> dict[str, str]:
+    """Say which columns do not describe rows, and why: identifiers, free text and objects."""
+
+    def reason(column: pd.Series) -> str | None:
+        try:
+            if kinds.holds_collections(column):
+                return "lists"
+            if kinds.is_free_text(column) or (
+                kinds.is_identifier(column) and not kinds.stray_text(column)
+            ):
+                return "an identifier or free text"
+            if kinds.kind_of(column) == "category" and not kinds.stray_text(column):
+                some = column.iloc[:5000].dropna()
+                if some.nunique() > max(len(some) / 2, 200):
+                    return "an identifier or free text"
+        except (TypeError, ValueError):
+            return "neither numbers nor text"
+        return None
+
+    return {name: why for name in table.columns if (why := reason(table[name]))}
+
+
+def find_columns(table: pd.DataFrame, names: list[str], role: str) -> list[str]:
+    """Return the columns of these names, in any letter case; or else suggest what was meant."""
+    spelt = kinds.respelt(set(names) - set(table.columns), table.columns)
+    for name in names:
+        if name not in table.columns and name not in spelt:
+            by_case = {column.casefold(): column for column in table.columns}
+            close = get_close_matches(name.casefold(), by_case, n=1)
+            hint = (
+                f"Did you mean {by_case[close[0]]!r}?"
+                if close
+                else f"Its columns begin {', '.join(map(repr, table.columns[:8]))}."
+            )
+            raise ValueError(f"The table has no column {name!r} to use as {role}. {hint}")
+    return [spelt.get(name, name) for name in names]
+
+
+def likely_target(table: pd.DataFrame, usable: list[str]) -> str | None:
+    """Guess what matters: a column named like an outcome, or else the last with few values."""
+    some = table.iloc[:: len(table) // 5000 + 1]
+
+    def appeal(name: str) -> tuple[bool, ...]:
+        counts, kind = some[name].value_counts(), kinds.kind_of(some[name])
+        few = len(counts) <= 30
+        return (
+            len(counts) > 1 and (kind != "category" or len(counts) <= 200) and kind != "date",
+            bool(_OUTCOME.search(name)),
+            not _PLACE_NAME.search(name) and counts.sum() > 0.5 * len(some),
+            few and name in (usable[0], usable[-1]),
+            few and kind == "category",
+        )
+
+    return max(reversed(usable), key=appeal, default=None)
+
+
+def likely_coords(table: pd.DataFrame) -> tuple[str, str] | None:
+    """Return the columns that are named as longitude and latitude, if both are there."""
+    found = [
+        next((name for name in table if re.fullmatch(pattern, name, re.IGNORECASE)), None)
+        for pattern in _COORDINATES
+    ]
+    lon, lat = found
+    return (lon, lat) if lon and lat and len(numeric(table, [lon, lat])) == 2 else None
+
+
+def restating_target(table: pd.DataFrame, classes: Ints) -> list[str]:
+    """List the columns that alone give away the class, as a copy or a recoding of it would.
+
+    Rows are sorted by the column, and the class must change between neighbours at most a
+    twentieth as often as chance would have it.
+    """
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))[:3000]
+    some, classes = table.iloc[rows], classes[rows]
+    shares = np.bincount(classes) / max(len(rows), 1)
+
+    def restates(column: pd.Series) -> bool:
+        kind = kinds.kind_of(column)
+        named = kind == "category"
+        values = kinds.as_categories(column)[0] if named else kinds.as_numbers(column, kind)
+        order = np.argsort(values, kind="stable")
+        changes, unavoidable = np.diff(classes[order]) != 0, int(np.count_nonzero(shares)) - 1
+        if named:  # categories have no order, so only rows of one category are neighbours
+            changes, unavoidable = changes[np.diff(values[order]) == 0], 0
+        chance = len(changes) * (1 - shares @ shares)
+        return len(changes) > len(rows) / 2 and 20 * (changes.sum() - unavoidable) < chance - 10
+
+    return [name for name in some if restates(some[name])]
+
+
+def numeric(table: pd.DataFrame, names: list[str]) -> list[str]:
+    """List those of `names` that hold numbers."""
+    return [name for name in names if kinds.kind_of(table[name]) == "number"]
+
+
+def restating_location(table: pd.DataFrame, places: Floats) -> list[str]:
+    """List the numeric columns that only say where a row is: other coordinates, or area codes.
+
+    A column that merely varies smoothly over the map is what the analyst is after, and stays.
+    """
+    rows = np.unique(places, axis=0, return_index=True)[1]
+    rows = rows[:: len(rows) // 20_000 + 1]
+    if len(rows) < 30:
+        return []
+    flat = (places[rows] - places[rows].mean(axis=0)) / (places[rows].std(axis=0) + 1e-300)
+    nearest = KDTree(flat).query(flat, [2])[1][:, 0]
+    cubic = np.column_stack(
+        [flat[:, 0] ** i * flat[:, 1] ** j for i in range(4) for j in range(4 - i)]
+    )
+    basis = np.linalg.qr(cubic)[0]
+
+    def restates(column: pd.Series) -> bool:
+        values = kinds.as_numbers(column, "number")[rows]
+        if not np.isfinite(values).all() or np.ptp(values) == 0:
+            return False
+        centred = values - values.mean()
+        if np.sum((centred @ basis) ** 2) > 0.9995 * (centred @ centred):
+            return True
+        if np.any(values % 1):
+            return False
+        shares = np.unique(values, return_counts=True)[1] / len(values)
+        blocks = len(shares) > 2 and np.mean(values != values[nearest]) < 0.1 * (
+            1 - shares @ shares
+        )
+        runs_along = np.abs(np.corrcoef(rankdata([values, *flat.T], axis=1))[0, 1:]).max() > 0.995
+        return bool(blocks or runs_along or _AREA_CODE.search(str(column.name)))
+
+    with np.errstate(invalid="ignore"):
+        return [name for name in table if restates(table[name])]
+
+
+def has_values(table: pd.DataFrame) -> Mask:
+    """Tell which rows have a value in some column other than an identifier."""
+    present = table.notna()
+    if not present.all(axis=None):
+        present = present[
+            [
+                name
+                for name in table
+                if not (
+                    kinds.kind_of(table[name]) == "category" and kinds.is_identifier(table[name])
+                )
+            ]
+        ]
+    return np.asarray(present.any(axis=1))

@@ -1,0 +1,167 @@
+"""What goes with a table (y, weights and groups), checked and lined up with its rows."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from dcviz.core.types import Floats, Ints
+from dcviz.data.schema import kinds
+from dcviz.data.table import NO_COLUMNS, Table, as_pandas, as_table, on_grid
+
+
+def as_column(values: Any, table: Table, role: str) -> pd.Series:
+    """Return `values` as a Series, after checking that they belong to the table's rows."""
+    indexed, values = isinstance(values, pd.Series | pd.DataFrame), as_pandas(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, xr.DataArray) and table.gridded:
+        values = pd.Series(on_grid(values, table.template, role).values.ravel(), name=values.name)
+        return values.set_axis(table.frame.index).infer_objects()
+    if isinstance(values, xr.DataArray) and values.ndim == 1:
+        indexed, values = values.dims[0] in values.indexes, values.to_series()
+    if isinstance(values, str):
+        raise TypeError(
+            f"{role} must hold one value per row. Pass table[{values!r}], not its name."
+        )
+    if not isinstance(values, pd.Series | pd.Categorical):
+        array = np.asarray(values, dtype=object if isinstance(values, list) else None)
+        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+            raise ValueError(f"{role} must be one column, but its shape is {array.shape}.")
+        values = array.ravel()
+    column = pd.Series(values).infer_objects()
+    if len(column) != len(table.frame):
+        raise ValueError(
+            f"X and {role} do not line up: X has {len(table.frame):,} rows and {role} has "
+            f"{len(column):,}."
+        )
+    if indexed and table.indexed and not column.index.equals(table.frame.index):
+        raise ValueError(
+            f"X and {role} do not line up: their row indexes differ. Match them with "
+            f"{role}.loc[X.index], or pass {role}.to_numpy() to pair the rows by position."
+        )
+    return column
+
+
+def as_labels(values: Any, table: Table) -> pd.Series:
+    """Do `as_column` for y, whose rows may also be lists of labels, or shares of each class."""
+    own = as_pandas(values)
+    if isinstance(own, list) and any(isinstance(cell, kinds.COLLECTIONS) for cell in own[:1]):
+        sizes = {len(cell) if isinstance(cell, list | tuple) else None for cell in own}
+        numbers = np.asarray(own) if len(sizes) == 1 and None not in sizes else np.array("")
+        shares = numbers.dtype.kind == "f" or (
+            numbers.dtype.kind in "biu" and numbers.max(initial=0) <= 1
+        )
+        own = numbers if shares or sizes == {1} else pd.Series(own, dtype=object).to_numpy()
+    if isinstance(own, xr.DataArray) and own.ndim == 2 and not table.gridded:
+        own = as_table(own, table.template).frame.reset_index(drop=True)
+        values = None
+    shape: Any = getattr(own, "shape", ())
+    if len(shape) != 2 or shape[1] < 2 or table.gridded:
+        return as_column(own if isinstance(values, list) else values, table, "y")
+    try:
+        matrix = sparse.csr_array(
+            own if sparse.issparse(own) else np.nan_to_num(np.asarray(own, float))
+        )
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"y must be one column, or numbers for each class, but its shape is {shape}."
+        ) from None
+    names = np.asarray(getattr(own, "columns", range(shape[1])), object)[matrix.indices].tolist()
+    shares = matrix.data.tolist()
+    cells = [
+        dict(zip(names[a:b], shares[a:b], strict=True)) for a, b in pairwise(matrix.indptr.tolist())
+    ]
+    if isinstance(values, pd.DataFrame):
+        return as_column(pd.Series(cells, values.index), table, "y")
+    return as_column(pd.Series(cells).to_numpy(), table, "y")
+
+
+def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
+    """Wrap Y, which may be one column, with its rows in the order of the other side's `table`."""
+    grid = table.template if table is not None and table.gridded else None
+    if isinstance(own := as_pandas(data), pd.Series | pd.DataFrame):
+        frame = own.to_frame("y" if own.name is None else own.name) if own.ndim == 1 else own
+        data = replace(as_table(frame), indexed=own is data)
+    elif isinstance(data, xr.DataArray) and (
+        data.ndim == 1
+        or (set(data.dims) <= set(grid.dims) if grid is not None else column_dim == NO_COLUMNS)
+    ):
+        data = data.to_dataset(name=data.name or "y")
+    elif not isinstance(data, Table | xr.DataArray | xr.Dataset):
+        data = np.asarray(data, dtype=object if isinstance(data, list) else None)
+        data = data[:, None] if data.ndim == 1 else data
+    if table is not None and grid is not None and isinstance(data, xr.DataArray | xr.Dataset):
+        data = on_grid(data, grid, "Y")
+    paired = as_table(data, None if table is None else table.template, column_dim)
+    if table is None:
+        return paired
+    own, other = table.frame.index, paired.frame.index
+    if len(own) != len(other):
+        raise ValueError(
+            f"X and Y do not line up: X has {len(own):,} rows and Y has {len(other):,}."
+        )
+    if not (table.indexed and paired.indexed) or own.equals(other):
+        return paired
+    if not (own.is_unique and other.is_unique and own.isin(other).all()):
+        raise ValueError(
+            "X and Y do not line up: their row indexes do not hold the same labels, once each. "
+            "Reset both to pair the rows by position."
+        )
+    return replace(paired, frame=paired.frame.loc[own], template=None)
+
+
+def raw_weights(values: Any, table: Table) -> Floats:
+    """Return checked weights as they were given, and zero for the empty cells of a grid."""
+    weights: Floats = np.ones(len(table.frame))
+    if values is not None:
+        weights = kinds.as_numbers(as_column(values, table, "sample_weight"), "number")
+    if table.blank is not None:
+        weights = np.where(table.blank, 0, weights)
+    if values is not None and not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise ValueError("sample_weight has a missing, infinite or negative value.")
+    return weights
+
+
+def as_weights(values: Any, table: Table) -> Floats:
+    """Return weights of mean 1, so that they never count as more evidence than the rows are."""
+    weights = raw_weights(values, table)
+    if values is None and table.blank is None:
+        return weights
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least one must be positive.")
+    weights = weights / weights.max()
+    return np.asarray(weights / weights[weights > 0].mean())
+
+
+def as_groups(values: Any, table: Table) -> Ints | None:
+    """Number the groups. A row with no group is a group of its own."""
+    if values is None:
+        return _copies(table.frame)
+    codes = pd.factorize(as_column(values, table, "groups"))[0]
+    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def _copies(frame: pd.DataFrame) -> Ints | None:
+    """Group rows that are copies of each other, or a model would be scored on rows it has seen.
+
+    Equal rows count as copies only where finely measured columns make a coincidence implausible.
+    Large tables are skipped, as a few clusters cannot memorize them.
+    """
+    if len(frame) > 50_000:
+        return None
+    numbers = frame.select_dtypes("floating").iloc[:, :20]
+    if numbers.shape[1] < 2:
+        return None
+    some = np.sort(
+        np.unique(numbers.iloc[:: len(frame) // 300 + 1].to_numpy(float, na_value=0), axis=0),
+        axis=0,
+    )
+    if np.sum(np.count_nonzero(np.diff(some, axis=0), axis=0) > max(len(some) / 2, 15)) < 2:
+        return None
+    codes, distinct = pd.factorize(pd.util.hash_pandas_object(numbers, index=False))
+    return codes if len(distinct) < 0.95 * len(frame) else None

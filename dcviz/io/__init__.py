@@ -1,0 +1,1 @@
+"""Files: reading tables, writing them, and the bundled ones."""

@@ -1,0 +1,190 @@
+"""What a column of text cells holds: numbers, dates, truth values or words."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from dcviz.core.kernel.blocks import map_blocks
+from dcviz.data.schema.kinds import is_plainly_cased, key, respelt
+from dcviz.io.reading import dates, numbers
+from dcviz.io.reading.options import AmbiguousFileError, Options
+
+# Among words, "None", "-" and the like can be a category. Among numbers they cannot.
+_NEVER_WORDS = {"", *"NA N/A n/a NaN nan NULL null #N/A <NA> ? .. ...".split()}
+MISSING = _NEVER_WORDS.union(
+    "na N/a NAN Null None none NaT . … - -- --- – — : * \\N n.a. n.d. missing Missing".split(),
+    "#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #NV #WERT!".split(),
+)
+_MOST_SPELLINGS = 2000
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """A column under each convention that can read it, and a cell that shows their difference."""
+
+    option: str
+    values: dict[Any, Any]
+    example: str = ""
+    remark: str = ""
+
+
+def typed(
+    columns: dict[str, pa.ChunkedArray], separator: str, options: Options, notes: list[str]
+) -> pd.DataFrame:
+    """Convert each column. One that can be read in two ways follows the file's other columns."""
+    as_text, as_numbers = (
+        _resolved(names, columns) for names in (options.as_text, options.as_numbers)
+    )
+    categories = set(respelt(options.categories, columns).values())
+
+    def read(name: str) -> _Readings:
+        if name in as_numbers:
+            return _forced(name, columns[name])
+        if name in as_text:
+            return _Readings("", {None: _without(columns[name], {""}).to_pandas()})
+        if name in categories:
+            text, remark = _tidied(_without(columns[name], {""}))
+            return _Readings("", {None: text.to_pandas()}, "", remark)
+        return _readings(columns[name])
+
+    found = dict(zip(columns, map_blocks(read, list(columns)), strict=True))
+    shown: dict[str, set] = {"decimal": set(), "day_first": set(), "": set()}
+    for readings in found.values():
+        if len(readings.values) == 1:
+            shown[readings.option] |= set(readings.values) - {None}
+    table = {}
+    remarks: dict[str, list[str]] = {}
+    for name, readings in found.items():
+        table[name] = _settled(name, readings, shown[readings.option], separator, options)
+        remarks.setdefault(readings.remark, []).append(name)
+    for remark, names in remarks.items():
+        if remark:
+            more = f" and {len(names) - 3:,} more" * (len(names) > 3)
+            notes.append(f"In {', '.join(map(repr, names[:3]))}{more}, {remark}.")
+    frame = pd.DataFrame(table, copy=False)
+    for option in ("decimal", "day_first"):
+        if len(ways := {getattr(options, option)} - {None} or shown[option]) == 1:
+            frame.attrs[option] = next(iter(ways))
+    return frame
+
+
+def retyped(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
+    """Apply `as_text` and `as_numbers` to a table whose file gave its columns kinds."""
+    names = _resolved((*options.as_text, *options.as_numbers), table.columns)
+    cells = {
+        name: pa.chunked_array(
+            [table[name].map(key, na_action="ignore").fillna("").tolist()], pa.string()
+        )
+        for name in names
+    }
+    return table.assign(**typed(cells, ",", options, notes)) if names else table
+
+
+def _resolved(names: tuple[str, ...], columns: Any) -> set[str]:
+    spelt = respelt(names, columns) | {name: name for name in names if name in columns}
+    if unknown := set(names) - set(spelt):
+        raise ValueError(f"It has no column {min(unknown)!r}.")
+    return set(spelt.values())
+
+
+def _settled(name: str, readings: _Readings, shown: set, separator: str, options: Options) -> Any:
+    values, option = readings.values, readings.option
+    given = getattr(options, option, None)
+    if len(values) == 1:
+        if option == "day_first" and given is not None and (not given) in values:
+            raise ValueError(f"The dates in {name!r} cannot be read with day_first={given}.")
+        return next(iter(values.values()))
+    if given is not None or len(shown) == 1:
+        return values[next(iter(shown)) if given is None else given]
+    if option in options.usual:
+        return values[options.usual[option]]
+    if option == "decimal" and separator == "," and ("." in readings.example or not shown):
+        return values["."]
+    if option == "decimal":
+        ways: dict[str, object] = {"a decimal point": ".", "a decimal comma": ","}
+        cause = "a fraction or a number of thousands"
+    else:
+        ways, cause = {"day first": True, "month first": False}, "day first or month first"
+    raise AmbiguousFileError(
+        f"In column {name!r}, {readings.example} could be {cause}.", option, ways
+    )
+
+
+def _without(cells: pa.ChunkedArray, marks: Any) -> pa.ChunkedArray:
+    absent = pc.is_in(cells, pa.array(sorted(marks), pa.string()))
+    if not pc.any(absent).as_py():
+        return cells
+    # Not `if_else`, which in some releases of Arrow garbles a slice of strings.
+    return cells.take(pa.array(np.arange(len(cells)), mask=absent.to_numpy()))
+
+
+def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
+    """Read what looks like a number as one, even with leading zeros, and the rest as missing."""
+    alike = pc.match_substring_regex(cells, f"^(?:{numbers.ALIKE})$")
+    words = set(pc.unique(cells.filter(pc.invert(alike))).to_pylist())
+    bare = pc.replace_substring_regex(_without(cells, words | {""}), r"^0+(\d)", r"\1")
+    lost, readings = sorted(words - MISSING), _readings(bare)
+    if not all(isinstance(values, np.ndarray) for values in readings.values.values()):
+        raise ValueError(f"The numbers in {name!r} are written in ways that contradict each other.")
+    return replace(readings, remark=f"text such as {lost[0]!r} was read as missing" if lost else "")
+
+
+def _readings(cells: pa.ChunkedArray) -> _Readings:
+    if (plain := numbers.plain(cells)) is not None:
+        return _Readings("decimal", *plain)
+    known = _without(cells, MISSING)
+    if known.null_count == len(known):
+        return _Readings("", {None: np.full(len(known), np.nan)})
+    marks = pc.unique(cells.filter(pc.is_null(known))).to_pylist() if known.null_count else []
+    odd = sorted(set(marks) - _NEVER_WORDS | set(marks) & {"..", "...", "?"})
+    remark = f"{' and '.join(map(repr, odd))} was read as missing" if odd else ""
+    if (plain := numbers.plain(known) if marks else None) is not None:
+        return _Readings("decimal", *plain, remark)
+    if (dressed := numbers.dressed(known)) is not None:
+        return _Readings("decimal", *dressed, remark)
+    encoded = pc.dictionary_encode(known.combine_chunks())
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    if (stamps := dates.readings(encoded.dictionary)) is not None:
+        values = {way: own.array.take(codes, allow_fill=True) for way, own in stamps[0].items()}
+        return _Readings("day_first", values, stamps[1], remark)
+    words = encoded.dictionary[:7].to_pylist()
+    if {word.lower() for word in words} <= {"true", "false"}:
+        truths = pd.array([word.lower() == "true" for word in words]).take(codes, allow_fill=True)
+        return _Readings("", {None: truths if marks else truths.to_numpy(bool)}, "", remark)
+    countries = all(re.fullmatch("(?!YES)[A-Z]{2,5}", word) for word in words)
+    text, remark = _tidied(_without(cells, _NEVER_WORDS - ({"NA"} if countries else set())))
+    return _Readings("", {None: text.to_pandas()}, "", remark)
+
+
+def _tidied(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str]:
+    """Spell each category in one way. Return the cells, and what the user should know."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        spelt = [cell and unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()]
+        cells = pc.replace_substring(pa.chunked_array([spelt], pa.string()), "\xa0", " ")
+    if pc.any(pc.starts_with(cells, "'")).as_py():  # how `dcviz.export` disarms a formula
+        cells = pc.replace_substring_regex(cells, r"^'([=+@-])", r"\1")
+    counts = pc.value_counts(cells.drop_null())
+    if len(counts) > min(_MOST_SPELLINGS, 0.9 * len(cells)):
+        return cells, ""
+    words = counts.field("values").take(pc.array_sort_indices(counts.field("counts"), "descending"))
+    groups: dict[str, list[str]] = {}
+    for word in words.to_pylist():
+        groups.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), []).append(
+            word
+        )
+    doubled = [group for group in groups.values() if len(group) > 1]
+    if not doubled:
+        return cells, ""
+    one, other = doubled[0][:2]
+    usual = all(is_plainly_cased(word) for group in doubled for word in group)
+    if not usual or max(map(len, groups)) < 3:  # "AA" and "aa" are different genotypes
+        return cells, f"spellings such as {one!r} and {other!r} were kept apart"
+    commonest = {word: group[0] for group in groups.values() for word in group}
+    merged = pa.array(list(commonest.values())).take(pc.index_in(cells, pa.array(list(commonest))))
+    return merged, f"spellings such as {other!r} were read as {one!r}"

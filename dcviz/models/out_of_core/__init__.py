@@ -1,0 +1,1 @@
+"""Tables too large to search whole: the sample, and passes over all rows."""
