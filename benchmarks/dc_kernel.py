@@ -7,6 +7,7 @@ from scipy.special import digamma, gammaln
 
 from benchmarks.common import header, median_time, show
 from dcviz.core.dc.objective import Criterion, SoftPosterior
+from dcviz.core.kernel import memberships
 from dcviz.core.kernel.sample import Sample
 
 rng = np.random.default_rng(0)
