@@ -151,6 +151,11 @@ class Explorer(pn.viewable.Viewer):
         return self.prepared.atlas
 
     @property
+    def restating(self) -> list[str]:
+        """The features on screen that give the target away. It does not wait for a fit."""
+        return self.frame.restating
+
+    @property
     def busy(self) -> bool:
         """Whether training is under way."""
         return self._trainer.busy
