@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from dcviz.core.types import Ints, Mask
+from dcviz.data import arrow
 from dcviz.data.geography import geometry_of
 from dcviz.data.schema import kinds
 
@@ -113,25 +114,33 @@ class Table:
 
 def as_pandas(data: Any) -> Any:
     """Convert a Polars or Arrow table or column. Anything else comes back as it is."""
+    if isinstance(data, pd.Series):
+        return arrow.unwrapped(data)
     if type(data).__module__.partition(".")[0] not in ("polars", "pyarrow"):
         return data
     data = data.collect() if hasattr(data, "collect") else data
-    converted = data.to_pandas()
-    if converted.ndim == 2:  # integers with gaps became floats, which cannot hold long identifiers
-        arrow = data.to_arrow() if hasattr(data, "to_arrow") else data
-        for name, cells in zip(arrow.column_names, arrow.columns, strict=True):
-            gappy = cells.null_count and str(cells.type).endswith("int64") and name in converted
-            if gappy and converted[name].abs().max() >= 2**53:
-                converted[name] = pd.array(cells.to_pylist())
-    return converted
+    if not hasattr(data, "columns"):
+        return data.to_pandas()
+    return arrow.as_frame(data.to_arrow() if hasattr(data, "to_arrow") else data)
 
 
 def with_index(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn an index into columns, unless it only numbers the rows or repeats a column."""
-    if any(table.index.names) or table.index.dtype.kind not in "iu":
-        levels = [level for level, name in enumerate(table.index.names) if name not in table]
-        table = table.reset_index(levels) if levels else table
-    return table.reset_index(drop=True)
+    """Name the columns by text, and add the index unless it numbers the rows or repeats one."""
+    if isinstance(table.columns, pd.MultiIndex):
+        table = table.set_axis(table.columns.to_flat_index(), axis=1)
+    index, table = table.index, table.rename(columns=str).reset_index(drop=True)
+    if index.names == [None] and index.dtype.kind in "iu":
+        return table
+    for level, name in reversed(list(enumerate(index.names))):
+        values = pd.Series(index.get_level_values(level))
+        unnamed = "index" if index.nlevels == 1 else f"level_{level}"
+        name = unnamed if name is None else str(name)
+        if name in table and table[name].astype(object).equals(values.astype(object)):
+            continue
+        while name in table:
+            name += " (index)"
+        table.insert(0, name, values)
+    return table
 
 
 def as_table(data: Any, along: Any = None, column_dim: str = "") -> Table:
@@ -177,6 +186,9 @@ def _with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"Two columns are named {names[names.duplicated()][0]!r}. Rename one.")
     renamed = pd.DataFrame(frame).copy(deep=False)
     renamed.columns = names
+    for name, dtype in renamed.dtypes.items():
+        if isinstance(dtype, pd.ArrowDtype):
+            renamed[name] = arrow.unwrapped(renamed[name])
     renamed.attrs = {name: frame.attrs[name] for name in CONVENTIONS if name in frame.attrs}
     return renamed
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dcviz.analysis.describe.profiles import profiles as profile_groups
 from dcviz.analysis.fit import Fit
+from dcviz.data.geography import PLANAR
 from dcviz.data.source import Source
 from dcviz.data.table import with_index
 from dcviz.io.reading.outline import distinct_names
@@ -15,7 +16,7 @@ from dcviz.io.reading.outline import distinct_names
 
 def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     """Add columns to a table, under other names if theirs are taken. A telling index is kept."""
-    table, columns = with_index(table.rename(columns=str)), {}
+    table, columns = with_index(table), {}
     taken = {name.casefold() for name in table}
     for name, values in labels.items():
         names = (name if number == 1 else f"{name}_{number}" for number in count(1))
@@ -30,7 +31,10 @@ def rows(source: Source, fit: Fit) -> pd.DataFrame:
         labels["region"] = fit.labels
     if fit.study.paired is not None:
         labels["type"] = fit.study.classes
-    return with_labels(source.original, {n: source.by_row(own, n, -1) for n, own in labels.items()})
+    columns = {name: source.by_row(values, name, -1) for name, values in labels.items()}
+    table = with_labels(source.original, columns)
+    table.attrs[PLANAR] = fit.atlas is not None and fit.atlas.scaler.projection == PLANAR
+    return table
 
 
 def profiles(fit: Fit) -> pd.DataFrame:
@@ -50,12 +54,17 @@ def profiles(fit: Fit) -> pd.DataFrame:
         [*words["rows"].values, len(fit.labels)],
         [*words["description"].values, ""],
         *(
-            pd.to_datetime(values, unit="D").round("s") if role == "date" else values
+            _as_dates(values) if role == "date" else values
             for values, role in zip(means.T, words["role"].values, strict=True)
         ),
     ]
     names = distinct_names([fit.group_name, "rows", "description", *words["feature"].values], [])
     return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _as_dates(days: np.ndarray) -> np.ndarray:
+    """Count in seconds, since pandas would take nanoseconds, which end in the year 2262."""
+    return np.round(days * 86_400).astype("datetime64[s]")
 
 
 def contingency(fit: Fit) -> pd.DataFrame:

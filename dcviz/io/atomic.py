@@ -26,6 +26,8 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield draft
+        with draft.open("r+b") as stream:  # some file systems report a full disk only here
+            os.fsync(stream.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)

@@ -1,6 +1,7 @@
 """Saving a model as one NetCDF file: its `result_`, and its parameters as JSON. No pickle."""
 
 import hashlib
+import io
 import json
 import os
 from numbers import Integral
@@ -33,8 +34,11 @@ def write(
         dcviz_estimator=estimator,
         dcviz_parameters=json.dumps(parameters, default=lambda value: value.tolist()),
     )
+    # HDF5 takes the process down with it when a write fails, so it only ever writes to memory.
+    image = io.BytesIO()
+    content.assign_attrs(dcviz_checksum=_checksum(content)).to_netcdf(image, engine="h5netcdf")
     with replacing(path) as draft:
-        content.assign_attrs(dcviz_checksum=_checksum(content)).to_netcdf(draft, engine="h5netcdf")
+        draft.write_bytes(image.getvalue())
 
 
 def read(path: str | os.PathLike) -> tuple[str, dict[str, Any], xr.Dataset]:

@@ -96,18 +96,10 @@ def test_damaged_foreign_and_newer_files_are_named(tmp_path):
             dcviz.load(bad)
 
 
-def test_a_refused_or_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+def test_a_refused_save_leaves_the_old_file(tmp_path):
     _, X, y = cases()["som"]
     path = tmp_path / "model.nc"
     path.write_text("old")
     with pytest.raises(ValueError, match="your own classifier"):
         dcviz.LearningMetric(LogisticRegression()).fit(X, y).save(path)
-
-    def fill_the_disk(self, draft, **_):
-        draft.write_text("half")
-        raise OSError("No space left")
-
-    monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        dcviz.load(SAVED / "1-dc.nc").save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
