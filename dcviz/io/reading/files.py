@@ -12,7 +12,7 @@ import pandas as pd
 
 from dcviz.data.table import CONVENTIONS
 from dcviz.data.text import encoder_of
-from dcviz.io.reading import cells, formats, grids, outline
+from dcviz.io.reading import cells, formats, grids, netcdf, outline
 from dcviz.io.reading.options import MOST_BYTES, AmbiguousFileError, Options
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", "")
@@ -20,8 +20,8 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TYPED: dict[str, Callable[[bytes, Options, list[str]], pd.DataFrame]] = {
     ".parquet": formats.parquet,
     ".pq": formats.parquet,
-    ".nc": formats.netcdf,
-    ".nc4": formats.netcdf,
+    ".nc": netcdf.netcdf,
+    ".nc4": netcdf.netcdf,
     ".geojson": formats.geojson,
     ".json": formats.geojson,
     ".gpkg": formats.geopackage,
