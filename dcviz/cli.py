@@ -95,11 +95,12 @@ Decimal = Annotated[str | None, _option("The decimal mark: '.' or ','.", metavar
 DayFirst = Annotated[bool | None, _option("How 01/02/2024 reads.", "--day-first/--month-first")]
 AsText = Annotated[list[str] | None, _option("Keep a column as text.", metavar="COLUMN")]
 AsNumbers = Annotated[list[str] | None, _option("Read a column as numbers.", metavar="COLUMN")]
+Transpose = Annotated[bool | None, _option("Read rows as columns, as of genes.", "--transpose")]
 
 
 def _reading(context: typer.Context) -> dict[str, Any]:
     """Collect the options that are for `read_table`."""
-    names = "sheet header separator encoding decimal day_first as_text as_numbers"
+    names = "sheet header separator encoding decimal day_first as_text as_numbers transpose"
     given = {name: context.params[name] for name in names.split()}
     given["separator"] = "\t" if given["separator"] in ("tab", r"\t") else given["separator"]
     return {name: value for name, value in given.items() if value not in (None, (), [])}
@@ -182,6 +183,7 @@ def serve(
     day_first: DayFirst = None,
     as_text: AsText = None,
     as_numbers: AsNumbers = None,
+    transpose: Transpose = None,
 ) -> None:
     """Open the workbench, on a file or on an example."""
     from dcviz.analysis.plan import require_method
@@ -246,6 +248,7 @@ def fit(
     day_first: DayFirst = None,
     as_text: AsText = None,
     as_numbers: AsNumbers = None,
+    transpose: Transpose = None,
 ) -> None:
     """Fit a model to all rows of a table, and say what it is worth."""
     if clusters is not None and not re.fullmatch(r"\d+(,\d+)?", clusters):
@@ -319,6 +322,7 @@ def predict(
     day_first: DayFirst = None,
     as_text: AsText = None,
     as_numbers: AsNumbers = None,
+    transpose: Transpose = None,
 ) -> None:
     """Put the rows of a table into a saved model's clusters."""
     _require_apart([model, file], [output])

@@ -199,7 +199,7 @@ def test_a_column_can_be_forced_to_text_or_numbers():
         ("[1]", "a.json", "not GeoJSON"),
         ("<OGRVRTDataSource/>", "a.gpkg", "not a GeoPackage"),
         (zipped(**{"a.shp": "x"}), "a.zip", "lacks its .shx"),
-        ("x", "a.pdf", "suffix must be"),
+        ("%PDF-1.4\nx\n", "a.pdf", "neither text nor a table"),
     ],
     ids=range(14),
 )

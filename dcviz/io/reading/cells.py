@@ -1,4 +1,4 @@
-"""What a column of text cells holds: numbers, dates, truth values or words."""
+"""What a column of text cells holds: numbers, dates, durations, truth values or words."""
 
 import re
 import unicodedata
@@ -12,7 +12,8 @@ from pyarrow import compute as pc
 
 from dcviz.core.kernel.blocks import map_blocks
 from dcviz.data.schema.kinds import is_plainly_cased, key, respelt
-from dcviz.io.reading import dates, numbers
+from dcviz.io.reading import dates, durations, numbers
+from dcviz.io.reading.grids import HEAD_ROWS, UNCALCULATED
 from dcviz.io.reading.options import AmbiguousFileError, Options
 
 # Among words, "None", "-" and the like can be a category. Among numbers they cannot.
@@ -20,8 +21,10 @@ _NEVER_WORDS = {"", *"NA N/A n/a NaN nan NULL null #N/A <NA> ? .. ...".split()}
 MISSING = _NEVER_WORDS.union(
     "na N/a NAN Null None none NaT . … - -- --- – — : * \\N n.a. n.d. missing Missing".split(),
     "#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #NV #WERT!".split(),
+    [UNCALCULATED],
 )
 _MOST_SPELLINGS = 2000
+_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ def typed(
         _resolved(names, columns) for names in (options.as_text, options.as_numbers)
     )
     categories = set(respelt(options.categories, columns).values())
+    reads_decimal_commas = (options.decimal or options.usual.get("decimal")) == ","
 
     def read(name: str) -> _Readings:
         if name in as_numbers:
@@ -51,6 +55,8 @@ def typed(
         if name in categories:
             text, remark = _tidied(_without(columns[name], {""}))
             return _Readings("", {None: text.to_pandas()}, "", remark)
+        if not reads_decimal_commas and (listed := _answer_lists(columns[name], separator)):
+            return listed
         return _readings(columns[name])
 
     found = dict(zip(columns, map_blocks(read, list(columns)), strict=True))
@@ -65,13 +71,19 @@ def typed(
         remarks.setdefault(readings.remark, []).append(name)
     for remark, names in remarks.items():
         if remark:
-            more = f" and {len(names) - 3:,} more" * (len(names) > 3)
-            notes.append(f"In {', '.join(map(repr, names[:3]))}{more}, {remark}.")
+            notes.append(f"In {some_of(names)}, {remark}.")
     frame = pd.DataFrame(table, copy=False)
     for option in ("decimal", "day_first"):
         if len(ways := {getattr(options, option)} - {None} or shown[option]) == 1:
             frame.attrs[option] = next(iter(ways))
     return frame
+
+
+def some_of(names: list[str]) -> str:
+    """List the first few names for a message, and count the rest."""
+    listed = ", ".join(map(repr, names[:_NAMES_SHOWN]))
+    n_more = len(names) - _NAMES_SHOWN
+    return f"{listed} and {n_more:,} more" if n_more > 0 else listed
 
 
 def retyped(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -126,6 +138,7 @@ def _without(cells: pa.ChunkedArray, marks: Any) -> pa.ChunkedArray:
 
 def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
     """Read what looks like a number as one, even with leading zeros, and the rest as missing."""
+    cells = pc.replace_substring_regex(cells, rf"(\d){numbers.FLAG}$", r"\1")
     alike = pc.match_substring_regex(cells, f"^(?:{numbers.ALIKE})$")
     words = set(pc.unique(cells.filter(pc.invert(alike))).to_pylist())
     bare = pc.replace_substring_regex(_without(cells, words | {""}), r"^0+(\d)", r"\1")
@@ -133,6 +146,17 @@ def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
     if not all(isinstance(values, np.ndarray) for values in readings.values.values()):
         raise ValueError(f"The numbers in {name!r} are written in ways that contradict each other.")
     return replace(readings, remark=f"text such as {lost[0]!r} was read as missing" if lost else "")
+
+
+def _answer_lists(cells: pa.ChunkedArray, separator: str) -> _Readings | None:
+    """Keep the answers to a tick-all question, such as "1,2", as text."""
+    if not pc.any(pc.match_substring(cells[:HEAD_ROWS], ",")).as_py():
+        return None
+    known = _without(cells, MISSING)
+    if (example := numbers.ticked(known, may_be_decimals=separator != ",")) is None:
+        return None
+    remark = f"cells such as {example!r} were read as lists of answers, not as decimals"
+    return _Readings("", {None: known.to_pandas()}, "", remark)
 
 
 def _readings(cells: pa.ChunkedArray) -> _Readings:
@@ -148,11 +172,17 @@ def _readings(cells: pa.ChunkedArray) -> _Readings:
         return _Readings("decimal", *plain, remark)
     if (dressed := numbers.dressed(known)) is not None:
         return _Readings("decimal", *dressed, remark)
+    figures = numbers.unflagged(known)
+    if figures is not None and (bare := numbers.plain(figures) or numbers.dressed(figures)):
+        return _Readings("decimal", *bare, "flags were dropped, and withheld figures are missing")
     encoded = pc.dictionary_encode(known.combine_chunks())
     codes = encoded.indices.fill_null(-1).to_numpy()
     if (stamps := dates.readings(encoded.dictionary)) is not None:
         values = {way: own.array.take(codes, allow_fill=True) for way, own in stamps[0].items()}
         return _Readings("day_first", values, stamps[1], remark)
+    if (timed := durations.reading(encoded.dictionary)) is not None:
+        spans, unit = timed
+        return _Readings("", {None: spans.array.take(codes, allow_fill=True)}, "", unit or remark)
     words = encoded.dictionary[:7].to_pylist()
     if {word.lower() for word in words} <= {"true", "false"}:
         truths = pd.array([word.lower() == "true" for word in words]).take(codes, allow_fill=True)

@@ -12,11 +12,19 @@ import pandas as pd
 
 from dcviz.data.table import CONVENTIONS
 from dcviz.data.text import encoder_of
-from dcviz.io.reading import cells, formats, grids, netcdf, outline
+from dcviz.io.reading import (
+    cells,
+    delimited,
+    formats,
+    netcdf,
+    outline,
+    statistical,
+    transposing,
+    workbooks,
+)
 from dcviz.io.reading.options import MOST_BYTES, AmbiguousFileError, Options
 
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", "")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# Formats that say what their columns hold. Any other file is a workbook or text, by its content.
 _TYPED: dict[str, Callable[[bytes, Options, list[str]], pd.DataFrame]] = {
     ".parquet": formats.parquet,
     ".pq": formats.parquet,
@@ -25,8 +33,12 @@ _TYPED: dict[str, Callable[[bytes, Options, list[str]], pd.DataFrame]] = {
     ".geojson": formats.geojson,
     ".json": formats.geojson,
     ".gpkg": formats.geopackage,
+    **statistical.READERS,
 }
-SUFFIXES = tuple(filter(None, (*_TEXT, *_WORKBOOKS, *_TYPED, ".gz", ".zip")))
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# The usual ones. Text is read under any suffix.
+SUFFIXES = (*_TEXT, *_WORKBOOKS, *_TYPED, ".gz", ".zip")
 
 
 def read_table(
@@ -40,6 +52,7 @@ def read_table(
     day_first: bool | None = None,
     as_text: Iterable[str] = (),
     as_numbers: Iterable[str] = (),
+    transpose: bool = False,
     model: Any = None,
     max_bytes: int = MOST_BYTES,
 ) -> pd.DataFrame:
@@ -48,10 +61,12 @@ def read_table(
     Parameters
     ----------
     source
-        A path, or a binary file whose ``name`` has the suffix. CSV and TSV (gzipped or zipped
-        too), Excel, OpenDocument, Parquet, NetCDF, GeoJSON, GeoPackage or a zipped shapefile.
+        A path, or a binary file whose ``name`` has the suffix. Delimited text under any
+        suffix, Excel, OpenDocument, Parquet, NetCDF, SPSS, Stata, SAS, ARFF, GeoJSON, GeoPackage
+        or a zipped shapefile. Any of them may be gzipped, or alone in a zip archive.
     sheet
-        A sheet's name or its number from 1, or a layer's name. By default the first.
+        A sheet's name or its number among the visible ones from 1, or a layer's name.
+        By default the first.
     header
         The row of the column names, counted from 1, or 0 if there is none.
     separator, encoding
@@ -63,6 +78,9 @@ def read_table(
     as_text, as_numbers
         Columns to keep exactly as they are written, and those to read as numbers, with any text
         among them missing.
+    transpose
+        Make columns of the file's rows, as for genes in rows and samples in columns. The file's
+        first column names them.
     model
         A fitted model that the table is for. Its categories are read as text, and columns that
         could be read in two ways as they were in its training file.
@@ -79,9 +97,21 @@ def read_table(
     ValueError
         Names the cause, and for an ambiguous file the option that settles it.
     """
-    text, numbers = ((n,) if isinstance(n, str) else tuple(n) for n in (as_text, as_numbers))
-    layout = sheet, header, separator, encoding
-    options = Options(*layout, decimal, day_first, text, numbers, max_bytes, *_known_to(model))
+    categories, usual = _known_to(model)
+    options = Options(
+        sheet=sheet,
+        header=header,
+        separator=separator,
+        encoding=encoding,
+        decimal=decimal,
+        day_first=day_first,
+        as_text=_names(as_text),
+        as_numbers=_names(as_numbers),
+        transpose=transpose,
+        max_bytes=max_bytes,
+        categories=categories,
+        usual=usual,
+    )
     notes: list[str] = []
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     name = PurePath(str(getattr(source, "name", "the file")) if path is None else path).name
@@ -89,7 +119,7 @@ def read_table(
         raise FileNotFoundError(f"There is no file {str(path)!r}.")
     try:
         if path is not None and path.is_dir():
-            table = formats.parquet(path, options, notes)
+            table = _from_typed(formats.parquet(path, options, notes), options, notes)
         elif path is not None:
             options.require_room(path.stat().st_size)
             table = _read(path.read_bytes(), name, options, notes)
@@ -101,15 +131,20 @@ def read_table(
     except (AmbiguousFileError, PermissionError, MemoryError, Warning):
         raise
     except Exception as error:  # each library reports damage in its own way
-        own = type(error) is ValueError and str(error).endswith(".")
-        cause = str(error) if own else f"It is damaged, or not what its name says ({error})."
+        is_ours = type(error) is ValueError and str(error).endswith(".")
+        cause = str(error) if is_ours else f"It is damaged, or not what its name says ({error})."
         raise ValueError(f"Cannot read {name}. {cause}") from error
     table.columns = outline.distinct_names(list(table.columns), notes)
     table.attrs = {"notes": notes} | {k: v for k, v in table.attrs.items() if k in CONVENTIONS}
     return table
 
 
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
 def _known_to(model: Any) -> tuple[tuple[str, ...], dict[str, object]]:
+    """Return a model's columns of categories, and the conventions of its training file."""
     if model is None:
         return (), {}
     encoder, attrs = encoder_of(model.result_), model.result_.attrs
@@ -129,19 +164,36 @@ def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.Data
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(options.max_bytes + 1)
         return _read(unpacked, PurePath(name).stem, options, notes)
     if suffix == ".zip":
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        options.require_room(sum(member.file_size for member in archive.infolist()))
-        members = formats.files_in(archive)
-        if any(member.lower().endswith(".shp") for member in members):
-            return cells.retyped(formats.shapefile(archive, options, notes), options, notes)
-        if len(members) != 1 or members[0].lower().endswith((".zip", ".gz")):
-            raise ValueError("A zip archive must hold one table, or a shapefile with its parts.")
-        return _read(archive.read(members[0]), members[0], options, notes)
+        return _read_archive(zipfile.ZipFile(io.BytesIO(data)), options, notes)
+    if suffix == ".shp":
+        raise ValueError("Zip it with its .shx, .dbf and .prj files.")
     if suffix in _TYPED:
-        return cells.retyped(_TYPED[suffix](data, options, notes), options, notes)
-    if suffix not in _TEXT + _WORKBOOKS:
-        hint = "Zip it with its .shx, .dbf and .prj files. " * (suffix == ".shp")
-        raise ValueError(f"{hint}The suffix must be one of {' '.join(SUFFIXES)}.")
-    is_workbook = suffix in _WORKBOOKS or data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
-    grid = (grids.of_workbook if is_workbook else grids.of_text)(data, options, notes)
-    return cells.typed(outline.table_in(grid, options, notes), grid.separator, options, notes)
+        return _from_typed(_TYPED[suffix](data, options, notes), options, notes)
+    reader = workbooks if data.startswith(workbooks.SIGNATURES) else delimited
+    grid = reader.grid_of(data, options, notes)
+    columns = outline.table_in(grid, options, notes)
+    if options.transpose:
+        columns = transposing.transposed(columns, notes)
+    return cells.typed(columns, grid.separator, options, notes)
+
+
+def _read_archive(archive: zipfile.ZipFile, options: Options, notes: list[str]) -> pd.DataFrame:
+    options.require_room(sum(member.file_size for member in archive.infolist()))
+    members = formats.files_in(archive)
+    by_suffix = {PurePath(member).suffix.lower(): member for member in members}
+    if ".shp" in by_suffix:
+        return _from_typed(formats.shapefile(archive, options, notes), options, notes)
+    if len(members) == 2 and set(by_suffix) == {".sas7bdat", ".sas7bcat"}:
+        data, catalog = archive.read(by_suffix[".sas7bdat"]), archive.read(by_suffix[".sas7bcat"])
+        return _from_typed(statistical.sas(data, options, notes, catalog), options, notes)
+    if len(members) != 1 or members[0].lower().endswith((".zip", ".gz")):
+        raise ValueError("A zip archive must hold one table, or a shapefile with its parts.")
+    return _read(archive.read(members[0]), members[0], options, notes)
+
+
+def _from_typed(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
+    """Apply the options to a table whose file gave its columns kinds."""
+    if not options.transpose:
+        return cells.retyped(table, options, notes)
+    columns = transposing.transposed(transposing.as_cells(table), notes)
+    return cells.typed(columns, ",", options, notes)

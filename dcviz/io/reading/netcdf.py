@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcviz.io.reading.options import Options
+from dcviz.io.reading.options import BYTES_PER_NUMBER, Options
 
 # What the format puts in cells that were never written. Any byte may be data, so bytes have none.
 _DEFAULT_FILLS = {
@@ -25,7 +25,6 @@ _DEFAULT_FILLS = {
 }
 _BOUNDS_NAME = re.compile(r".+_(bnds|bounds)")
 _MONTHS_SINCE = re.compile(r"\s*(month|year)s? since\s+(\d+)(?:-(\d+))?(?:-(\d+))?", re.IGNORECASE)
-_BYTES_PER_CELL = 8
 _DAY = np.timedelta64(86_400_000_000, "us")
 
 
@@ -46,7 +45,7 @@ def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
         )
         content, largest = _on_largest_grid(_without_bounds(content), notes)
         n_columns, dims = len(content.variables), content[largest].dims
-        options.require_room(_BYTES_PER_CELL * content[largest].size * n_columns, n_columns)
+        options.require_room(BYTES_PER_NUMBER * content[largest].size * n_columns, n_columns)
         content = _widened(_decoded(content.load(), notes), largest)
         table = content.to_dataframe([dim for dim in dims if dim in content.dims])
     coordinates = [name for name in table.index.names if name in content.coords]

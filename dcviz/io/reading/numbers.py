@@ -9,26 +9,33 @@ from pyarrow import compute as pc
 Reading = tuple[dict[str | None, np.ndarray], str]
 
 ALIKE = r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d.,'\s\xa0]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
+# What statistical offices put after a figure: Eurostat's letters (p for provisional, and so on),
+# a letter in brackets, or the mark of a footnote.
+FLAG = r"(?: [bcdefnprsuz]{1,3}| ?\([a-zA-Z]\)| ?\[[a-zA-Z0-9]\]| ?[*†‡]{1,3})"
+# What they put in place of one.
+WITHHELD = rf"(?::{FLAG}|\([A-Z]{{1,2}}\)|\[[a-z]\])"
 _GROUPED = r"[1-9]\d{0,2}(?:[%s' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"
 _FORMS = {
     mark: rf"^[-+]?(?:(?:{_GROUPED % other}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
     for mark, other in (".,", ",.")
 }
 _UNIT = r"(?:[$€£¥%]|EUR|USD|GBP)"
+_FIRST_LOOK = 64  # cells that are tried before a whole column is
+_EXACT_INTEGERS = 2**53  # a float holds every whole number below this
 
 
 def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
     """Tell whether every cell that has a value matches. Most columns fail within a few cells."""
     return all(
         pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py()
-        for part in (cells[:64], cells)
+        for part in (cells[:_FIRST_LOOK], cells)
     )
 
 
 def plain(cells: pa.ChunkedArray) -> Reading | None:
     """Read numbers that have no more than a sign, a point and an exponent."""
     try:
-        cells[:64].cast(pa.float64())
+        cells[:_FIRST_LOOK].cast(pa.float64())
         values = cells.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
@@ -45,13 +52,15 @@ def plain(cells: pa.ChunkedArray) -> Reading | None:
 
 
 def _any(cells: pa.ChunkedArray, text: str) -> bool:
-    return any(pc.any(pc.match_substring(part, text)).as_py() for part in (cells[:64], cells))
+    return any(
+        pc.any(pc.match_substring(part, text)).as_py() for part in (cells[:_FIRST_LOOK], cells)
+    )
 
 
 def _are_codes(cells: pa.ChunkedArray, values: np.ndarray) -> bool:
     """Tell whether a number would lose a leading zero, or digits beyond a float's."""
     zeros = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    if pc.any(zeros).as_py() or np.any(np.abs(values) >= 2**53):
+    if pc.any(zeros).as_py() or np.any(np.abs(values) >= _EXACT_INTEGERS):
         return not all_match(cells, r"^[-+]?(?:0|[1-9]\d{0,14}|\d+[eE].*|[a-zA-Z]+)$")
     return False
 
@@ -80,7 +89,44 @@ def dressed(cells: pa.ChunkedArray) -> Reading | None:
         return {None: _parsed(cells, ".")}, ""
     if not marks:
         return None
-    return {mark: _parsed(cells, mark) for mark in marks}, _first(cells, "[.,]") * (len(marks) - 1)
+    example = _first(cells, "[.,]") if len(marks) > 1 else ""
+    return {mark: _parsed(cells, mark) for mark in marks}, example
+
+
+def unflagged(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Take the flags off figures such as "10242 p". One that is withheld becomes missing."""
+    if not all_match(cells, rf"^(?:(?:{ALIKE}){FLAG}?|{WITHHELD})$"):
+        return None
+    flagged = pc.match_substring_regex(cells, f"(?:{FLAG}|{WITHHELD})$")
+    if not pc.any(flagged).as_py() or all_match(cells, f"^{WITHHELD}$"):
+        return None
+    # Letters after every figure are units ("30 s", "2 d"), unless they say it is an estimate.
+    if all_match(cells, r"\d [a-z]+$") and not all_match(cells, r" [bep]+$"):
+        return None
+    withheld = pc.match_substring_regex(cells, f"^{WITHHELD}$").fill_null(False).to_numpy()
+    figures = cells.take(pa.array(np.arange(len(cells)), mask=withheld))
+    return pc.replace_substring_regex(figures, f"{FLAG}$", "")
+
+
+def ticked(cells: pa.ChunkedArray, *, may_be_decimals: bool) -> str | None:
+    """Return a cell such as "1,2", if the column lists the options ticked in a question.
+
+    Decimals would soon repeat a digit or descend, as in 3,3 or 4,1, and their tenths would not be
+    the column's whole numbers. Where the file `may_be_decimals`, answers must recur as well.
+    """
+    if not all_match(cells, r"^[1-9]\d?(?:,[1-9]\d?)?$") or not _any(cells, ","):
+        return None
+    distinct = pc.unique(cells.drop_null()).to_pylist()
+    if may_be_decimals and len(cells) < 2 * len(distinct):
+        return None
+    answers = [tuple(map(int, cell.split(","))) for cell in distinct]
+    pairs = [answer for answer in answers if len(answer) == 2]
+    firsts, seconds = {answer[0] for answer in answers}, {second for _, second in pairs}
+    if seconds <= {5, 25, 50, 75}:  # halves and quarters
+        return None
+    in_order = all(first < second for first, second in pairs) and bool(seconds & firsts)
+    as_clicked = all(first != second for first, second in pairs) and seconds <= firsts
+    return _first(cells, ",") if in_order or as_clicked else None
 
 
 def _first(cells: pa.ChunkedArray, pattern: str) -> str:
@@ -96,6 +142,7 @@ def _parsed(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
 def _narrowed(values: np.ndarray) -> np.ndarray:
     """Return whole numbers as integers, and either kind in memory that can be written to."""
     whole = all(
-        np.all((np.abs(part) < 2**53) & (part == np.rint(part))) for part in (values[:64], values)
+        np.all((np.abs(part) < _EXACT_INTEGERS) & (part == np.rint(part)))
+        for part in (values[:_FIRST_LOOK], values)
     )
     return values.astype(np.int64) if whole else np.require(values, requirements="W")

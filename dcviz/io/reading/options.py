@@ -5,6 +5,7 @@ from numbers import Integral
 
 MOST_BYTES = 1_000_000_000
 MOST_COLUMNS = 5000
+BYTES_PER_NUMBER = 8
 
 
 class AmbiguousFileError(ValueError):
@@ -34,6 +35,7 @@ class Options:
     max_bytes: int = MOST_BYTES
     categories: tuple[str, ...] = ()
     usual: dict[str, object] = field(default_factory=dict)
+    transpose: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -9,19 +9,21 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from dcviz.core.kernel.blocks import map_blocks
-from dcviz.io.reading.cells import MISSING
-from dcviz.io.reading.grids import HEAD_ROWS, Grid, too_long
-from dcviz.io.reading.numbers import ALIKE
+from dcviz.io.reading.cells import some_of
+from dcviz.io.reading.grids import HEAD_ROWS, UNCALCULATED, Grid, text_column, too_long
+from dcviz.io.reading.headers import NUMERIC, Head, header_in
 from dcviz.io.reading.options import Options
 
-_NUMERIC = re.compile(ALIKE)
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|sum|summe|gesamt|insgesamt|yhteensä"
     r"|summa|totaal|totale|итого|合[计計]):?",
     re.IGNORECASE,
 )
-_UNIT = re.compile(r"[\[(].*[\])]|units?|text|date|[ymdhs:/. -]+", re.IGNORECASE)
-_REMARK = re.compile(r"#\s|```|\*|©|\d\) |(source|note|quelle|lähde)s?\b.*:", re.IGNORECASE)
+_REMARK = re.compile(
+    r"#\s|```|\*|©|\d\) |!\w+_end|(source|note|quelle|lähde)s?\b.*:", re.IGNORECASE
+)
+_MOST_FOOTNOTES = 60
+_LABEL_COLUMNS = 10  # a row's label, such as "Total", is among its first cells
 
 
 class SkippedRowWarning(UserWarning):
@@ -36,154 +38,150 @@ def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.Chu
         columns[index] = pc.utf8_trim_whitespace(columns[index])
 
     map_blocks(trim, range(len(columns)))
-    filled = np.zeros(len(columns[0]), np.uint16)
+    n_filled = np.zeros(len(columns[0]), np.uint16)
     for column in columns:
-        filled += pc.binary_length(column).to_numpy() > 0
-    rows = np.flatnonzero(filled)
+        n_filled += pc.binary_length(column).to_numpy() > 0
+    rows = np.flatnonzero(n_filled)
     if len(rows) == 0:
         raise ValueError("It is empty.")
-    top = rows[:HEAD_ROWS]
-    head = np.array([column[: top[-1] + 1].to_pylist() for column in columns], object).T
-    if options.header is None:
-        block = _last_block(head[top], np.diff(top, prepend=-1) > 1)
-        header, units = _header(head[top[block:]])
-        header += block
-        named = not _is_data(head[top], header)
-        first = int(top[header]) + named
+    given = grid.header if options.header is None else options.header
+    if given is None:
+        names, names_row, rows = _below_header(columns, rows, options, notes)
+    elif given > len(n_filled):
+        raise ValueError(f"header={given} is past its last row, {len(n_filled)}.")
     else:
-        first, units, named = options.header, 0, options.header > 0
-        if first > len(filled):
-            raise ValueError(f"header={first} is past its last row, {len(filled)}.")
-    if not named and options.header is None:
+        names = [column[given - 1].as_py() if given else "" for column in columns]
+        names_row, rows = given - 1 if given else None, rows[rows >= given]
+    rows = _above_footer(columns, rows, n_filled, notes)
+    n_gaps = rows[-1] - rows[0] + 1 - len(rows)
+    if n_gaps:
+        notes.append(f"{_count(n_gaps)} with no values skipped.")
+    columns = [
+        column.take(rows) if n_gaps else column[rows[0] : rows[-1] + 1] for column in columns
+    ]
+
+    if names_row is not None and names_row < len(grid.lengths):
+        names = _aligned(names, grid.lengths[names_row], columns, rows)
+    used = [
+        index for index, name in enumerate(names) if name or pc.max(columns[index]).as_py() != ""
+    ]
+    if grid.spans:
+        _fill_across(grid.spans, names, names_row, columns, rows[n_filled[rows] > 1], rows)
+    names = distinct_names([names[index] for index in used], notes)
+    table = {name: columns[index] for name, index in zip(names, used, strict=True)}
+    if not grid.separator:
+        _require_calculated(table)
+    return table
+
+
+def _below_header(
+    columns: list[pa.ChunkedArray], rows: np.ndarray, options: Options, notes: list[str]
+) -> tuple[list[str], int | None, np.ndarray]:
+    """Find the header. Return the names, the row that they begin in, and the rows below them."""
+    top = rows[:HEAD_ROWS]
+    cells = np.array([column[: top[-1] + 1].take(top).to_pylist() for column in columns], object).T
+    after_gap = np.diff(top, prepend=-1) > 1
+    header = header_in(Head.of(cells), after_gap, is_transposed=options.transpose)
+    is_named = header.end > header.start
+    if not is_named:
         notes.append("The first row holds data, so the columns are numbered.")
-    if (above := np.count_nonzero(rows < first - named)) and options.header is None:
-        notes.append(f"The header is in row {first}; {_count(above)} above it skipped.")
-    names = [column[first - 1].as_py() if named else "" for column in columns]
-    rows = rows[rows >= first]
+    if header.start > 0:
+        begins = "The header is" if is_named else "The data begins"
+        row = top[header.start] + 1
+        notes.append(f"{begins} in row {row}; {_count(header.start)} above it skipped.")
+    if (n_levels := header.end - header.start - len(header.skipped)) > 1:
+        notes.append(f"The column names were put together from {n_levels} rows.")
+    for position, (what, is_guess) in header.skipped.items():
+        _skip(columns, top[position], what, notes, warn=is_guess)
+    return header.names, int(top[header.start]) if is_named else None, rows[header.end :]
 
-    def skip(row: int, what: str) -> None:
-        cells = ", ".join(filter(None, (column[row].as_py() for column in columns[:6])))
-        notes.append(f"Row {row + 1:,} ({cells[:50]}) was skipped as {what}.")
-        warnings.warn(notes[-1], SkippedRowWarning, stacklevel=5)
 
-    for row in rows[:units]:
-        skip(row, "units")
-    rows = rows[units:]
-    end = _end(columns, rows, filled)
-    for row in rows[end:]:
-        skip(row, "a total or a footnote")
-    rows = rows[:end]
+def _above_footer(
+    columns: list[pa.ChunkedArray], rows: np.ndarray, n_filled: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    """Return the rows that come before any totals and footnotes."""
     if len(rows) == 0:
         raise ValueError("It has a header, but no rows.")
-    if any(_TOTAL.fullmatch(column[rows[-1]].as_py()) for column in columns[:10]):
-        notes.append(f"Row {rows[-1] + 1:,} may be a total, as may others. It was kept.")
-    if gaps := rows[-1] - rows[0] + 1 - len(rows):
-        notes.append(f"{_count(gaps)} with no values skipped.")
-    columns = [column.take(rows) if gaps else column[rows[0] : rows[-1] + 1] for column in columns]
+    end = _end(columns, rows, n_filled)
+    for row in rows[end:]:
+        _skip(columns, row, "a total or a footnote", notes, warn=True)
+    last = rows[end - 1]
+    if any(_TOTAL.fullmatch(column[last].as_py()) for column in columns[:_LABEL_COLUMNS]):
+        notes.append(f"Row {last + 1:,} may be a total, as may others. It was kept.")
+    return rows[:end]
 
-    written = grid.lengths[first - 1] if named and first <= len(grid.lengths) else len(names)
-    for column in columns[written:]:
-        present = pc.binary_length(column).to_numpy() > 0
-        if present.mean() > 0.5 and written == len(names) - 1 and _names_rows(columns[0]):
-            names = ["", *names[:-1]]  # as R writes a table with row names
-        elif present.any():
-            raise too_long(rows[present.argmax()] + 1)
-    used = [
-        bool(name) or pc.max(column).as_py() != ""
-        for name, column in zip(names, columns, strict=True)
-    ]
-    names = distinct_names([name for name, keep in zip(names, used, strict=True) if keep], notes)
-    return dict(zip(names, (c for c, keep in zip(columns, used, strict=True) if keep), strict=True))
+
+def _skip(
+    columns: list[pa.ChunkedArray], row: int, what: str, notes: list[str], *, warn: bool
+) -> None:
+    cells = ", ".join(filter(None, (column[row].as_py() for column in columns[:6])))
+    notes.append(f"Row {row + 1:,} ({cells[:50]}) was skipped as {what}.")
+    if warn:
+        warnings.warn(notes[-1], SkippedRowWarning, stacklevel=6)  # at the call of `read_table`
 
 
 def _count(rows: int | np.integer) -> str:
     return "1 row" if rows == 1 else f"{rows:,} rows"
 
 
+def _aligned(
+    names: list[str], n_written: int, columns: list[pa.ChunkedArray], rows: np.ndarray
+) -> list[str]:
+    """Refuse cells to the right of the header, unless it only lacks a name for R's row names."""
+    for name, column in zip(names[n_written:], columns[n_written:], strict=True):
+        present = pc.binary_length(column).to_numpy() > 0
+        if name or not present.any():
+            continue
+        if present.mean() > 0.5 and n_written == len(names) - 1 and _names_rows(columns[0]):
+            return ["", *names[:-1]]
+        raise too_long(rows[present.argmax()] + 1)
+    return names
+
+
 def _names_rows(column: pa.ChunkedArray) -> bool:
     cells = column[:HEAD_ROWS].to_pylist()
     counting = cells == [str(number + 1) for number in range(len(cells))]
-    return counting or (len(set(cells)) == len(cells) and not _NUMERIC.fullmatch(cells[0]))
+    return counting or (len(set(cells)) == len(cells) and not NUMERIC.fullmatch(cells[0]))
 
 
-def _sorted_cells(head: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Tell which cells are numbers, which are words, and which columns hold numbers below."""
-    number = np.vectorize(lambda cell: bool(_NUMERIC.fullmatch(cell)), [bool])(head)
-    word = ~number & ~np.vectorize(MISSING.__contains__, [bool])(head)
-    lower = slice(len(head) // 2, None)
-    return number, word, number[lower].sum(axis=0) > word[lower].sum(axis=0)
+def _fill_across(
+    spans: list[tuple[int, int, int]],
+    names: list[str],
+    names_row: int | None,
+    columns: list[pa.ChunkedArray],
+    full_rows: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """Copy each cell that is merged across columns into them, in `names` and `columns`.
 
-
-def _last_block(head: np.ndarray, after_gap: np.ndarray) -> int:
-    """Return where the table begins, if an empty row parts it from details of another width."""
-    filled, (number, word, numeric) = (head != "").sum(axis=1), _sorted_cells(head)
-    for row in np.flatnonzero(after_gap[:60])[::-1].tolist():
-        below = filled[row + 1 :]
-        if (
-            row < 2
-            or len(below) == 0
-            or filled[row] < below.max()
-            or filled[row] == filled[:row].max()
-        ):
-            continue
-        if (
-            word[row, numeric].all() and not number[row].any()
-            if numeric.any()
-            else filled[row] > filled[:row].max()
-        ):
-            return row
-    return 0
-
-
-def _header(head: np.ndarray) -> tuple[int, int]:
-    """Return the position of the header among rows that are not empty, and how many units follow.
-
-    The data begins with the first run of rows that have numbers where the table does. Above it,
-    the header is the row with the most different words.
+    Only the `full_rows` of the table's `rows` are filled: one merged cell alone is a heading.
     """
-    filled = (head != "").sum(axis=1)
-    wide = filled > 0.5 * np.quantile(filled, 0.75)
-    wide &= np.array(
-        [not (row[0].startswith("# ") and n == 1) for row, n in zip(head, filled, strict=True)]
-    )
-    number, word, numeric = _sorted_cells(head)
-    worded = word[:, numeric].sum(axis=1) > number[:, numeric].sum(axis=1)
-    run = np.append(~worded & (filled > 1 - (filled.max() == 1)), [True, True])
-    begins = np.flatnonzero(run[:-2] & run[1:-1] & run[2:] & wide)
-    start = begins[0] if len(begins) else len(head)
-    candidates = np.flatnonzero((wide & worded)[:start])
-    if len(candidates) == 0:
-        return int(wide.argmax()), 0
-    header = int(max(candidates, key=lambda row: len(set(head[row][word[row]]))))
-    for row in np.flatnonzero((~worded & (filled >= filled[header]))[:header]).tolist():
-        if not _is_data(head, row):  # years, above a row of remarks
-            return row, 0
-    below = header + 1
-    is_units = (
-        below < len(head) - 1
-        and not number[below].any()
-        and not (word[below] & (head[below + 1 :] == head[below]).any(axis=0)).any()
-        and all(map(_UNIT.fullmatch, head[below][word[below] & ~numeric]))
-        and not any(re.match(r"[<>≤≥~]", cell) for cell in head[below])
-    )
-    return header, int(is_units)
+    is_full = set(full_rows.tolist())
+    changed: dict[int, list[str]] = {}
+    for row, first, last in spans:
+        for index in range(first + 1, last + 1):
+            if row == names_row:
+                names[index] = names[index] or names[first]
+            elif row in is_full:
+                if index not in changed:
+                    changed[index] = columns[index].to_pylist()
+                position = np.searchsorted(rows, row)
+                changed[index][position] = columns[first][position].as_py()
+    for index, cells in changed.items():
+        columns[index] = text_column(cells)
 
 
-def _is_data(head: np.ndarray, row: int) -> bool:
-    """Tell a first row of data from a header of years, wavelengths or column numbers."""
-    number, word, numeric = _sorted_cells(head[row:])
-    if not numeric.any() or (word[0] | (head[row] == ""))[numeric].any() or len(head) == row + 1:
-        return False
-    try:
-        values = head[row][number[0]].astype(float)
-    except ValueError:
-        return True
-    steps = np.diff(values)
-    years = np.all((values % 1 == 0) & (values >= 1800) & (values <= 2200)) and np.all(steps != 0)
-    counts = np.array_equal(values, np.arange(len(values))) and len(values) > 1
-    even = len(steps) > 1 and steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.02)
-    ordered = len(steps) > 7 and (np.all(steps > 0) or np.all(steps < 0))
-    return not (years or counts or even or ordered)
+def _require_calculated(table: dict[str, pa.ChunkedArray]) -> None:
+    lacking = [
+        name
+        for name, column in table.items()
+        if name == UNCALCULATED or pc.any(pc.equal(column, UNCALCULATED)).as_py()
+    ]
+    if lacking:
+        raise ValueError(
+            f"The formulas in {some_of(lacking)} have no stored values. Open the workbook in a "
+            "spreadsheet program, let it calculate them, and save it."
+        )
 
 
 def _end(columns: list[pa.ChunkedArray], rows: np.ndarray, filled: np.ndarray) -> int:
@@ -193,7 +191,9 @@ def _end(columns: list[pa.ChunkedArray], rows: np.ndarray, filled: np.ndarray) -
         return next((column, cell) for column in columns if (cell := column[row].as_py()))
 
     end = lone = len(rows)
-    while lone > max(len(rows) - 60, 1) and filled[rows[lone - 1]] == 1 < filled[rows[0]]:
+    while (
+        lone > max(len(rows) - _MOST_FOOTNOTES, 1) and filled[rows[lone - 1]] == 1 < filled[rows[0]]
+    ):
         lone -= 1
         parted = rows[lone] > rows[lone - 1] + 1 and filled[rows[0]] > 2
         if parted or _REMARK.match(first_cell(rows[lone])[1]):
