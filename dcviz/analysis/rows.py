@@ -46,7 +46,7 @@ class Rows:
                 np.where(has_values(other.frame), 0, -1),
             )
         column = as_labels(y, table)
-        strata = Target.fit(column, model.bins).codes(column)
+        strata = Target.fit(column, model.bins, model.missing).codes(column)
         return cls(table, column, as_weights(weights, table), as_groups(groups, table), strata)
 
     def __len__(self) -> int:

@@ -141,7 +141,12 @@ class Study:
             None if self.paired is None else self.paired.as_training(rows),
         )
         return Training(
-            self.training.encoder, self.training.target, groups=groups, paired=paired, **parts
+            self.training.encoder,
+            self.training.target,
+            groups=groups,
+            paired=paired,
+            treatments=self.training.treatments,
+            **parts,
         )
 
     def preview(self) -> tuple[Self, Ints]:
@@ -234,7 +239,8 @@ class Study:
             lambda rows: shares[rows] @ (self.points[rows] - mean) ** 2,
             row_slices(*self.points.shape),
         )
-        return mean, np.add.reduce(squares)
+        variance = np.add.reduce(squares)
+        return mean, np.where(variance > 1e-20 * mean**2, variance, 0)  # else it is rounding
 
     def compactness(self, labels: Ints, n_clusters: int) -> float:
         """Return the share of the scaled features' variance that lies between clusters."""

@@ -1,21 +1,93 @@
 """From a table's columns to numeric features, with a record of what was done to each."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from dcviz.core.types import Floats, Mask
-from dcviz.data import geography
+from dcviz.data import categories, geography
 from dcviz.data.scaling import Scale, Scaler
-from dcviz.data.schema import kinds
+from dcviz.data.schema import identifiers, kinds, roles
+from dcviz.data.schema.missing import Codes, Missing, blanked, codes_of
 from dcviz.data.table import Table
+from dcviz.data.treatment import Reason, Treatment
 
-MOST_LEVELS = 50
-MOST_FLAGGED_CELLS = 200_000_000
-_SCALES = ("median", "tail", "offset", "spread")
+# Memory follows the table: categories may triple its width, or fill this many cells if it is small.
+_WIDENING, _FREE_CELLS = 3, 6_000_000
+# A flag for gaps needs this many rows, and this share of them, on each side.
+_FLAGGED_GAPS, _FLAGGED_SHARE = 5, 0.01
+# The squares of larger values would overflow.
+_LARGEST_UNSCALED = 1e100
+
+Role = Literal["number", "date", "level", "rate", "missing"]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one feature is read off its column.
+
+    Attributes
+    ----------
+    role
+        A "number", a "date" in days, a flag for one category ("level"), a category's "rate" of
+        one class, or a flag for the rows in which the column is "missing".
+    level, rate
+        The category that is flagged, or the rates.
+    missing_codes
+        The numbers that stand for a gap.
+    """
+
+    column: str
+    role: Role
+    level: str = ""
+    rate: categories.Rate | None = None
+    missing_codes: Codes = ()
+
+    @property
+    def name(self) -> str:
+        """The name in results and plots."""
+        if self.rate is not None:
+            return f"{self.column}: rate of {self.rate.class_name}"
+        suffixes = {"level": f" = {self.level}", "missing": " is missing"}
+        return self.column + suffixes.get(self.role, "")
+
+    def details(self) -> str:
+        """Return the rates and the codes as JSON; empty if there are none."""
+        if self.rate is not None:
+            return json.dumps({"rate": asdict(self.rate)})
+        return json.dumps({"missing_codes": self.missing_codes}) if self.missing_codes else ""
+
+    @classmethod
+    def stored(cls, column: str, role: Role, level: str, details: str) -> Self:
+        """Rebuild a feature from its `details`."""
+        if not details:
+            return cls(column, role, level)
+        values = json.loads(details)
+        rate = categories.Rate(**values["rate"]) if "rate" in values else None
+        return cls(column, role, level, rate, tuple(values.get("missing_codes", ())))
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """An encoder, with what fitting it found out about its training rows.
+
+    Attributes
+    ----------
+    raw : (rows, features)
+        In the user's units, with NaN for gaps.
+    out_of_fold : (rows, rate features)
+        The rates as other folds estimate them, for the search: see `categories.Plan`.
+    """
+
+    encoder: Any
+    treatments: list[Treatment]
+    raw: Any
+    out_of_fold: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -24,110 +96,52 @@ class Encoder:
 
     Attributes
     ----------
-    columns, treatments
-        Every column seen in training, and in words what was done to it.
-    sources, roles, levels
-        For each feature: its column; "number", "date", "level" (a flag for one category) or
-        "missing" (a flag for gaps); and the category that a level flags.
+    columns
+        Every column seen in training.
+    named, column_dim
+        As in `Table`.
     """
 
     columns: list[str]
-    treatments: list[str]
     named: bool
     column_dim: str
-    sources: list[str]
-    roles: list[str]
-    levels: list[str]
+    plan: list[Feature]
     scaler: Scaler
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
         """The features' names."""
-        suffixes = {"number": "", "date": "", "missing": " is missing"}
         names: dict[str, None] = {}
-        for source, role, level in zip(self.sources, self.roles, self.levels, strict=True):
-            name = source + suffixes.get(role, f" = {level}")
+        for name in (feature.name for feature in self.plan):
             while name in names:
                 name += "′"
             names[name] = None
         return list(names)
 
-    @classmethod
-    def fit(cls, table: Table, scale: Scale, left_out: dict[str, str]) -> tuple[Self, Floats]:
-        """Plan the features, and return the encoder with the table's `raw` values.
+    @cached_property
+    def sources(self) -> list[str]:
+        """Each feature's column."""
+        return [feature.column for feature in self.plan]
 
-        `left_out` gives, for columns that must not be used, the reason.
-        """
-        frame = table.frame
-        notes = {name: [f"left out: {reason}"] for name, reason in left_out.items()}
-        plan: list[tuple[str, str, str]] = []
-        for name, dtype in frame.dtypes.items():
-            if name in notes:
-                continue
-            kind = "number" if _is_plain(dtype) else kinds.kind_of(frame[name])
-            if kind == "category":
-                levels, notes[name] = _plan_levels(frame[name])
-                plan += [(name, "level", level) for level in levels]
-            else:
-                notes[name] = ["date, counted in days"] if kind == "date" else []
-                plan.append((name, kind, ""))
-        if not plan:
-            reasons = "; ".join(f"{name!r} is {note[0]}" for name, note in list(notes.items())[:5])
-            raise ValueError(f"No column is left to cluster by: {reasons}.")
+    @cached_property
+    def roles(self) -> list[str]:
+        """Each feature's role."""
+        return [feature.role for feature in self.plan]
 
-        if len(plan) > 3 * frame.shape[1] and len(plan) * len(frame) > MOST_FLAGGED_CELLS:
-            raise ValueError(
-                f"With a flag for each category, these columns make {len(plan):,} features of "
-                f"{len(frame):,} rows, and the limit is {MOST_FLAGGED_CELLS:,} cells. Leave out "
-                "some columns with many categories."
-            )
-        raw = _read(frame, plan)
-        gaps = np.count_nonzero(np.isnan(raw), axis=0)
-        flagged = _gap_flags(raw, gaps) if scale == "auto" else {}
-        flags = [(plan[index][0], "missing", "") for index in sorted(set(flagged.values()))]
-        if flags:
-            raw = np.hstack([raw, _read(frame, flags)])
-        sources, roles, levels = (list(part) for part in zip(*plan, *flags, strict=True))
-        numeric = np.isin(roles, ["number", "date"])
-        scaler = Scaler.fit(raw, scale, numeric)
-        if scale is None and (huge := np.fmax.reduce(np.abs(raw)) > 1e100).any():
-            raise ValueError(
-                f"Column {sources[huge.argmax()]!r} has values beyond 1e100, which cannot be "
-                "used unscaled. Leave scale at 'auto'."
-            )
-        constant = ~(np.fmax.reduce(raw) > np.fmin.reduce(raw))
-        for index in np.flatnonzero(numeric).tolist():
-            note = notes[sources[index]]
-            if constant[index]:
-                note.append("empty, so it has no effect" if gaps[index] == len(raw) else "constant")
-            elif not np.isnan(scaler.tail[index]):
-                note.append("heavy tails drawn in (asinh), then standardized")
-            else:
-                note.append("left as it is" if scale is None else "standardized")
-            if 0 < gaps[index] < len(raw):
-                note.append(f"{gaps[index]:,} missing, filled with the median")
-            if index in flagged:
-                note.append(f"gaps flagged by '{sources[flagged[index]]} is missing'")
-        columns = list(frame.columns)
-        treatments = ["; ".join(notes[name]) for name in columns]
-        how = columns, treatments, table.named, table.column_dim
-        return cls(*how, sources, roles, levels, scaler), raw
+    @property
+    def levels(self) -> list[str]:
+        """Each feature's category, if it flags one."""
+        return [feature.level for feature in self.plan]
 
-    @classmethod
-    def of_places(cls, table: Table, planar: bool) -> tuple[Self, Floats]:
-        """Do `fit` for a table of two coordinates."""
-        columns = list(table.frame.columns)
-        raw = numbers_of(table.frame, columns)
-        scaler = Scaler.of_places(raw, columns, planar)
-        note = (
-            "projected already"
-            if scaler.projection == geography.PLANAR
-            else "projected to a flat map"
-        )
-        if lost := np.count_nonzero(np.isnan(raw).any(axis=1)):
-            note += f"; {lost:,} rows have no location, and are left unassigned"
-        how = columns, [f"{note}; both axes scaled alike"] * 2, table.named, table.column_dim
-        return cls(*how, columns, ["number"] * 2, [""] * 2, scaler), raw
+    @property
+    def categorical(self) -> dict[str, list[str]]:
+        """The columns that are read as categories, each with those that the model knows."""
+        known: dict[str, list[str]] = {}
+        for feature in self.plan:
+            if feature.role in ("level", "rate"):
+                levels = [feature.level] if feature.rate is None else feature.rate.by_category
+                known.setdefault(feature.column, []).extend(levels)
+        return known
 
     def blank(self, raw: Floats) -> Mask:
         """Tell which rows have no value in any column that is used."""
@@ -149,19 +163,20 @@ class Encoder:
                 table = geography.locations(table, self.scaler.projection == geography.PLANAR)
             elif has_columns:  # a model of geometry finds columns named lon and lat
                 table = replace(table, frame=table.frame[self.sources])
-        frame = table.matched(self.columns, self.sources, self.named, model_name)
-        return _read(frame, list(zip(self.sources, self.roles, self.levels, strict=True)))
+        return _read(table.matched(self.columns, self.sources, self.named, model_name), self.plan)
 
     def to_dataset(self) -> xr.Dataset:
         """Return the state, along the dimensions ``column`` and ``feature``."""
-        by_feature = {
-            "feature_column": np.array(self.sources, dtype=object),
-            "feature_role": np.array(self.roles, dtype=object),
-            "feature_level": np.array(self.levels, dtype=object),
-        } | {f"scale_{part}": getattr(self.scaler, part) for part in _SCALES}
+        texts = {
+            "column": self.sources,
+            "role": self.roles,
+            "level": [feature.level for feature in self.plan],
+            "details": [feature.details() for feature in self.plan],
+        }
+        variables = {f"feature_{name}": np.array(own, object) for name, own in texts.items()}
+        variables |= {f"scale_{part}": getattr(self.scaler, part) for part in Scaler.ARRAYS}
         return xr.Dataset(
-            {name: ("feature", values) for name, values in by_feature.items()}
-            | {"treatment": ("column", np.array(self.treatments, dtype=object))},
+            {name: ("feature", values) for name, values in variables.items()},
             {"feature": np.array(self.features, object), "column": np.array(self.columns, object)},
             {
                 "named_columns": int(self.named),
@@ -173,41 +188,144 @@ class Encoder:
     @classmethod
     def from_dataset(cls, state: xr.Dataset) -> Self:
         """Invert `to_dataset`."""
-        columns, treatments, sources, roles, levels = (
-            state.variables[name].values.tolist()
-            for name in ("column", "treatment", "feature_column", "feature_role", "feature_level")
+        variables, attrs = state.variables, state.attrs
+        texts = (variables[f"feature_{n}"].values for n in ("column", "role", "level", "details"))
+        arrays = {part: variables[f"scale_{part}"].values for part in Scaler.ARRAYS}
+        return cls(
+            columns=variables["column"].values.tolist(),
+            named=bool(attrs["named_columns"]),
+            column_dim=attrs["column_dim"],
+            plan=list(map(Feature.stored, *texts)),
+            scaler=Scaler(projection=attrs["projection"], **arrays),
         )
-        scales = {part: state.variables[f"scale_{part}"].values for part in _SCALES}
-        scaler = Scaler(projection=state.attrs["projection"], **scales)
-        how = bool(state.attrs["named_columns"]), state.attrs["column_dim"]
-        return cls(columns, treatments, *how, sources, roles, levels, scaler)
 
 
-def _is_plain(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+def encode_columns(
+    table: Table,
+    scale: Scale = "auto",
+    missing: Missing = "auto",
+    left_out: dict[str, Reason] | None = None,
+    labelling: categories.Labelling | None = None,
+) -> Encoding:
+    """Plan the features of a table, and measure their scales.
+
+    `left_out` gives, for columns that must not be used, the reason.
+    """
+    frame, reasons = table.frame, dict(left_out or {})
+    uses: dict[str, kinds.Kind] = {}
+    for name, dtype in frame.dtypes.items():
+        if name in reasons:
+            continue
+        if not table.named and _is_plain(dtype):
+            uses[name] = "number"
+        elif (reason := roles.never_a_feature(column := frame[name])) is not None:
+            reasons[name] = reason
+        else:
+            uses[name] = "category" if identifiers.is_code(column) else kinds.kind_of(column)
+
+    levels = _plan_categories(frame, uses, labelling)
+    treatments = {name: Treatment.left_out(name, reason) for name, reason in reasons.items()}
+    plan: list[Feature] = []
+    for name, use in uses.items():
+        if use == "category":
+            plan += [Feature(name, "level", level) for level in levels[name].flags]
+            plan += [Feature(name, "rate", rate=rate) for rate in levels[name].rates]
+            treatments[name] = _category_treatment(name, levels[name])
+        else:
+            plan.append(Feature(name, use))
+    if not plan:
+        causes = [f"{own.column!r} is {own.phrases()[0]}" for own in treatments.values()]
+        raise ValueError(f"No column is left to cluster by: {'; '.join(causes[:5])}.")
+
+    plan, raw = _without_codes(plan, _read(frame, plan), missing)
+    gaps = np.count_nonzero(np.isnan(raw), axis=0)
+    flag_of = _gap_flags(raw, gaps) if scale == "auto" else {}
+    if flagged := sorted(set(flag_of.values())):
+        plan += [replace(plan[index], role="missing") for index in flagged]
+        raw = np.hstack([raw, np.isnan(raw[:, flagged])])
+    scaler = _fit_scaler(raw, plan, scale)
+
+    varying = np.fmax.reduce(raw) > np.fmin.reduce(raw)
+    for index, feature in enumerate(plan):
+        if feature.role not in ("number", "date"):
+            continue
+        if not varying[index]:
+            scaling = "empty" if gaps[index] == len(raw) else "constant"
+        elif not np.isnan(scaler.tail[index]):
+            scaling = "asinh"
+        else:
+            scaling = "none" if scale is None else "standard"
+        treatments[feature.column] = Treatment(
+            feature.column,
+            "date" if feature.role == "date" else "number",
+            scaling=scaling,
+            n_missing=int(gaps[index]),
+            missing_codes=feature.missing_codes,
+            gap_flag=plan[flag_of[index]].column if index in flag_of else "",
+        )
+    encoder = Encoder(list(frame.columns), table.named, table.column_dim, plan, scaler)
+    folded = [own.out_of_fold for own in levels.values() if own.out_of_fold is not None]
+    in_order = [treatments[name] for name in frame.columns]
+    return Encoding(encoder, in_order, raw, np.hstack(folded) if folded else None)
 
 
-def _plan_levels(column: pd.Series) -> tuple[list[str], list[str]]:
-    """Choose the categories that get a flag, and say what was done."""
-    codes, values = kinds.as_categories(column)
-    kinds.refuse_numbers_as_text(column)
-    if kinds.is_identifier(column):
-        return [], ["left out: an identifier or free text"]
-    counts = np.bincount(codes[codes >= 0], minlength=len(values))
-    kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
-    if len(kept) == 0:
-        return [], ["left out: empty"]
-    note = [f"categories, with a 0/1 flag for each of {len(kept)}"]
-    if len(kept) < len(values):
-        note.append(f"the {len(values) - len(kept):,} rarest have no flag")
-    if gaps := np.count_nonzero(codes < 0):
-        note.append(f"{gaps:,} missing, with no flag set")
-    return list(dict.fromkeys(kinds.key(value) for value in values[kept])), note
+def encode_places(table: Table, planar: bool) -> Encoding:
+    """Do `encode_columns` for a table of two coordinates."""
+    columns = list(table.frame.columns)
+    plan = [Feature(name, "number") for name in columns]
+    raw = _read(table.frame, plan)
+    scaler = Scaler.of_places(raw, columns, planar)
+    scaling = "planar" if scaler.projection == geography.PLANAR else "projected"
+    lost = int(np.count_nonzero(np.isnan(raw).any(axis=1)))
+    treatments = [Treatment(n, "coordinate", scaling=scaling, n_missing=lost) for n in columns]
+    return Encoding(Encoder(columns, table.named, table.column_dim, plan, scaler), treatments, raw)
+
+
+def _plan_categories(
+    frame: pd.DataFrame, uses: dict[str, kinds.Kind], labelling: categories.Labelling | None
+) -> dict[str, categories.Plan]:
+    """Plan each column of categories, narrowing the widest if together they are too wide."""
+    names = [name for name, use in uses.items() if use == "category"]
+    plans = {n: categories.plan(frame[n], labelling, categories.MOST_FEATURES) for n in names}
+    widths = [len(plan.flags) + len(plan.rates) for plan in plans.values()]
+    room = max(_WIDENING * len(names), _FREE_CELLS // len(frame))
+    if sum(widths) > room:
+        most = categories.fair_width(widths, room)
+        for name, width in zip(names, widths, strict=True):
+            if width > most:
+                plans[name] = categories.plan(frame[name], labelling, most)
+    return plans
+
+
+def _category_treatment(column: str, plan: categories.Plan) -> Treatment:
+    if not (plan.flags or plan.rates):
+        return Treatment.left_out(column, Reason.RARE)
+    return Treatment(
+        column,
+        "category",
+        n_missing=plan.n_missing,
+        n_levels=plan.n_levels,
+        n_flags=len(plan.flags),
+        n_rates=len(plan.rates),
+    )
+
+
+def _without_codes(
+    plan: list[Feature], raw: Floats, missing: Missing
+) -> tuple[list[Feature], Floats]:
+    """Find each number's missing-value codes, and blank them."""
+    plan, given = list(plan), raw
+    for index, feature in enumerate(plan):
+        if feature.role == "number" and (codes := codes_of(raw[:, index], feature.column, missing)):
+            raw = raw.copy("K") if raw is given else raw  # it may be the user's own array
+            raw[:, index] = blanked(raw[:, index], codes)
+            plan[index] = replace(feature, missing_codes=codes)
+    return plan, raw
 
 
 def _gap_flags(raw: Floats, gaps: np.ndarray) -> dict[int, int]:
     """Map each feature with enough gaps to matter to the first one with gaps in the same rows."""
-    enough = np.minimum(gaps, len(raw) - gaps) >= max(5, 0.01 * len(raw))
+    enough = np.minimum(gaps, len(raw) - gaps) >= max(_FLAGGED_GAPS, _FLAGGED_SHARE * len(raw))
     first: dict[bytes, int] = {}
     return {
         index: first.setdefault(np.packbits(np.isnan(raw[:, index])).tobytes(), index)
@@ -215,39 +333,75 @@ def _gap_flags(raw: Floats, gaps: np.ndarray) -> dict[int, int]:
     }
 
 
+def _fit_scaler(raw: Floats, plan: list[Feature], scale: Scale) -> Scaler:
+    if scale is None and (huge := np.fmax.reduce(np.abs(raw)) > _LARGEST_UNSCALED).any():
+        raise ValueError(
+            f"Column {plan[huge.argmax()].column!r} has values beyond 1e100, which cannot be "
+            "used unscaled. Leave scale at 'auto'."
+        )
+    numeric = np.array([feature.role in ("number", "date", "rate") for feature in plan])
+    scaler = Scaler.fit(raw, scale, numeric)
+    for flags in _flags_by_column(plan).values():
+        # Unless training has shown where a row without a flag belongs, it is an average row.
+        counts = raw[:, flags].sum(axis=0)
+        if not categories.is_common(len(raw) - counts.sum(), len(raw)):
+            scaler = scaler.with_neutral_flags(flags, counts / counts.sum())
+    return scaler
+
+
+def _flags_by_column(plan: list[Feature]) -> dict[str, list[int]]:
+    flags: dict[str, list[int]] = {}
+    for index, feature in enumerate(plan):
+        if feature.role == "level":
+            flags.setdefault(feature.column, []).append(index)
+    return flags
+
+
+def _is_plain(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
 def numbers_of(frame: pd.DataFrame, names: list[str]) -> Floats:
     """Read these columns as numbers."""
-    return _read(frame, [(name, "number", "") for name in names])
+    return _read(frame, [Feature(name, "number") for name in names])
 
 
-def _read(frame: pd.DataFrame, plan: list[tuple[str, str, str]]) -> Floats:
-    """Build the features listed as (column, role, level)."""
+def _read(frame: pd.DataFrame, plan: list[Feature]) -> Floats:
+    """Build the features. A frame of plain floats is not copied."""
     plain = {name for name, dtype in frame.dtypes.items() if _is_plain(dtype)}
-    direct = [i for i, (name, role, _) in enumerate(plan) if role == "number" and name in plain]
-    names = [plan[index][0] for index in direct]
+    direct = [
+        index
+        for index, feature in enumerate(plan)
+        if feature.role == "number" and feature.column in plain and not feature.missing_codes
+    ]
+    names = [plan[index].column for index in direct]
     raw = (frame if names == list(frame.columns) else frame[names]).to_numpy(np.float64)
     if len(direct) < len(plan):
         raw, numbers = np.empty((len(frame), len(plan)), order="F"), raw
         raw[:, direct] = numbers
-    flags: dict[str, list[int]] = {}
     for index in sorted(set(range(len(plan))) - set(direct)):
-        name, role, _ = plan[index]
-        if role == "level":
-            flags.setdefault(name, []).append(index)
-        elif role == "missing":
-            raw[:, index] = frame[name].isna()
-        else:
-            raw[:, index] = kinds.as_numbers(frame[name], "date" if role == "date" else "number")
-    for name, indices in flags.items():
-        codes = kinds.codes_among(frame[name], [plan[index][2] for index in indices])
-        raw[:, indices] = codes[:, None] == np.arange(len(indices))
+        if plan[index].role != "level":
+            raw[:, index] = _values(frame[plan[index].column], plan[index])
+    for name, flags in _flags_by_column(plan).items():
+        codes = kinds.codes_among(frame[name], [plan[index].level for index in flags])
+        raw[:, flags] = codes[:, None] == np.arange(len(flags))
     if (
         not np.isfinite([raw.min(initial=0), raw.max(initial=0)]).all()
         and (infinite := np.isinf(raw)).any()
     ):
         row, index = np.argwhere(infinite)[0]
         raise ValueError(
-            f"Column {plan[index][0]!r} has infinite values, the first in row {frame.index[row]}. "
-            "Replace them with NaN to have them treated as missing."
+            f"Column {plan[index].column!r} has infinite values, the first in row "
+            f"{frame.index[row]}. Replace them with NaN to have them treated as missing."
         )
     return np.asarray(raw)
+
+
+def _values(column: pd.Series, feature: Feature) -> np.ndarray:
+    if feature.rate is not None:
+        return feature.rate.of(column)
+    if feature.role == "missing" and not feature.missing_codes:
+        return np.asarray(column.isna())
+    numbers = kinds.as_numbers(column, "date" if feature.role == "date" else "number")
+    numbers = blanked(numbers, feature.missing_codes)
+    return np.isnan(numbers) if feature.role == "missing" else numbers

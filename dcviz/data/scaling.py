@@ -1,12 +1,12 @@
 """Putting numeric features on one scale, with gaps filled and heavy tails drawn in."""
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from dcviz.core.kernel.blocks import map_blocks, row_slices
-from dcviz.core.types import Floats, Mask
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 
 Scale = Literal["auto", "standard"] | None
@@ -14,6 +14,11 @@ Scale = Literal["auto", "standard"] | None
 _SAMPLED_ROWS = 20_000
 # No training value is left farther out than this, so a rare flag cannot outweigh the table.
 _FARTHEST = 8
+# A normal distribution's median absolute deviation, in standard deviations.
+_NORMAL_QUARTILE = 0.6745
+# Tails are heavy if the standard deviation, or the farthest value, is so many robust spreads,
+# and that value is also farther out than a normal sample's would be.
+_SKEWED, _OUTLYING, _BEYOND_NORMAL = 1.5, 12, 4.5
 
 
 @dataclass(frozen=True)
@@ -22,13 +27,30 @@ class Scaler:
 
     Where `tail` is a number, f(x) = asinh((x - median) / tail); where it is NaN, f(x) = x.
     Coordinates first go through their map `projection`.
+
+    A row that has none of a column's flags gets the values `neutral` for them. Such flags have
+    the position of the first one as their `flag_set`, and other features have -1.
     """
 
     median: Floats
     tail: Floats
     offset: Floats
     spread: Floats
+    neutral: Floats
+    flag_set: Ints
     projection: str = ""
+
+    ARRAYS: ClassVar = ("median", "tail", "offset", "spread", "neutral", "flag_set")
+
+    @classmethod
+    def _without_flags(cls, median: Floats, tail: Floats, offset: Floats, spread: Floats) -> Self:
+        return cls(median, tail, offset, spread, np.zeros(len(median)), np.full(len(median), -1))
+
+    def with_neutral_flags(self, flags: list[int], shares: Floats) -> Self:
+        """Let a row with none of these flags, which lie side by side, have their mean `shares`."""
+        neutral, flag_set = self.neutral.copy(), self.flag_set.copy()
+        neutral[flags], flag_set[flags] = shares, flags[0]
+        return replace(self, neutral=neutral, flag_set=flag_set)
 
     @classmethod
     def of_places(cls, raw: Floats, names: list[str], planar: bool) -> Self:
@@ -36,46 +58,23 @@ class Scaler:
         projection = geography.choose_projection(raw, names, planar)
         flat = geography.project(raw[~np.isnan(raw).any(axis=1)], projection)
         spread = np.full(2, np.sqrt(flat.var(axis=0).mean()) or 1.0)
-        return cls(flat.mean(axis=0), np.full(2, np.nan), flat.mean(axis=0), spread, projection)
+        plain = cls._without_flags(flat.mean(axis=0), np.full(2, np.nan), flat.mean(axis=0), spread)
+        return replace(plain, projection=projection)
 
     @classmethod
     def fit(cls, raw: Floats, scale: Scale, numeric: Mask) -> Self:
         """Measure the columns. Those that are not `numeric` are 0/1 flags, and stay as they are."""
-        n_columns = raw.shape[1]
-        extremes = np.nan_to_num(np.array([np.fmin.reduce(raw), np.fmax.reduce(raw)]))
-        rows: np.ndarray | slice = slice(None)
-        if len(raw) > _SAMPLED_ROWS:
-            rows = np.random.default_rng(0).integers(len(raw), size=_SAMPLED_ROWS)
-        some = np.ascontiguousarray(raw[rows].T)
-        median = _median(some, fallback=extremes[0])
-        tail, offset, spread = np.full(n_columns, np.nan), np.zeros(n_columns), np.ones(n_columns)
-        if scale is None:
-            return cls(median, tail, offset, spread)
-
-        deviations = np.nan_to_num(some - median[:, None], copy=False)
-        extremes = extremes - median
-        if scale == "auto":
-            reach = np.abs(extremes).max(axis=0)
-            # Ties at the median are left out, or a column that is mostly zero would have no spread.
-            typical = _median(np.where(deviations == 0, np.nan, np.abs(deviations)), reach) / 0.6745
-            usual = _deviation(deviations, reach)
-            skewed = (usual > 1.5 * typical) | (reach > 12 * typical)
-            heavy = numeric & skewed & (reach > min(4.5, 0.8 * np.sqrt(len(raw))) * usual)
-            tail[heavy] = typical[heavy]
-            deviations[heavy] = np.arcsinh(deviations[heavy] / tail[heavy, None])
-            extremes[:, heavy] = np.arcsinh(extremes[:, heavy] / tail[heavy])
-        mean = deviations.mean(axis=1)
-        reach = np.abs(extremes - mean).max(axis=0)
-        deviation = _deviation(deviations, reach)
-        if scale == "auto":
-            deviation = np.maximum(deviation, reach / _FARTHEST)
-        offset = np.where(numeric, mean + np.where(np.isnan(tail), median, 0), 0)
-        return cls(median, tail, offset, np.where(numeric & (deviation > 0), deviation, 1))
+        parts = np.repeat([[0], [np.nan], [0], [1]], raw.shape[1], axis=1)
+        if numeric.any():
+            parts[:, numeric] = _measure(raw if numeric.all() else raw[:, numeric], scale)
+        return cls._without_flags(*parts)
 
     def transform(self, raw: Floats) -> Floats:
         """Return the scaled rows."""
         scaled = np.empty_like(raw, np.float64)  # in the same order, so that passes are straight
         heavy = np.flatnonzero(~np.isnan(self.tail))
+        firsts, counts = np.unique(self.flag_set[self.flag_set >= 0], return_counts=True)
+        flag_sets = list(map(slice, firsts, firsts + counts))
 
         def fill(rows: slice) -> None:
             block = scaled[rows]
@@ -87,13 +86,16 @@ class Scaler:
                 drawn_in = np.arcsinh((own[:, heavy] - self.median[heavy]) / self.tail[heavy])
                 block[:, heavy] = drawn_in - self.offset[heavy]
             block /= self.spread
+            for flags in flag_sets:
+                block[~own[:, flags].any(axis=1), flags] = self.neutral[flags]
 
         map_blocks(fill, row_slices(*raw.shape))
         return scaled
 
     def columns(self, kept: Mask | list[int]) -> Self:
         """Return the scaler of some of the columns."""
-        return type(self)(self.median[kept], self.tail[kept], self.offset[kept], self.spread[kept])
+        parts = self.median, self.tail, self.offset, self.spread
+        return self._without_flags(*(part[kept] for part in parts))
 
     def inverse(self, scaled: Floats) -> Floats:
         """Return scaled rows in the user's units."""
@@ -101,6 +103,43 @@ class Scaler:
         heavy = ~np.isnan(self.tail)
         values[..., heavy] = np.sinh(values[..., heavy]) * self.tail[heavy] + self.median[heavy]
         return geography.unproject(values, self.projection) if self.projection else values
+
+
+def _measure(raw: Floats, scale: Scale) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the median, tail, offset and spread of numeric columns."""
+    n_columns = raw.shape[1]
+    extremes = np.nan_to_num(np.array([np.fmin.reduce(raw), np.fmax.reduce(raw)]))
+    rows: np.ndarray | slice = slice(None)
+    if len(raw) > _SAMPLED_ROWS:
+        rows = np.random.default_rng(0).integers(len(raw), size=_SAMPLED_ROWS)
+    some = np.ascontiguousarray(raw[rows].T)
+    median = _median(some, fallback=extremes[0])
+    tail, offset, spread = np.full(n_columns, np.nan), np.zeros(n_columns), np.ones(n_columns)
+    if scale is None:
+        return median, tail, offset, spread
+
+    deviations = np.nan_to_num(some - median[:, None], copy=False)
+    extremes = extremes - median
+    if scale == "auto":
+        reach = np.abs(extremes).max(axis=0)
+        # Ties at the median are left out, or a column that is mostly zero would have no spread.
+        typical = (
+            _median(np.where(deviations == 0, np.nan, np.abs(deviations)), reach) / _NORMAL_QUARTILE
+        )
+        usual = _deviation(deviations, reach)
+        skewed = (usual > _SKEWED * typical) | (reach > _OUTLYING * typical)
+        heavy = skewed & (reach > min(_BEYOND_NORMAL, 0.8 * np.sqrt(len(raw))) * usual)
+        tail[heavy] = typical[heavy]
+        deviations[heavy] = np.arcsinh(deviations[heavy] / tail[heavy, None])
+        extremes[:, heavy] = np.arcsinh(extremes[:, heavy] / tail[heavy])
+    mean = deviations.mean(axis=1)
+    reach = np.abs(extremes - mean).max(axis=0)
+    deviation = _deviation(deviations, reach)
+    if scale == "auto":
+        deviation = np.maximum(deviation, reach / _FARTHEST)
+    offset = mean + np.where(np.isnan(tail), median, 0)
+    spread = np.where(deviation > 0, deviation, 1)
+    return median, tail, offset, spread
 
 
 def _median(columns: Floats, fallback: Floats) -> Floats:

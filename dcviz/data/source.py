@@ -10,8 +10,9 @@ from pandas.api.types import is_list_like
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
-from dcviz.data.schema import kinds, roles
+from dcviz.data.schema import identifiers, kinds, roles
 from dcviz.data.table import Table, as_table
+from dcviz.data.treatment import Reason
 from dcviz.data.validation import as_column
 
 
@@ -38,7 +39,7 @@ class Source:
     coords: tuple[str, ...]
     located: Any
     usable: list[str]
-    unused: dict[str, str]
+    unused: dict[str, Reason]
     grid: Table | None
 
     @classmethod
@@ -75,7 +76,7 @@ class Source:
 
     def without(self, names: Any) -> Self:
         """Leave more columns out of the default roles."""
-        ignored = dict.fromkeys(self.named(names, "a column to ignore"), "as asked")
+        ignored = dict.fromkeys(self.named(names, "a column to ignore"), Reason.ASKED)
         usable = [name for name in self.usable if name not in ignored]
         return replace(self, usable=usable, unused=self.unused | ignored)
 
@@ -90,13 +91,13 @@ class Source:
             features = []
         return [] if self.coords else features or texts[:1]
 
-    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, str]]:
+    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, Reason]]:
         """List the numeric columns with no other role, and say why any of them is left out."""
         barred = {*features, self.weights, self.groups}
         paired = [name for name in roles.numeric(self.table, self.usable) if name not in barred]
         echoes = roles.restating_location(self.table[paired], self.places) if self.coords else []
-        kept = [name for name in paired if name not in echoes]
-        return kept, dict.fromkeys(echoes, "it restates the location")
+        kept = [n for n in paired if n not in echoes and not identifiers.is_code(self.table[n])]
+        return kept, dict.fromkeys(echoes, Reason.LOCATION)
 
     @property
     def n_unplaced(self) -> int:

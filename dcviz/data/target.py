@@ -1,7 +1,7 @@
 """The variable of interest as classes: its own categories, or quantile bins of a quantity."""
 
+import json
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -10,7 +10,8 @@ import xarray as xr
 from scipy import sparse
 
 from dcviz.core.types import Floats, Ints, Labels
-from dcviz.data.schema import kinds
+from dcviz.data.schema import identifiers, kinds
+from dcviz.data.schema.missing import Codes, Missing, blanked, codes_of
 
 MOST_CLASSES = 1000
 Bins = int | Literal["auto"] | None
@@ -26,15 +27,18 @@ class Target:
         The categories, or the names of the bins.
     edges
         For a binned target, the value at which each bin begins; the first is -inf.
+    missing_codes
+        The numbers that stand for no label.
     """
 
     name: str
     kind: kinds.Kind
     classes: np.ndarray
     edges: Floats | None = None
+    missing_codes: Codes = ()
 
     @classmethod
-    def fit(cls, column: pd.Series, bins: Bins = "auto") -> Self:
+    def fit(cls, column: pd.Series, bins: Bins = "auto", missing: Missing = "auto") -> Self:
         """Find the classes. `bins` is a number of quantile bins, None for none, or "auto"."""
         name = "y" if column.name is None else str(column.name)
         column = column.rename(name)
@@ -42,13 +46,14 @@ class Target:
             column, bins = exploded(column)[1].astype("category"), None
         kind = kinds.kind_of(column)
         kinds.refuse_numbers_as_text(column)
+        codes: Codes = ()
+        if kind == "number" and (codes := codes_of(_finite(column, kind), name, missing)):
+            labelled = column[~np.isnan(blanked(_finite(column, kind), codes))]
+            # Codes that were given for all columns may be this one's very classes.
+            column, codes = (labelled, codes) if labelled.nunique() > 1 else (column, ())
         if not column.notna().any():
             raise ValueError(f"The target {name!r} has no values: every row's label is missing.")
-        if (
-            not several
-            and (kind == "category" or bins in ("auto", None))
-            and kinds.is_identifier(column)
-        ):
+        if not several and (kind == "category" or bins in ("auto", None)) and _names_rows(column):
             way_out = "" if kind == "category" else " If it is a quantity, set bins to a number."
             raise ValueError(
                 f"The target {name!r} looks like an identifier: almost every row has a value of "
@@ -62,7 +67,7 @@ class Target:
                 bins = count if _is_quantity(numbers) else None
             if bins is not None:
                 edges = _quantile_edges(numbers, bins)
-                return cls(name, kind, _bin_names(edges, kind), edges)
+                return cls(name, kind, _bin_names(edges, numbers, kind), edges, codes)
         values = kinds.as_categories(column)[1]
         if len(values) > MOST_CLASSES:
             raise ValueError(
@@ -72,7 +77,7 @@ class Target:
         classes = values.infer_objects().to_numpy()
         if classes.dtype.kind not in "biuf":
             classes = np.array(list(dict.fromkeys(map(kinds.key, values))), dtype=object)
-        return cls(name, kind, classes)
+        return cls(name, kind, classes, missing_codes=codes)
 
     def codes(self, column: pd.Series) -> Ints:
         """Return each row's class; -1 where the label is missing or unknown.
@@ -84,7 +89,7 @@ class Target:
             return main_classes(self.labels(column))
         if self.edges is None:
             return kinds.codes_among(column, map(kinds.key, self.classes))
-        numbers = _finite(column, self.kind)
+        numbers = blanked(_finite(column, self.kind), self.missing_codes)
         return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, "right") - 1)
 
     def labels(self, column: pd.Series) -> Labels:
@@ -103,6 +108,7 @@ class Target:
             return self
         names = exploded(column)[1] if kinds.holds_collections(column) else column
         new = kinds.as_categories(names[self.codes(names) < 0])[1]
+        new = new[~new.isin(self.missing_codes)]
         if len(self.classes) + len(new) > MOST_CLASSES:
             raise ValueError(f"The target {self.name!r} has over {MOST_CLASSES:,} classes.")
         alike = self.classes.dtype.kind in "biuf" and new.dtype.kind in "biuf"
@@ -117,15 +123,17 @@ class Target:
         """Return the state, along the dimension ``category``."""
         edges = {} if self.edges is None else {"bin_start": ("category", self.edges)}
         attrs = {"target": self.name, "target_kind": self.kind}
+        if self.missing_codes:
+            attrs["target_missing_codes"] = json.dumps(self.missing_codes)
         return xr.Dataset(edges, {"category": self.classes}, attrs)
 
     @classmethod
     def from_dataset(cls, state: xr.Dataset) -> Self:
         """Invert `to_dataset`."""
         edges = state["bin_start"].values if "bin_start" in state else None
-        return cls(
-            state.attrs["target"], state.attrs["target_kind"], state["category"].values, edges
-        )
+        attrs = state.attrs
+        codes = tuple(json.loads(attrs.get("target_missing_codes", "[]")))
+        return cls(attrs["target"], attrs["target_kind"], state["category"].values, edges, codes)
 
 
 def main_classes(labels: Labels) -> Ints:
@@ -148,6 +156,10 @@ def exploded(column: pd.Series) -> tuple[Ints, pd.Series, Floats]:
         raise ValueError("y has a negative or infinite share of a class.")
     names = pd.Series(labels, name=column.name, dtype=object).infer_objects()
     return np.array(rows, np.intp)[shares > 0], names[shares > 0], shares[shares > 0]
+
+
+def _names_rows(column: pd.Series) -> bool:
+    return identifiers.is_identifier(column) or identifiers.counts_rows(column)
 
 
 def _finite(column: pd.Series, kind: kinds.Kind) -> Floats:
@@ -183,12 +195,15 @@ def _quantile_edges(numbers: Floats, n_bins: int) -> Floats:
     return np.array(edges)
 
 
-def _bin_names(edges: Floats, kind: kinds.Kind) -> np.ndarray:
+def _bin_names(edges: Floats, numbers: Floats, kind: kinds.Kind) -> np.ndarray:
+    """Name each bin by the values that it holds. The outer two are open, for new rows."""
     if len(edges) == 1:
         return np.array(["all"], dtype=object)
+    values = np.unique(numbers)
+    highest = values[np.searchsorted(values, edges[2:]) - 1]
     for digits in range(3, 18):
-        names = [kinds.spell(edge, kind, digits) for edge in edges[1:]]
-        if len(set(names)) == len(names):
+        lows, highs = ([kinds.spell(x, kind, digits) for x in end] for end in (edges[1:], highest))
+        if len(set(lows)) == len(lows):
             break
-    middle = [f"{low} to {high}" for low, high in pairwise(names)]
-    return np.array([f"under {names[0]}", *middle, f"{names[-1]} or more"], dtype=object)
+    middle = [a if a == b else f"{a} to {b}" for a, b in zip(lows, highs, strict=False)]
+    return np.array([f"under {lows[0]}", *middle, f"{lows[-1]} or more"], dtype=object)

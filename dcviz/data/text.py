@@ -1,7 +1,7 @@
 """From texts or word counts to sparse rows on the sphere or the simplex. None is made dense."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,11 @@ import xarray as xr
 from scipy import sparse
 
 from dcviz.core.types import Floats
-from dcviz.data.encoding import Encoder, numbers_of
+from dcviz.data.encoding import Encoder, Encoding, numbers_of
 from dcviz.data.scaling import Scale
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table, as_pandas, as_table
+from dcviz.data.treatment import Reason, Treatment
 
 MOST_WORDS = 50_000
 # Two or more letters or digits, with the combining marks of Latin, Semitic and Indic scripts.
@@ -79,7 +80,6 @@ class WordEncoder:
     """
 
     columns: list[str]
-    treatments: list[str]
     named: bool
     column_dim: str
     features: list[str]
@@ -96,10 +96,15 @@ class WordEncoder:
         """The role of each feature."""
         return ["word"] * len(self.features)
 
+    @property
+    def categorical(self) -> dict[str, list[str]]:
+        """The columns that are read as text. None has known categories."""
+        return {name: [] for name in self.texts}
+
     @classmethod
     def fit(
-        cls, table: Table, geometry: str, scale: Scale, left_out: dict[str, str]
-    ) -> tuple[Self, sparse.csr_array]:
+        cls, table: Table, geometry: str, scale: Scale, left_out: dict[str, Reason]
+    ) -> Encoding:
         """Find the words, and return the encoder with the table's counts."""
         from sklearn.feature_extraction.text import CountVectorizer
 
@@ -127,14 +132,11 @@ class WordEncoder:
             words = counter.get_feature_names_out().tolist()
         elif not words:
             raise ValueError("X has no column of text or of counts.")
-        encoder = cls(columns, [], table.named, table.column_dim, words, texts, Weighting(geometry))
+        encoder = cls(columns, table.named, table.column_dim, words, texts, Weighting(geometry))
         counts = counts if texts else encoder.raw(table)
         if counts.nnz == 0:
             raise ValueError("Every row of X is empty.")
-        idf, done = (
-            None,
-            "made a distribution" if geometry == "simplex" else "scaled to unit length",
-        )
+        idf = None
         if (
             geometry == "sphere"
             and scale is not None
@@ -143,13 +145,16 @@ class WordEncoder:
             idf = 1 + np.log(
                 (1 + len(frame)) / (1 + np.bincount(counts.indices, minlength=len(words)))
             )
-            done = f"weighted by TF-IDF, and {done}"
-        done = f"{len(words):,} words counted; each row {done}" if texts else f"each row {done}"
-        used, other = set(encoder.sources), "not text" if texts else "not counts"
+        used, other = set(encoder.sources), Reason.NOT_TEXT if texts else Reason.NOT_COUNTS
+        use: Any = "text" if texts else "counts"
+        scaling, n_words = geometry if idf is None else "tfidf", len(words) if texts else 0
         treatments = [
-            done if name in used else f"left out: {left_out.get(name, other)}" for name in columns
+            Treatment(name, use, scaling=scaling, n_levels=n_words)
+            if name in used
+            else Treatment.left_out(name, left_out.get(name, other))
+            for name in columns
         ]
-        return replace(encoder, treatments=treatments, scaler=Weighting(geometry, idf)), counts
+        return Encoding(replace(encoder, scaler=Weighting(geometry, idf)), treatments, counts)
 
     def raw(self, table: Table, model_name: str = "the model") -> sparse.csr_array:
         """Return the counts."""
@@ -190,7 +195,6 @@ class WordEncoder:
     def to_dataset(self) -> xr.Dataset:
         """Return the state, along the dimensions ``column`` and ``feature``."""
         variables: dict[str, Any] = {
-            "treatment": ("column", np.array(self.treatments, object)),
             "is_text": ("column", np.isin(self.columns, self.texts).astype(np.int8)),
         } | ({} if self.scaler.idf is None else {"idf": ("feature", self.scaler.idf)})
         return xr.Dataset(
@@ -208,13 +212,11 @@ def encoder_of(state: xr.Dataset) -> Any:
     """Return the `Encoder` or `WordEncoder` of a fitted model."""
     if "geometry" not in state.attrs:
         return Encoder.from_dataset(state)
-    columns, treatments, words = (state[name].values for name in ("column", "treatment", "feature"))
+    columns, words = state["column"].values, state["feature"].values
     how = bool(state.attrs["named_columns"]), state.attrs["column_dim"]
     weighting = Weighting(state.attrs["geometry"], state["idf"].values if "idf" in state else None)
     texts = columns[state["is_text"].values > 0].tolist()
-    return WordEncoder(
-        columns.tolist(), treatments.tolist(), *how, words.tolist(), texts, weighting
-    )
+    return WordEncoder(columns.tolist(), *how, words.tolist(), texts, weighting)
 
 
 def _joined(frame: pd.DataFrame, names: list[str]) -> list[str]:

@@ -10,8 +10,15 @@ import xarray as xr
 from scipy import sparse
 
 from dcviz.core.types import Floats, Ints
-from dcviz.data.schema import kinds
+from dcviz.data.schema import kinds, roles
 from dcviz.data.table import NO_COLUMNS, Table, as_pandas, as_table, on_grid
+
+# Among more columns than this, a class that is always rare is nothing odd.
+_FEW_COLUMNS = 4
+# A column that is typically this many times another's largest value is in another unit.
+_OTHER_UNIT = 20
+# A few clusters cannot memorize the copies in a larger table.
+_MOST_COMPARED = 50_000
 
 
 def as_column(values: Any, table: Table, role: str) -> pd.Series:
@@ -71,6 +78,8 @@ def as_labels(values: Any, table: Table) -> pd.Series:
         raise ValueError(
             f"y must be one column, or numbers for each class, but its shape is {shape}."
         ) from None
+    if not sparse.issparse(own):
+        _require_shares(matrix, list(getattr(own, "columns", range(shape[1]))))
     names = np.asarray(getattr(own, "columns", range(shape[1])), object)[matrix.indices].tolist()
     shares = matrix.data.tolist()
     cells = [
@@ -79,6 +88,26 @@ def as_labels(values: Any, table: Table) -> pd.Series:
     if isinstance(values, pd.DataFrame):
         return as_column(pd.Series(cells, values.index), table, "y")
     return as_column(pd.Series(cells).to_numpy(), table, "y")
+
+
+def _require_shares(matrix: sparse.csr_array, names: list[Any]) -> None:
+    """Refuse a few columns that plainly measure different things, such as a time and an event."""
+    if len(names) > _FEW_COLUMNS:
+        return
+    values = matrix.toarray()
+    values = values[values.any(axis=1)]
+    totals = values.sum(axis=1)
+    if len(values) < 2 or np.ptp(totals) <= 0.05 * totals.max():
+        return
+    typical, largest = np.median(values, axis=0), values.max(axis=0)
+    large, small = int(typical.argmax()), int(largest.argmin())
+    beside_a_flag = 0 < largest[small] <= 1 < typical[large]
+    if beside_a_flag or 0 < _OTHER_UNIT * largest[small] < typical[large]:
+        raise ValueError(
+            f"y has several columns, which are read as each row's shares of several classes, but "
+            f"{names[large]!r} and {names[small]!r} are on different scales. Pass one column as "
+            "the target. If they are shares, divide each row by its sum."
+        )
 
 
 def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
@@ -149,19 +178,16 @@ def as_groups(values: Any, table: Table) -> Ints | None:
 def _copies(frame: pd.DataFrame) -> Ints | None:
     """Group rows that are copies of each other, or a model would be scored on rows it has seen.
 
-    Equal rows count as copies only where finely measured columns make a coincidence implausible.
-    Large tables are skipped, as a few clusters cannot memorize them.
+    Copies agree in every column but identifiers. Equal rows count as copies only where two finely
+    measured columns make a coincidence implausible.
     """
-    if len(frame) > 50_000:
+    floats = frame.select_dtypes("floating").iloc[:, :20]
+    if len(frame) > _MOST_COMPARED or floats.shape[1] < 2:
         return None
-    numbers = frame.select_dtypes("floating").iloc[:, :20]
-    if numbers.shape[1] < 2:
+    if pd.util.hash_pandas_object(floats, index=False).nunique() >= 0.95 * len(frame):
         return None
-    some = np.sort(
-        np.unique(numbers.iloc[:: len(frame) // 300 + 1].to_numpy(float, na_value=0), axis=0),
-        axis=0,
-    )
-    if np.sum(np.count_nonzero(np.diff(some, axis=0), axis=0) > max(len(some) / 2, 15)) < 2:
-        return None
-    codes, distinct = pd.factorize(pd.util.hash_pandas_object(numbers, index=False))
-    return codes if len(distinct) < 0.95 * len(frame) else None
+    described = frame.drop(columns=list(roles.unusable(frame)))
+    codes, distinct = pd.factorize(pd.util.hash_pandas_object(described, index=False))
+    some = floats.iloc[np.unique(codes, return_index=True)[1][:: len(distinct) // 300 + 1]]
+    finely_measured = np.count_nonzero(some.nunique() > max(len(some) / 2, 15))
+    return codes if finely_measured >= 2 and len(distinct) < 0.95 * len(frame) else None

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
@@ -18,6 +19,7 @@ from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Piece, Pieces, is_lazy
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing, check_missing
 from dcviz.data.table import Table
 from dcviz.data.target import MOST_CLASSES, Bins, Target
 from dcviz.data.text import encoder_of
@@ -31,6 +33,7 @@ class Estimator(BaseEstimator, ABC):
     """Something fitted to a table in steps. Subclasses supply the search."""
 
     scale: Scale
+    missing: Missing
     bins: Bins
     random_state: Any
     progress: bool
@@ -59,6 +62,7 @@ class Estimator(BaseEstimator, ABC):
         self._check_parameters()
         self._require_choice("scale", "auto", "standard", None)
         self._require_number("bins", 2, MOST_CLASSES, whole=True, also=("auto", None))
+        check_missing(self.missing)
         if y is None and self._needs_target():
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
@@ -80,7 +84,12 @@ class Estimator(BaseEstimator, ABC):
                 else X.shape[-1]
             )
         seed = int(self._rng().integers(2**31))
-        whole, some, target = Whole.sampled(pieces, self._rows_needed(width), self.bins, seed)
+        whole, some, target = Whole.sampled(
+            pieces,
+            self._rows_needed(width),
+            partial(Target.fit, bins=self.bins, missing=self.missing),
+            seed,
+        )
         return self._prepare(some.table, some.y, some.weights, some.groups, target).standing_for(
             whole
         )
@@ -105,7 +114,7 @@ class Estimator(BaseEstimator, ABC):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, target: Target | None = None
     ) -> Training:
         how = self.scale, self.bins, self.geographic, self.geometry
-        return Training.prepare(X, y, sample_weight, groups, *how, target)
+        return Training.prepare(X, y, sample_weight, groups, *how, target, self.missing)
 
     def iter_prepared(self, training: Training, like: Ints | None = None) -> Iterator[Step]:
         """Do `iter_fit` on prepared rows. Clusters are numbered to agree with the labels `like`."""
@@ -154,9 +163,14 @@ class Estimator(BaseEstimator, ABC):
         groups : array-like of shape (rows,), optional
             Rows of one group stay on one side whenever rows are set aside.
         """
-        with progress_bar(self.progress) as report:
-            for step in self.iter_fit(X, y, sample_weight, groups):
-                report(step.stage, step.progress)
+        before = dict(vars(self))
+        try:
+            with progress_bar(self.progress) as report:
+                for step in self.iter_fit(X, y, sample_weight, groups):
+                    report(step.stage, step.progress)
+        except BaseException:  # an interrupted fit must not replace a finished one
+            self.__dict__ = before
+            raise
         if is_lazy(X):
             self._lazy_table = X
         return self

@@ -12,12 +12,14 @@ from sklearn.utils import Tags
 
 from dcviz.core.kernel.memberships import voronoi_planes, winners, with_offsets
 from dcviz.core.stats.geometry import GEOMETRIES
+from dcviz.core.stats.scores import contingency, entropy
 from dcviz.core.types import Floats, Ints, Labels
 from dcviz.data.chunks import Piece, is_lazy
+from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.target import Target
 from dcviz.data.text import encoder_of
-from dcviz.data.validation import as_labels
+from dcviz.data.validation import as_column, as_labels, raw_weights
 from dcviz.models.base import Estimator
 from dcviz.models.out_of_core import passes
 from dcviz.models.out_of_core.sampling import Whole
@@ -111,8 +113,9 @@ class Clusterer(TransformerMixin, Estimator):
         """Return the information gain in bits per row: log2 p(c | cluster) - log2 p(c), averaged.
 
         Both probabilities come from the training table, so on unseen rows the score is about 0
-        for useless clusters and negative for overfitted ones. Rows with no label, or one that
-        training never saw, are skipped.
+        for useless clusters and negative for overfitted ones. It is at most what so many clusters
+        can tell. Rows with no label are skipped. So are those of a class that training never saw,
+        unless there are no others.
         """
         attrs = self.result_.attrs
         if "contingency" not in self.result_:
@@ -123,9 +126,31 @@ class Clusterer(TransformerMixin, Estimator):
         else:
             table = wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
             bits, weight = passes.scored(Piece(table, y, sample_weight), self)
+            if weight == 0:
+                bits, weight = self._score_new_classes(table, y, sample_weight)
         if weight == 0:
             raise ValueError("No row can be scored: none has a label that was seen in training.")
-        return float(bits / weight)
+        counts = self.result_["contingency"].values
+        # Rows of a class that was rare in training gain more, but say no more of the clusters.
+        return float(min(bits / weight, np.log2(len(counts)), entropy(counts.sum(axis=0))))
+
+    def _score_new_classes(self, table: Table, y: Any, sample_weight: Any) -> Floats:
+        """Do `passes.scored` for classes that training lacked, as folds of a sorted table do.
+
+        The gain is also log2 p(k | c) - log2 p(k), and each row takes p(k | c) from the others.
+        """
+        if "category" not in self.result_.coords:
+            return np.zeros(2)
+        classes, names = kinds.as_categories(as_column(y, table, "y"))
+        clusters, sizes = np.ravel(self.predict(table)), self.result_["sizes"].values
+        weights = raw_weights(sample_weight, table) * (classes >= 0) * (clusters >= 0)
+        if not weights.any():
+            return np.zeros(2)
+        overall = (sizes + 1) / (sizes + 1).sum()
+        counts = contingency(classes, clusters, (len(names), len(sizes)))
+        shares = (counts[classes, clusters] - 1 + overall[clusters]) / counts.sum(axis=1)[classes]
+        bits = np.log2(shares / overall[clusters], where=weights > 0, out=np.zeros(len(weights)))
+        return np.array([weights @ bits, weights.sum()])
 
     def _classes(self, y: Any, table: Table) -> Labels:
         return Target.from_dataset(self.result_).labels(as_labels(y, table))

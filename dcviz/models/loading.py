@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from dcviz.models import persistence
+from dcviz.models.migrations import from_format_1
 
 _HOMES = {
     "AssociativeClustering": "associative",
@@ -23,4 +24,4 @@ def load(path: str | os.PathLike) -> Any:
     if name not in _HOMES:
         raise ValueError(f"The file holds a {name}, which this dcviz lacks. Upgrade dcviz.")
     model = getattr(import_module(f"dcviz.models.{_HOMES[name]}"), name)().set_params(**parameters)
-    return model.with_result(result)
+    return model.with_result(result if "treatment_record" in result else from_format_1(result))

@@ -76,12 +76,13 @@ def progress_bar(shown: bool = True, **patience: float) -> Iterator[Callable[[st
     if not shown:
         yield lambda stage, share: None
         return
-    with tqdm(
-        total=1, leave=False, bar_format=layout, **{"delay": _QUIET_SECONDS} | patience
-    ) as bar:
+    options = {"delay": _QUIET_SECONDS} | patience
+    with tqdm(total=1, leave=False, bar_format=layout, **options) as bar:
 
         def report(stage: str, share: float) -> None:
-            bar.set_description_str(stage, refresh=bar.delay == 0 and stage != bar.desc)
+            if bar.disable:  # as by TQDM_DISABLE
+                return
+            bar.set_description_str(stage, refresh=options["delay"] == 0 and stage != bar.desc)
             bar.update(max(share - bar.n, 0))
 
         yield report

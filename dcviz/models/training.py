@@ -13,11 +13,14 @@ from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints, Labels, Mask
 from dcviz.data import geography
-from dcviz.data.encoding import Encoder
+from dcviz.data.categories import Labelling
+from dcviz.data.encoding import encode_columns, encode_places
 from dcviz.data.scaling import Scale
+from dcviz.data.schema.missing import Missing, check_columns
 from dcviz.data.table import Table, as_table
 from dcviz.data.target import Bins, Target, main_classes
 from dcviz.data.text import WordEncoder, as_documents, encoder_of
+from dcviz.data.treatment import Reason, to_variables
 from dcviz.data.validation import as_groups, as_labels, as_weights
 from dcviz.models.out_of_core.passes import Sums
 from dcviz.models.out_of_core.sampling import Whole
@@ -57,6 +60,8 @@ class Training:
     attrs: dict[str, Any] = field(default_factory=dict)
     whole: Whole | None = None
     drawn: "Training | None" = None
+    treatments: dict[str, Any] = field(default_factory=dict)
+    out_of_fold: Floats | None = None
 
     @classmethod
     def prepare(
@@ -70,6 +75,7 @@ class Training:
         geographic: bool | str = False,
         geometry: str = "euclidean",
         target: Target | None = None,
+        missing: Missing = "auto",
     ) -> Self:
         """Check and encode the user's input. Rows of no weight have no say in the encoding."""
         table = wrapped(X, y, geometry)
@@ -84,29 +90,42 @@ class Training:
         classes, left_out = np.full(len(weights), -1), {}
         if y is not None:
             column = as_labels(y, table)
-            target = target or Target.fit(column[counted], bins)
+            target = target or Target.fit(column[counted], bins, missing)
             classes = target.labels(column)
             _require_two_classes(target, classes[counted])
             if table.named and _restates(table.frame.get(target.name), column):
-                left_out[target.name] = "the target itself"
-        encoder: Any
+                left_out[target.name] = Reason.TARGET
+        groups = as_groups(groups, table)
+        some = table if weights.all() else table.take(weights > 0)
         if geographic:
-            encoder, raw = Encoder.of_places(table, geographic == "planar")
+            encoding = encode_places(table, geographic == "planar")
+        elif geometry != "euclidean":
+            encoding = WordEncoder.fit(some, geometry, scale, left_out)
         else:
-            some = table if weights.all() else table.take(weights > 0)
-            if geometry == "euclidean":
-                encoder, raw = Encoder.fit(some, scale, left_out)
-            else:
-                encoder, raw = WordEncoder.fit(some, geometry, scale, left_out)
-            raw = raw if weights.all() else encoder.raw(table)
+            labelling = None
+            if target is not None:
+                check_columns(missing, [*table.frame.columns, target.name])
+                own_groups = None if groups is None else groups[counted]
+                labelling = Labelling(
+                    classes[counted], target.classes, weights[counted], own_groups
+                )
+            encoding = encode_columns(some, scale, missing, left_out, labelling)
+        encoder = encoding.encoder
+        raw = encoding.raw if geographic or weights.all() else encoder.raw(table)
         points = encoder.scaler.transform(raw)
         blank = encoder.unplaced(raw) if geographic else table.blank
-        groups = as_groups(groups, table)
+        out_of_fold = None
+        if encoding.out_of_fold is not None:
+            rates = np.equal(encoder.roles, "rate")
+            out_of_fold = points[:, rates]
+            out_of_fold[counted] = encoder.scaler.columns(rates).transform(encoding.out_of_fold)
         spelling = {
             f"file_{name}": int(value) if isinstance(value, bool) else value
             for name, value in table.frame.attrs.items()
         }
-        return cls(encoder, target, raw, points, classes, weights, groups, None, blank, spelling)
+        rows = raw, points, classes, weights, groups
+        notes = {"treatments": to_variables(encoding.treatments), "out_of_fold": out_of_fold}
+        return cls(encoder, target, *rows, None, blank, spelling, **notes)
 
     @classmethod
     def like(
@@ -129,11 +148,13 @@ class Training:
             classes = target.labels(column)
         weights, points = as_weights(sample_weight, table), encoder.scaler.transform(raw)
         blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
-        return cls(encoder, target, raw, points, classes, weights, None, blank=blank)
+        notes = {name: state.variables[name] for name in ("treatment", "treatment_record")}
+        rows = raw, points, classes, weights
+        return cls(encoder, target, *rows, None, blank=blank, treatments=notes)
 
     def take(self, rows: Ints) -> Self:
         """Keep the given rows."""
-        by_row = ("raw", "points", "targets", "weights", "groups", "blank")
+        by_row = ("raw", "points", "targets", "weights", "groups", "blank", "out_of_fold")
         parts = {name: own[rows] for name in by_row if (own := getattr(self, name)) is not None}
         return replace(self, **parts, paired=self.paired and self.paired.take(rows))
 
@@ -179,6 +200,9 @@ class Training:
             return np.zeros(self.points.shape[1]), 1.0, Sample.of(self.points, *labelling)
         centre = self.weights @ self.points / self.weights.sum()
         deviations = self.points - centre
+        if self.out_of_fold is not None:
+            rates = np.equal(self.encoder.roles, "rate")
+            deviations[:, rates] = self.out_of_fold - centre[rates]
         reach = max(deviations.max(), -deviations.min()) or 1.0
         deviations /= reach
         unit = np.linalg.norm(deviations.ravel("K")) / np.sqrt(deviations.size) or 1.0
@@ -232,7 +256,8 @@ class Training:
 
     @cached_property
     def _state(self) -> list[xr.Dataset]:
-        return [part.to_dataset() for part in (self.encoder, self.target) if part is not None]
+        parts = [part.to_dataset() for part in (self.encoder, self.target) if part is not None]
+        return [*parts, xr.Dataset(self.treatments)]
 
     def result(
         self, prototypes: Floats, labels: Ints, dim: str = "cluster", *extra: xr.Dataset

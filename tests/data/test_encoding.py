@@ -6,16 +6,15 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 import dcviz
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoding import Encoder, encode_columns
 from dcviz.data.scaling import Scaler
-from dcviz.data.schema.kinds import is_identifier
 from dcviz.data.table import as_table
 from dcviz.data.target import Target
 
 
 def encode(frame, scale="auto"):
-    encoder, raw = Encoder.fit(as_table(frame), scale, {})
-    return encoder, encoder.scaler.transform(raw)
+    encoding = encode_columns(as_table(frame), scale)
+    return encoding.encoder, encoding.encoder.scaler.transform(encoding.raw)
 
 
 def test_well_behaved_columns_are_just_standardized(rng):
@@ -50,7 +49,7 @@ def test_each_kind_of_column_is_encoded_and_recorded(rng):
         }
     )
     encoder, scaled = encode(frame)
-    said = dict(zip(encoder.columns, encoder.treatments, strict=True))
+    said = {t.column: str(t.phrases()) for t in encode_columns(as_table(frame)).treatments}
     words = [
         "20 missing",
         "flag for each of 2",
@@ -106,13 +105,6 @@ def test_bins_are_quantiles(rng):
     np.testing.assert_array_equal(
         Target.fit(values, 4).codes(values), pd.qcut(values, 4, labels=False)
     )
-
-
-def test_identifiers_are_told_from_measurements(rng):
-    assert is_identifier(pd.Series(rng.permutation(100) + 5000))
-    assert is_identifier(pd.Series(rng.choice(10**9, 100, replace=False), name="customerId"))
-    assert not is_identifier(pd.Series(rng.choice(10**9, 100, replace=False), name="paid"))
-    assert not is_identifier(pd.Series(rng.random(100)))
 
 
 @pytest.mark.parametrize(

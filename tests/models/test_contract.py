@@ -1,6 +1,7 @@
 """What every estimator promises, whatever its method."""
 
 import doctest
+import os
 import pickle
 import subprocess
 import sys
@@ -11,8 +12,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 from scipy.optimize import minimize_scalar
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -256,3 +258,29 @@ def test_float32_and_boolean_classes_are_all_recognized(make, X):
     levels = np.float32([0.1, 1, 1.1])[X["signal"].astype(int)]
     assert make().fit(X, levels).result_["contingency"].sum() == 900
     assert make().fit(X, X["signal"] > 1).score(X, (X["signal"] > 1).astype(int)) > 0.6
+
+
+def test_folds_of_a_table_sorted_by_class_get_scores_within_the_ceiling():
+    X, y = load_iris(return_X_y=True)
+    search = GridSearchCV(dcviz.DiscriminativeClustering(), {"n_clusters": [2, 3]}, cv=3).fit(X, y)
+    assert np.all(search.cv_results_["mean_test_score"] > 0.3)
+    scores = cross_val_score(dcviz.DiscriminativeClustering(3), X, y, cv=5)
+    assert np.all((scores > 0) & (scores <= np.log2(3)))
+
+
+def test_an_interrupted_fit_leaves_the_last_one(make, X, y, monkeypatch):
+    model = make().fit(X, y)
+    before = model.result_
+
+    def interrupt(bar, share):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(steps.tqdm, "update", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X[::2], y[::2])
+    assert model.result_ is before
+
+
+def test_progress_bars_can_be_disabled_from_outside():
+    code = "import dcviz; dcviz.DiscriminativeClustering(2).fit([[0], [1], [2], [3]], [0, 0, 1, 1])"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"TQDM_DISABLE": "1"}, check=True)

@@ -1,6 +1,5 @@
 """What kind of values a column holds, and how they read as numbers or as categories."""
 
-import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -17,7 +16,6 @@ _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "period"}
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?"
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|identifier|nr|no|number)\.?$|[a-z](Id|ID)$")
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -83,13 +81,14 @@ def key(value: Any) -> str:
     return str(np.float32(number)) if float(np.float32(number)) == number else repr(number)
 
 
-def codes_among(column: pd.Series, keys: Any) -> Ints:
-    """Return each row's position in `keys`; -1 for a gap or a value that is not there."""
+def codes_among(column: pd.Series, keys: Any, gap: str | None = None) -> Ints:
+    """Return each row's position in `keys`, or -1 if it is not there. A gap has the key `gap`."""
     codes, values = as_categories(column)
     positions = {name: position for position, name in enumerate(keys)}
     names = [key(value) for value in values]
     spelt = respelt([n for n in names if len(n) > 2 and is_plainly_cased(n)], positions)
-    return np.array([*(positions.get(spelt.get(name, name), -1) for name in names), -1])[codes]
+    found = [positions.get(spelt.get(name, name), -1) for name in names]
+    return np.array([*found, positions.get(gap, -1)])[codes]
 
 
 def is_plainly_cased(word: str) -> bool:
@@ -107,25 +106,6 @@ def respelt(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     for name in known:
         alike.setdefault(folded(name), []).append(name)
     return {name: own[0] for name in names if len(own := alike.get(folded(name), [])) == 1}
-
-
-def is_identifier(column: pd.Series) -> bool:
-    """Tell whether a column names its rows (or is free text) rather than describing them."""
-    kind = kind_of(column)
-    present = column.dropna()
-    if kind == "date" or len(present) < 8:
-        return False
-    if kind == "category":
-        return len(as_categories(present)[1]) >= 0.9 * len(present)
-    numbers = as_numbers(present, kind)
-    if not np.all(numbers[:50] == np.round(numbers[:50])) or len(np.unique(numbers[:50])) < min(
-        len(numbers), 50
-    ):
-        return False
-    if not np.all(numbers == np.round(numbers)) or len(np.unique(numbers)) < len(numbers):
-        return False
-    counts_rows = len(numbers) >= 20 and np.ptp(numbers) < 1.5 * len(numbers)
-    return bool(counts_rows or _ID_NAME.search(str(column.name)))
 
 
 def holds_collections(column: pd.Series) -> bool:

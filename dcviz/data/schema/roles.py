@@ -9,18 +9,33 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.data.schema import kinds
+from dcviz.data.schema import identifiers, kinds
+from dcviz.data.treatment import Reason
 
 _AREA_CODE = re.compile(
     r"(^|[\W_])(fips|geoid|zip|zipcode|postcode|code)$|^(north|south|east|west)$", re.IGNORECASE
 )
+# These patterns are matched against a column's name as `identifiers.words_of` spells it.
 _OUTCOME = re.compile(
-    r"^y$|(^|[\W_])(target|label|class|status|outcome|result|response|diagnosis|churn|default"
-    r"|bankrupt|category|survived)",
-    re.IGNORECASE,
+    r"^y$|\b(target|label|class|status|outcome|result|response|diagnosis|churn|default|bankrupt"
+    r"|category|survived|attrition|exited|fraud)"
 )
+# A word that makes "status" or "class" describe a row, and not its outcome.
+_DESCRIPTIVE = re.compile(
+    r"\b(marital|civil|personal|family|relationship|employment|work|job|smoking|housing|residence"
+    r"|social|passenger|travel|product|card|income|age|education|insurance|checking|savings"
+    r"|verification|list) (status|class|category)"
+)
+_AMOUNT = re.compile(r"\b(price|income|salary|wage|sales|revenue|charges|quality|score|rating)$")
 _COORDINATES = "lon|lng|long|longitude", "lat|latitude"
-_PLACE_NAME = re.compile(f"^({'|'.join(_COORDINATES)})$|{_AREA_CODE.pattern}", re.IGNORECASE)
+_COORDINATE = re.compile(
+    rf"\b({'|'.join(_COORDINATES)}|x|y|easting|northing|[xy] ?(coord\w*|centroid))\b|^intptl"
+)
+# Up to this many values make classes that can be read at a glance.
+_FEW_VALUES = 30
+# The share of a coordinate's variance that a cubic surface of another projection explains; and
+# the same for a column that is named as one, and may be of another point in each area.
+_SAME_PLACE, _NEARBY_PLACE = 0.9995, 0.9
 
 
 def suggested_roles(table: object) -> dict:
@@ -29,26 +44,46 @@ def suggested_roles(table: object) -> dict:
     return roles if isinstance(roles, dict) else {}
 
 
-def unusable(table: pd.DataFrame) -> dict[str, str]:
-    """Say which columns do not describe rows, and why: identifiers, free text and objects."""
+def never_a_feature(column: pd.Series) -> Reason | None:
+    """Say why a column is left out of any model that it is given to, if it is."""
+    if kinds.kind_of(column) != "category":
+        return Reason.IDENTIFIER if identifiers.is_identifier(column) else None
+    codes, values = kinds.as_categories(column)
+    kinds.refuse_numbers_as_text(column)
+    if len(values) == 0:
+        return Reason.EMPTY
+    if len(values) == 1 and codes.min() == 0:
+        return Reason.CONSTANT
+    if identifiers.is_identifier(column):
+        return Reason.IDENTIFIER
+    return Reason.PERSONAL if identifiers.is_personal_name(column) else None
 
-    def reason(column: pd.Series) -> str | None:
+
+def unusable(table: pd.DataFrame) -> dict[str, Reason]:
+    """Say which columns of a whole table are not features unless they are named as such."""
+
+    def reason(column: pd.Series) -> Reason | None:
+        if kinds.holds_collections(column):
+            return Reason.LISTS
+        if kinds.stray_text(column):  # fitting refuses it by name
+            return None
+        if kinds.is_free_text(column):
+            return Reason.IDENTIFIER
+        if kinds.kind_of(column) == "category":
+            return never_a_feature(column)
+        if (present := column.notna()).all() and (column == column.iloc[0]).all():
+            return Reason.CONSTANT
+        if identifiers.counts_rows(column) or identifiers.is_serial_number(column):
+            return Reason.IDENTIFIER
+        return never_a_feature(column) if present.any() else Reason.EMPTY
+
+    reasons = {}
+    for name, column in table.items():
         try:
-            if kinds.holds_collections(column):
-                return "lists"
-            if kinds.is_free_text(column) or (
-                kinds.is_identifier(column) and not kinds.stray_text(column)
-            ):
-                return "an identifier or free text"
-            if kinds.kind_of(column) == "category" and not kinds.stray_text(column):
-                some = column.iloc[:5000].dropna()
-                if some.nunique() > max(len(some) / 2, 200):
-                    return "an identifier or free text"
+            reasons[name] = reason(column)
         except (TypeError, ValueError):
-            return "neither numbers nor text"
-        return None
-
-    return {name: why for name in table.columns if (why := reason(table[name]))}
+            reasons[name] = Reason.OBJECTS
+    return {name: why for name, why in reasons.items() if why is not None}
 
 
 def find_columns(table: pd.DataFrame, names: list[str], role: str) -> list[str]:
@@ -71,14 +106,22 @@ def likely_target(table: pd.DataFrame, usable: list[str]) -> str | None:
     """Guess what matters: a column named like an outcome, or else the last with few values."""
     some = table.iloc[:: len(table) // 5000 + 1]
 
+    has_plane = {"x", "y"} <= {name.lower() for name in numeric(some, usable)}
+
     def appeal(name: str) -> tuple[bool, ...]:
         counts, kind = some[name].value_counts(), kinds.kind_of(some[name])
-        few = len(counts) <= 30
+        words, few = identifiers.words_of(name), len(counts) <= _FEW_VALUES
+        is_axis = words in ("x", "y") and not (has_plane and len(counts) > _FEW_VALUES)
+        is_place = _AREA_CODE.search(name) or (_COORDINATE.search(words) and not is_axis)
+        at_an_end = few and name in (usable[0], usable[-1])
         return (
             len(counts) > 1 and (kind != "category" or len(counts) <= 200) and kind != "date",
-            bool(_OUTCOME.search(name)),
-            not _PLACE_NAME.search(name) and counts.sum() > 0.5 * len(some),
-            few and name in (usable[0], usable[-1]),
+            not is_place,
+            bool(_OUTCOME.search(words) and not _DESCRIPTIVE.search(words)),
+            counts.sum() > 0.5 * len(some),
+            name == usable[-1] and few and (kind == "category" or len(counts) == 2),
+            bool(_AMOUNT.search(words)),
+            at_an_end,
             few and kind == "category",
         )
 
@@ -138,15 +181,20 @@ def restating_location(table: pd.DataFrame, places: Floats) -> list[str]:
     cubic = np.column_stack(
         [flat[:, 0] ** i * flat[:, 1] ** j for i in range(4) for j in range(4 - i)]
     )
-    basis = np.linalg.qr(cubic)[0]
 
     def restates(column: pd.Series) -> bool:
         values = kinds.as_numbers(column, "number")[rows]
-        if not np.isfinite(values).all() or np.ptp(values) == 0:
+        known = np.isfinite(values)
+        if known.sum() < 30 or np.ptp(values[known]) == 0:
             return False
-        centred = values - values.mean()
-        if np.sum((centred @ basis) ** 2) > 0.9995 * (centred @ centred):
+        centred = values[known] - values[known].mean()
+        surface = cubic[known] @ np.linalg.lstsq(cubic[known], centred)[0]
+        named = _COORDINATE.search(identifiers.words_of(column.name))
+        if surface @ surface > (_NEARBY_PLACE if named else _SAME_PLACE) * (centred @ centred):
             return True
+        if identifiers.is_code(column):
+            return True
+        values = np.where(known, values, 0)
         if np.any(values % 1):
             return False
         shares = np.unique(values, return_counts=True)[1] / len(values)
@@ -169,7 +217,8 @@ def has_values(table: pd.DataFrame) -> Mask:
                 name
                 for name in table
                 if not (
-                    kinds.kind_of(table[name]) == "category" and kinds.is_identifier(table[name])
+                    kinds.kind_of(table[name]) == "category"
+                    and identifiers.is_identifier(table[name])
                 )
             ]
         ]

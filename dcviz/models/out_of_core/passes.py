@@ -3,7 +3,6 @@
 The functions that run on a piece are the same in memory and on Dask.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,6 +19,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Piece, slices
 from dcviz.data.table import Table
 from dcviz.data.target import Target
+from dcviz.data.treatment import Treatment, to_variables, treatments_of
 from dcviz.data.validation import raw_weights
 from dcviz.models.out_of_core.sampling import Whole
 
@@ -143,25 +143,21 @@ def tallied(result: xr.Dataset, sides: list[Side], whole: Whole) -> xr.Dataset:
     for side in sides:
         name, scaler = f"{side.prefix}centroids", side.encoder.scaler
         values[name] = scaler.inverse(tally.means(name)) if scaler.projection else tally.means(name)
-        values[f"{side.prefix}treatment"] = _recounted(side.encoder, tally.sums[f"{name} gaps"])
+        treatments = _recounted(result, side, tally.sums[f"{name} gaps"])
+        values |= {side.prefix + n: own for n, (_, own) in to_variables(treatments).items()}
     described = {name: (result[name].dims, own) for name, own in values.items()}
     return result.drop_vars(values).assign(described)
 
 
-def _recounted(encoder: Any, gaps: Ints) -> np.ndarray:
-    """Put the whole table's counts of gaps in the notes on the columns, for the sample's."""
-    counts = {name: count for name, count in zip(encoder.sources, gaps, strict=True) if count}
-    notes = []
-    for name, note in zip(encoder.columns, encoder.treatments, strict=True):
-        note = re.sub(r"; [\d,]+ missing, filled with the median", "", note)
-        note = re.sub(r"[\d,]+ (missing, with no|rows have no)", r"some \1", note)
-        note = re.sub(
-            r"^(constant|empty)|flag for each of \d+", r"\g<0> in the sample searched", note
+def _recounted(result: xr.Dataset, side: Side, gaps: Ints) -> list[Treatment]:
+    """Put the whole table's counts of gaps in the records, for the sample's."""
+    counts = {name: int(n) for name, n in zip(side.encoder.sources, gaps, strict=True) if n}
+    return [
+        replace(
+            treatment, sampled=True, n_missing=counts.get(treatment.column, treatment.n_missing)
         )
-        notes.append(
-            note + (f"; {counts[name]:,} missing, filled with the median" if name in counts else "")
-        )
-    return np.array(notes, object)
+        for treatment in treatments_of(result, side.prefix)
+    ]
 
 
 def scored(piece: Piece, model: Any) -> Floats:

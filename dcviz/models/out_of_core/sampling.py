@@ -1,5 +1,6 @@
 """Drawing the sample that a large table is searched on, in memory or on Dask."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -11,8 +12,10 @@ import pandas as pd
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Piece, Pieces, joined
 from dcviz.data.schema import kinds
-from dcviz.data.target import MOST_CLASSES, Bins, Target, exploded
+from dcviz.data.target import MOST_CLASSES, Target, exploded
 from dcviz.data.validation import raw_weights
+
+FitTarget = Callable[[pd.Series], Target]
 
 _PILOT_ROWS = 50_000
 # However large the table, about this many rows of each class are drawn.
@@ -50,7 +53,9 @@ def _census(piece: Piece, n_pilot: int) -> _Census:
     )
 
 
-def _target_of(censuses: list[_Census], bins: Bins) -> tuple[Target | None, Floats | None]:
+def _target_of(
+    censuses: list[_Census], fit_target: FitTarget
+) -> tuple[Target | None, Floats | None]:
     """Return the target, and if they are known the weights of its classes and of no class."""
     if censuses[0].pilot is None:
         return None, None
@@ -63,12 +68,12 @@ def _target_of(censuses: list[_Census], bins: Bins) -> tuple[Target | None, Floa
         ]
     )
     if keywords := frozenset().union(*(own.keywords for own in censuses)):
-        return Target.fit(pd.Series([list(keywords)], name=pilot.name), bins), None
+        return fit_target(pd.Series([list(keywords)], name=pilot.name)), None
     if any(own.labels is None for own in censuses):
-        return Target.fit(pilot, bins), None
+        return fit_target(pilot), None
     labels = pd.concat([own.labels for own in censuses]).groupby(level=0, sort=False).sum()
     values = pd.Series(labels.index[labels > 0], name=pilot.name)
-    target = Target.fit(pd.concat([pilot, values.astype(pilot.dtype)]), bins)
+    target = fit_target(pd.concat([pilot, values.astype(pilot.dtype)]))
     totals = np.bincount(target.codes(values) + 1, labels[labels > 0], len(target.classes) + 1)[1:]
     return target, np.append(totals, max(sum(own.weight for own in censuses) - totals.sum(), 0))
 
@@ -105,14 +110,14 @@ class Whole:
 
     @classmethod
     def sampled(
-        cls, pieces: Pieces, size: int, bins: Bins, seed: int
+        cls, pieces: Pieces, size: int, fit_target: FitTarget, seed: int
     ) -> tuple[Self, Piece, Target | None]:
         """Draw about `size` weighted rows, in two passes. Rare classes stay in, as in `Sample`."""
         censuses = pieces.map(partial(_census, n_pilot=max(_PILOT_ROWS // len(pieces), 20)))
         weight, count = sum(own.weight for own in censuses), sum(own.rows for own in censuses)
         if count == 0:
             raise ValueError("Every sample_weight is zero. At least one must be positive.")
-        target, totals = _target_of(censuses, bins)
+        target, totals = _target_of(censuses, fit_target)
         rates = np.array([size / weight])
         if totals is not None:
             roots = np.sqrt(totals)

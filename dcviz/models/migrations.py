@@ -1,0 +1,41 @@
+"""Bringing a `result_` of an older model format up to date. It predicts as it did."""
+
+import json
+
+import numpy as np
+import xarray as xr
+
+from dcviz.data.treatment import Reason
+
+
+def from_format_1(result: xr.Dataset) -> xr.Dataset:
+    """Add what format 2 holds: records of the treatments, category rates and neutral flags.
+
+    Format 1 has no rates or missing-value codes, and a category without a flag sets none.
+    """
+    added = {}
+    for side in ("", "y_"):
+        if f"{side}column" not in result.coords:
+            continue
+        added[f"{side}treatment_record"] = f"{side}column", _records(result, side)
+        if f"{side}feature_role" in result:
+            dim, count = f"{side}feature", result.sizes[f"{side}feature"]
+            added[f"{side}feature_details"] = dim, np.full(count, "", object)
+            added[f"{side}scale_neutral"] = dim, np.zeros(count)
+            added[f"{side}scale_flag_set"] = dim, np.full(count, -1)
+    return result.assign(added)
+
+
+def _records(result: xr.Dataset, side: str) -> np.ndarray:
+    """Recover each column's use from the sentence that format 1 keeps, which also stays."""
+    reasons = {f"left out: {reason}": reason.name for reason in Reason}
+    openings = {"date": "date", "categories": "category", "projected": "coordinate"}
+    records = []
+    for words in result[f"{side}treatment"].values:
+        record = {"use": openings.get(words.split()[0].rstrip(","), "number")}
+        if words in reasons:
+            record = {"use": "none", "reason": reasons[words]}
+        elif "geometry" in result.attrs:
+            record = {"use": "text" if result["is_text"].any() else "counts"}
+        records.append(json.dumps(record))
+    return np.array(records, object)
