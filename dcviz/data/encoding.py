@@ -12,7 +12,7 @@ import xarray as xr
 from dcviz.core.types import Floats, Mask
 from dcviz.data import categories, geography
 from dcviz.data.scaling import Scale, Scaler
-from dcviz.data.schema import identifiers, kinds, roles
+from dcviz.data.schema import kinds
 from dcviz.data.schema.missing import Codes, Missing, blanked, codes_of
 from dcviz.data.table import Table
 from dcviz.data.treatment import Reason, Treatment
@@ -202,29 +202,16 @@ class Encoder:
 
 def encode_columns(
     table: Table,
+    uses: dict[str, kinds.Kind],
+    left_out: dict[str, Reason],
     scale: Scale = "auto",
     missing: Missing = "auto",
-    left_out: dict[str, Reason] | None = None,
     labelling: categories.Labelling | None = None,
 ) -> Encoding:
-    """Plan the features of a table, and measure their scales.
-
-    `left_out` gives, for columns that must not be used, the reason.
-    """
-    frame, reasons = table.frame, dict(left_out or {})
-    uses: dict[str, kinds.Kind] = {}
-    for name, dtype in frame.dtypes.items():
-        if name in reasons:
-            continue
-        if not table.named and _is_plain(dtype):
-            uses[name] = "number"
-        elif (reason := roles.never_a_feature(column := frame[name])) is not None:
-            reasons[name] = reason
-        else:
-            uses[name] = "category" if identifiers.is_code(column) else kinds.kind_of(column)
-
+    """Plan the features of the columns that `roles.choose_columns` chose, and their scales."""
+    frame = table.frame
     levels = _plan_categories(frame, uses, labelling)
-    treatments = {name: Treatment.left_out(name, reason) for name, reason in reasons.items()}
+    treatments = {name: Treatment.left_out(name, reason) for name, reason in left_out.items()}
     plan: list[Feature] = []
     for name, use in uses.items():
         if use == "category":
@@ -357,10 +344,6 @@ def _flags_by_column(plan: list[Feature]) -> dict[str, list[int]]:
     return flags
 
 
-def _is_plain(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-
-
 def numbers_of(frame: pd.DataFrame, names: list[str]) -> Floats:
     """Read these columns as numbers."""
     return _read(frame, [Feature(name, "number") for name in names])
@@ -368,7 +351,7 @@ def numbers_of(frame: pd.DataFrame, names: list[str]) -> Floats:
 
 def _read(frame: pd.DataFrame, plan: list[Feature]) -> Floats:
     """Build the features. A frame of plain floats is not copied."""
-    plain = {name for name, dtype in frame.dtypes.items() if _is_plain(dtype)}
+    plain = {name for name, dtype in frame.dtypes.items() if kinds.is_plain(dtype)}
     direct = [
         index
         for index, feature in enumerate(plan)

@@ -39,7 +39,7 @@ class Source:
     coords: tuple[str, ...]
     located: Any
     usable: list[str]
-    unused: dict[str, Reason]
+    unused: dict[str, str]
     grid: Table | None
 
     @classmethod
@@ -68,7 +68,7 @@ class Source:
         if len(kept) < len(table):
             table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
-        unused = roles.unusable(others)
+        unused: dict[str, str] = dict(roles.unusable(others))
         usable = [name for name in others if name not in unused]
         fixed = weights, groups, tuple(names), located
         grid = wrapped if wrapped.gridded else None
@@ -91,7 +91,7 @@ class Source:
             features = []
         return [] if self.coords else features or texts[:1]
 
-    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, Reason]]:
+    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, str]]:
         """List the numeric columns with no other role, and say why any of them is left out."""
         barred = {*features, self.weights, self.groups}
         paired = [name for name in roles.numeric(self.table, self.usable) if name not in barred]

@@ -16,6 +16,7 @@ from dcviz.data import geography
 from dcviz.data.categories import Labelling
 from dcviz.data.encoding import encode_columns, encode_places
 from dcviz.data.scaling import Scale
+from dcviz.data.schema import roles
 from dcviz.data.schema.missing import Missing, check_columns
 from dcviz.data.table import Table, as_table
 from dcviz.data.target import Bins, Target, main_classes
@@ -109,7 +110,8 @@ class Training:
                 labelling = Labelling(
                     classes[counted], target.classes, weights[counted], own_groups
                 )
-            encoding = encode_columns(some, scale, missing, left_out, labelling)
+            uses, left_out = roles.choose_columns(some.frame, some.named, left_out)
+            encoding = encode_columns(some, uses, left_out, scale, missing, labelling)
         encoder = encoding.encoder
         raw = encoding.raw if geographic or weights.all() else encoder.raw(table)
         points = encoder.scaler.transform(raw)
@@ -124,8 +126,8 @@ class Training:
             for name, value in table.frame.attrs.items()
         }
         rows = raw, points, classes, weights, groups
-        notes = {"treatments": to_variables(encoding.treatments), "out_of_fold": out_of_fold}
-        return cls(encoder, target, *rows, None, blank, spelling, **notes)
+        notes = to_variables(encoding.treatments)
+        return cls(encoder, target, *rows, None, blank, spelling, None, None, notes, out_of_fold)
 
     @classmethod
     def like(

@@ -8,12 +8,18 @@ from sklearn.preprocessing import StandardScaler
 import dcviz
 from dcviz.data.encoding import Encoder, encode_columns
 from dcviz.data.scaling import Scaler
+from dcviz.data.schema.roles import choose_columns
 from dcviz.data.table import as_table
 from dcviz.data.target import Target
 
 
+def encoding_of(frame, scale="auto"):
+    table = as_table(frame)
+    return encode_columns(table, *choose_columns(table.frame, table.named, {}), scale)
+
+
 def encode(frame, scale="auto"):
-    encoding = encode_columns(as_table(frame), scale)
+    encoding = encoding_of(frame, scale)
     return encoding.encoder, encoding.encoder.scaler.transform(encoding.raw)
 
 
@@ -49,7 +55,7 @@ def test_each_kind_of_column_is_encoded_and_recorded(rng):
         }
     )
     encoder, scaled = encode(frame)
-    said = {t.column: str(t.phrases()) for t in encode_columns(as_table(frame)).treatments}
+    said = {t.column: str(t.phrases()) for t in encoding_of(frame).treatments}
     words = [
         "20 missing",
         "flag for each of 2",

@@ -33,6 +33,11 @@ def kind_of(column: pd.Series) -> Kind:
     return "date" if inferred in _DATES else "category"
 
 
+def is_plain(dtype: object) -> bool:
+    """Tell whether a column holds NumPy's own numbers or booleans."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
 def as_numbers(column: pd.Series, kind: Kind) -> Floats:
     """Read a column as float64, with NaN for gaps. Dates and durations are counted in days."""
     try:

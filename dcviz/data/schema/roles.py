@@ -59,6 +59,24 @@ def never_a_feature(column: pd.Series) -> Reason | None:
     return Reason.PERSONAL if identifiers.is_personal_name(column) else None
 
 
+def choose_columns(
+    frame: pd.DataFrame, named: bool, left_out: dict[str, Reason]
+) -> tuple[dict[str, kinds.Kind], dict[str, Reason]]:
+    """Return what to read each column of X as, and why the others are left out."""
+    uses: dict[str, kinds.Kind] = {}
+    reasons = dict(left_out)
+    for name, dtype in frame.dtypes.items():
+        if name in reasons:
+            continue
+        if not named and kinds.is_plain(dtype):
+            uses[name] = "number"
+        elif (reason := never_a_feature(column := frame[name])) is not None:
+            reasons[name] = reason
+        else:
+            uses[name] = "category" if identifiers.is_code(column) else kinds.kind_of(column)
+    return uses, reasons
+
+
 def unusable(table: pd.DataFrame) -> dict[str, Reason]:
     """Say which columns of a whole table are not features unless they are named as such."""
 
