@@ -207,6 +207,7 @@ def encode_columns(
     scale: Scale = "auto",
     missing: Missing = "auto",
     labelling: categories.Labelling | None = None,
+    bend: bool = False,
 ) -> Encoding:
     """Plan the features of the columns that `roles.choose_columns` chose, and their scales."""
     frame = table.frame

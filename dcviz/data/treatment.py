@@ -61,6 +61,8 @@ class Treatment:
     n_levels, n_flags, n_rates
         The count of its categories or words, of those with a 0/1 flag, and of the features that
         hold a class's rate in each category.
+    n_pieces
+        The count of the linear pieces that a number was bent into, if it was.
     sampled
         Whether the choices were made on a sample of a large table.
     """
@@ -75,6 +77,7 @@ class Treatment:
     n_levels: int = 0
     n_flags: int = 0
     n_rates: int = 0
+    n_pieces: int = 0
     sampled: bool = False
 
     @classmethod
@@ -97,6 +100,8 @@ class Treatment:
         if self.scaling:
             unsure = self.scaling in ("constant", "empty")
             phrases.append(_SCALINGS[self.scaling] + (in_sample if unsure else ""))
+        if self.n_pieces:
+            phrases.append(f"bent into {self.n_pieces if counted else 'a few'} linear pieces")
         if self.n_missing and self.scaling != "empty":
             phrases.append(self._gap_phrase(counted))
         if self.gap_flag:

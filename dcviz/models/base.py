@@ -52,6 +52,10 @@ class Estimator(BaseEstimator, ABC):
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         """Run the search."""
 
+    def _bends(self) -> bool:
+        """Tell whether numeric features may be bent into linear pieces."""
+        return False
+
     def _needs_target(self) -> bool:
         return True
 
@@ -114,7 +118,9 @@ class Estimator(BaseEstimator, ABC):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, target: Target | None = None
     ) -> Training:
         how = self.scale, self.bins, self.geographic, self.geometry
-        return Training.prepare(X, y, sample_weight, groups, *how, target, self.missing)
+        return Training.prepare(
+            X, y, sample_weight, groups, *how, target, self.missing, self._bends()
+        )
 
     def iter_prepared(self, training: Training, like: Ints | None = None) -> Iterator[Step]:
         """Do `iter_fit` on prepared rows. Clusters are numbered to agree with the labels `like`."""

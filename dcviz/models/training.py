@@ -77,6 +77,7 @@ class Training:
         geometry: str = "euclidean",
         target: Target | None = None,
         missing: Missing = "auto",
+        bend: bool = False,
     ) -> Self:
         """Check and encode the user's input. Rows of no weight have no say in the encoding."""
         table = wrapped(X, y, geometry)
@@ -111,7 +112,7 @@ class Training:
                     classes[counted], target.classes, weights[counted], own_groups
                 )
             uses, left_out = roles.choose_columns(some.frame, some.named, left_out)
-            encoding = encode_columns(some, uses, left_out, scale, missing, labelling)
+            encoding = encode_columns(some, uses, left_out, scale, missing, labelling, bend)
         encoder = encoding.encoder
         raw = encoding.raw if geographic or weights.all() else encoder.raw(table)
         points = encoder.scaler.transform(raw)
