@@ -2,11 +2,11 @@ from . import datasets as datasets
 from .analysis.describe.regions import regions as regions
 from .analysis.evaluation.comparison import compare as compare
 from .analysis.evaluation.n_clusters import select_n_clusters as select_n_clusters
-from .analysis.evaluation.resampling import permutation_test as permutation_test
-from .analysis.evaluation.resampling import stability as stability
+from .analysis.evaluation.permutation import permutation_test as permutation_test
+from .analysis.evaluation.stability import stability as stability
 from .app.entry import explore as explore
-from .app.player import play as play
-from .app.player import show as show
+from .app.panels.player import play as play
+from .app.panels.player import show as show
 from .io.reading.files import read_table as read_table
 from .io.reading.outline import SkippedRowWarning as SkippedRowWarning
 from .models.associative import AssociativeClustering as AssociativeClustering
@@ -18,19 +18,19 @@ from .models.mda2 import MDA2 as MDA2
 from .models.metric_state import FlatMetricWarning as FlatMetricWarning
 from .models.som import LearningMetricSOM as LearningMetricSOM
 from .models.topographic import TopographicDC as TopographicDC
+from .plots.contingency import plot_contingency as plot_contingency
 from .plots.evidence import plot_comparison as plot_comparison
 from .plots.evidence import plot_n_clusters as plot_n_clusters
 from .plots.evidence import plot_permutation_test as plot_permutation_test
 from .plots.evidence import plot_stability as plot_stability
+from .plots.geographic import plot_regions as plot_regions
+from .plots.lattice import plot_map as plot_map
 from .plots.metric import plot_metric as plot_metric
-from .plots.of_model import plot_contingency as plot_contingency
-from .plots.of_model import plot_map as plot_map
-from .plots.of_model import plot_partition as plot_partition
-from .plots.of_model import plot_planes as plot_planes
-from .plots.of_model import plot_profiles as plot_profiles
-from .plots.of_model import plot_regions as plot_regions
-from .plots.of_model import plot_spaces as plot_spaces
-from .plots.of_model import plot_trade_off as plot_trade_off
-from .plots.of_model import plot_training as plot_training
+from .plots.partition import plot_partition as plot_partition
+from .plots.planes import plot_planes as plot_planes
+from .plots.profiles import plot_profiles as plot_profiles
+from .plots.spaces import plot_spaces as plot_spaces
+from .plots.trade_off import plot_trade_off as plot_trade_off
+from .plots.training import plot_training as plot_training
 
 __version__: str

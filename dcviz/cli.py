@@ -262,13 +262,13 @@ def fit(
         if path is not None and path.suffix.lower() not in suffixes:
             raise ValueError(f"{path.name} must end in {' or '.join(suffixes)}.")
     settings = dict(map(_setting, setting or ()))
-    from dcviz.analysis.finding import analyse
+    from dcviz.analysis.pipeline import analyse
     from dcviz.export import outputs, streams, summary
     from dcviz.export.script import Origin
 
     with _opened(context, file, output) as (table, lazy, progress):
         lists = {"features": features, "paired": paired, "coords": [coords] if coords else None}
-        finding = analyse(
+        result = analyse(
             table,
             method=method,
             target=target,
@@ -286,10 +286,10 @@ def fit(
         written = {what: path for what, path in wanted.items() if path is not None}
         for what, path in written.items():
             if what == "rows" and lazy is not None:
-                streams.write(finding.fit.model, lazy, path)
+                streams.write(result.model, lazy, path)
             else:
-                outputs.export(finding, path, what, Origin(file.name))
-    for line in summary.of_finding(finding):
+                outputs.export(result, path, what, Origin(file.name))
+    for line in summary.of_result(result):
         _say(line)
     _say(f"Wrote {', '.join(map(str, written.values()))}." if written else _UNSAVED)
 

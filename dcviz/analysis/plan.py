@@ -1,5 +1,6 @@
 """From a table and the user's wishes to a method, the columns' roles, and a study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,62 +10,105 @@ from dcviz.data.source import Source
 from dcviz.models.associative import AssociativeClustering
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
+from dcviz.models.fisher_kmeans import FisherKMeans
+from dcviz.models.mda2 import MDA2
 from dcviz.models.som import LearningMetricSOM
 from dcviz.models.topographic import TopographicDC
+
+COLUMN_ROLES = ("target", "features", "paired")
+# The parameters that every estimator has for turning columns into features and classes.
+ENCODING_PARAMETERS = ("scale", "bins", "missing")
+ALGORITHMS: dict[str, type[Clusterer]] = {
+    "dc": DiscriminativeClustering,
+    "fisher": FisherKMeans,
+    "mda2": MDA2,
+}
 
 
 @dataclass(frozen=True)
 class Method:
-    """An estimator, and its baseline: the `blind` settings under which the target is ignored."""
+    """An estimator, and its baseline, which ignores the target.
+
+    Attributes
+    ----------
+    baseline_settings, shared, baseline_estimator
+        The baseline's own parameters, those that it takes from the model, and its class if that
+        is another.
+    warm_start
+        How a fit continues from the last, when a setting changes.
+    first_result_after
+        The seconds of training before a step is worth showing.
+    """
 
     title: str
     estimator: type[Clusterer]
     baseline_name: str
-    blind: dict[str, Any]
+    baseline_settings: dict[str, Any]
     shared: tuple[str, ...]
-    blind_estimator: type[Clusterer] | None = None
+    baseline_estimator: type[Clusterer] | None = None
+    warm_start: bool | str = "challenge"
+    first_result_after: float = 0
+
+    def model(self, source: Source, settings: dict[str, Any], warm: bool = False) -> Clusterer:
+        """Return the estimator, not yet fitted, with those of the settings that it has."""
+        estimator = ALGORITHMS.get(settings.get("algorithm", ""), self.estimator)
+        settings = {"geographic": bool(source.coords), "geometry": "auto"} | settings
+        if settings["geometry"] == "auto" and self.estimator is DiscriminativeClustering:
+            settings["geometry"] = geometry_for(source, settings["features"])
+        if estimator is not self.estimator and source.coords:
+            raise ValueError("Regions on a map need discriminative clustering.")
+        if estimator is FisherKMeans and settings["geometry"] != "euclidean":
+            raise ValueError("Fisher K-means needs numeric features, not documents.")
+        if warm:
+            settings["warm_start"] = self.warm_start if estimator is self.estimator else True
+        known = estimator().get_params()
+        return estimator(**{name: value for name, value in settings.items() if name in known})
 
     def baseline(self, model: Any) -> Clusterer:
         """Return the baseline, not yet fitted, that is comparable to a fitted model."""
-        given, kept = (
-            model.get_params(),
-            (*self.shared, "scale", "bins", "random_state", "geographic"),
-        )
-        settings = {name: given[name] for name in kept if name in given}
-        if self.blind_estimator is not None:
+        given = model.get_params()
+        shared = (*self.shared, *ENCODING_PARAMETERS, "random_state", "geographic")
+        settings = {name: given[name] for name in shared if name in given}
+        if self.baseline_estimator is not None:
             settings["shape"] = model.grid.rows, model.grid.columns
-        return (self.blind_estimator or self.estimator)(**settings | self.blind)
+        return (self.baseline_estimator or self.estimator)(**settings | self.baseline_settings)
 
 
+# A map's first epochs are a blur, and the rest follow quickly.
+_MAP_DELAY = 0.012
 METHODS = {
     "dc": Method(
         "Discriminative clustering",
         DiscriminativeClustering,
-        "K-means",
-        {"vq_weight": 1},
-        ("n_clusters", "geometry"),
+        baseline_name="K-means",
+        baseline_settings={"vq_weight": 1},
+        shared=("n_clusters", "geometry"),
     ),
     "som": Method(
         "Self-organizing map",
         LearningMetricSOM,
-        "Euclidean map",
-        {"fisher_mix": 0},
-        ("shape", "radius", "lattice", "n_epochs"),
+        baseline_name="Euclidean map",
+        baseline_settings={"fisher_mix": 0},
+        shared=("shape", "radius", "lattice", "n_epochs"),
+        warm_start=True,
+        first_result_after=_MAP_DELAY,
     ),
     "topographic": Method(
         "Topographic DC",
         TopographicDC,
-        "Euclidean map",
-        {"fisher_mix": 0},
-        ("lattice",),
-        LearningMetricSOM,
+        baseline_name="Euclidean map",
+        baseline_settings={"fisher_mix": 0},
+        shared=("lattice",),
+        baseline_estimator=LearningMetricSOM,
+        warm_start=True,
+        first_result_after=_MAP_DELAY,
     ),
     "ac": Method(
         "Associative clustering",
         AssociativeClustering,
-        "K-means on each side",
-        {"vq_weight": 1},
-        ("n_clusters",),
+        baseline_name="K-means on each side",
+        baseline_settings={"vq_weight": 1},
+        shared=("n_clusters",),
     ),
 }
 _MAPS = ("som", "topographic")
@@ -121,6 +165,12 @@ def assign_roles(
     return {"features": own or [], "paired": source.named(paired, "a paired column")}, source.unused
 
 
+def columns_in(settings: dict[str, Any]) -> list[str]:
+    """List the columns that have a role in these settings."""
+    target = [settings["target"]] if "target" in settings else []
+    return [*target, *settings.get("features", ()), *settings.get("paired", ())]
+
+
 def sides(source: Source, columns: dict[str, Any]) -> tuple[Any, Any]:
     """Return X, and the target or the paired columns."""
     if "paired" not in columns:
@@ -136,8 +186,8 @@ def sides(source: Source, columns: dict[str, Any]) -> tuple[Any, Any]:
 
 def geometry_for(source: Source, features: Any) -> str:
     """Return the geometry that suits these features: the sphere for texts."""
-    worded = len(features) and all(kinds.is_free_text(source.table[name]) for name in features)
-    return "sphere" if worded else "euclidean"
+    is_text = len(features) and all(kinds.is_free_text(source.table[name]) for name in features)
+    return "sphere" if is_text else "euclidean"
 
 
 def default_shape(source: Source, columns: dict[str, Any]) -> tuple[int, int]:
@@ -148,3 +198,16 @@ def default_shape(source: Source, columns: dict[str, Any]) -> tuple[int, int]:
     some = source.table.iloc[:: n_rows // 2000 + 1]
     distinct = [len(some[columns[side]].drop_duplicates()) for side in ("features", "paired")]
     return count if source.coords else min(count, distinct[0]), min(types, distinct[1])
+
+
+def count_settings(
+    source: Source, method: str, columns: dict[str, Any], counts: Sequence[int]
+) -> dict[str, Any]:
+    """Return the setting for some `counts`: of clusters, of a map's regions, or of both sides."""
+    if len(counts) > (2 if method == "ac" else 1):
+        raise ValueError("Only associative clustering takes two numbers of clusters.")
+    if method == "ac":
+        return {"n_clusters": (*counts, *default_shape(source, columns)[len(counts) :])}
+    if not counts:
+        return {}
+    return {"n_regions" if method in _MAPS else "n_clusters": counts[0]}

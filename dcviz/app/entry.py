@@ -48,19 +48,26 @@ def explore(
         Cut the regions to this, and not to the data's footprint.
     method : "dc", "som", "topographic" or "ac"
         Discriminative clustering, a self-organizing map in the learning metric, DC on such a map,
-        or associative clustering, which
-        is the default where there are `coords` or `paired` but no `target`.
+        or associative clustering, which is the default where there are `coords` or `paired` but
+        no `target`.
     weights, groups : column name, optional
         The rows' weights, and groups of rows that stay on one side of any split.
     **settings
-        The estimator's parameters, such as ``n_clusters`` and ``vq_weight``. They are attributes
-        of the explorer too, and setting one retrains.
+        The estimator's parameters, such as ``n_clusters``, ``vq_weight`` and ``missing``. They
+        are attributes of the explorer too, and setting one retrains.
 
     Returns
     -------
     Explorer or Workbench
         It shows itself in a notebook, and has ``model``, ``labels``, ``selection``, ``export()``,
         ``servable()`` and ``ipywidget()``.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> dcviz.explore(table, target="vowel", n_clusters=4)
+    <ClusteringExplorer of 990 rows>
     """
     if text is not None:
         if features is not None:

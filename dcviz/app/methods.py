@@ -1,9 +1,9 @@
 """The explorer of each method."""
 
-from dcviz.app.associative import AssociationExplorer
-from dcviz.app.clustering import ClusteringExplorer
 from dcviz.app.explorer import Explorer
-from dcviz.app.som import MapExplorer, TopographicExplorer
+from dcviz.app.explorers.associative import AssociationExplorer
+from dcviz.app.explorers.clustering import ClusteringExplorer
+from dcviz.app.explorers.maps import MapExplorer, TopographicExplorer
 
 EXPLORERS: dict[str, type[Explorer]] = {
     explorer.method: explorer

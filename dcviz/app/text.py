@@ -2,17 +2,14 @@
 
 from html import escape
 
-import numpy as np
-import pandas as pd
-
-from dcviz.analysis.finding import Finding
-from dcviz.app.frames import Frame
-from dcviz.data.schema.kinds import spell
+from dcviz.analysis.describe import notes as describe_notes
+from dcviz.analysis.describe.headline import details
+from dcviz.analysis.result import Result
 from dcviz.export import html
-from dcviz.export.html import text
 from dcviz.plots import style
-
-SHOWN_ROWS, _SHOWN_COLUMNS = 100, 40
+from dcviz.plots.markup import caption as caption
+from dcviz.plots.markup import spelt as spelt
+from dcviz.plots.markup import text as text
 
 CSS = f"""
 :host {{ font-family: {style.FONT}; font-size: 12px; color: {style.INK}; }}
@@ -28,11 +25,6 @@ CSS = f"""
 """
 
 
-def caption(title: str, note: str = "") -> str:
-    """Return a view's title, with a note. Both must already be safe."""
-    return f'<div class="line"><b>{title}</b> <span class="muted">{note}</span></div>'
-
-
 def line(words: str) -> str:
     """Return a line that is cut to the width, and shown whole on hovering."""
     return f'<div class="line muted" title="{text(words, 900)}">{text(words, 300)}</div>'
@@ -46,7 +38,7 @@ def error(words: str, aside: str = "") -> str:
 
 def warning(words: str) -> str:
     """Return something to beware of."""
-    return f'<div class="warning" role="status">{text(words, 400)}</div>' * bool(words)
+    return f'<div class="warning" role="status">{text(words, 400)}</div>' if words else ""
 
 
 def link(query: str) -> str:
@@ -60,66 +52,27 @@ def slider_ends(low: str, high: str, tooltip: str) -> str:
     return f'<div class="ends muted" title="{tooltip}"><span>{low}</span><span>{high}</span></div>'
 
 
-def headline(finding: Finding, frame: Frame, failure: str | None) -> str:
+def headline(result: Result, failure: str | None) -> str:
     """Say what was found on unseen rows, or what went wrong."""
     if failure is not None:
         return error(failure, "The last good fit is shown below.")
-    seconds, stage, _ = frame.course[-1]
-    status = f"settled, {seconds:.1f} s" if frame.done else f"{stage}…"
-    if frame.sampled is not None:
-        status = f"preview on {len(frame.sampled):,} rows · {status}"
+    last = result.course[-1]
+    status = f"settled, {last.seconds:.1f} s" if result.done else f"{last.stage}…"
+    if result.sampled is not None:
+        status = f"preview on {len(result.sampled):,} rows · {status}"
     tooltip = (
         "How much knowing a row's cluster tells about its target. One bit halves the "
         "possibilities; 0 is chance. The ± is one standard error."
     )
     return (
         f'<div class="headline"><span class="line" style="line-height:28px" title="{tooltip}">'
-        f'{html.verdict(finding)}</span><span class="status muted">{status}</span></div>'
-        f'<div class="line muted">{finding.details()}</div>'
+        f'{html.verdict(result)}</span><span class="status muted">{status}</span></div>'
+        f'<div class="line muted">{details(result)}</div>'
     )
 
 
-def rows_table(
-    rows: pd.DataFrame,
-    clusters: np.ndarray,
-    palette: np.ndarray,
-    total: int,
-    selected: bool,
-    group: str,
-) -> str:
-    """Return the first of `total` rows, each with its cluster."""
-    shown = rows.iloc[:, :_SHOWN_COLUMNS]
-    note = f"the first {len(shown)} are shown" if total > len(shown) else ""
-    if rows.shape[1] > shown.shape[1]:
-        note += f" ({_SHOWN_COLUMNS} of {rows.shape[1]:,} columns)"
-    if not selected:
-        note += " · select some in any view"
-    head = "".join(f"<th>{text(name, 28)}</th>" for name in ["", group, *shown.columns])
-    colours = [style.COLOURS[index] for index in palette[clusters]]
-    body = "".join(
-        f'<tr><td class="muted">{text(index, 24)}</td>'
-        f'<td><span class="dot" style="background:{colour}"></span>{cluster}</td>'
-        + "".join(f"<td>{text(spelt(value), 40)}</td>" for value in values)
-        + "</tr>"
-        for (index, *values), cluster, colour in zip(
-            shown.itertuples(name=None), clusters, colours, strict=False
-        )
-    )
-    title = f"{total:,} row{'s' * (total != 1)}{' selected' * selected}"
-    return f"{caption(title, note)}<table><tr>{head}</tr>{body}</table>"
-
-
-def spelt(value: object) -> str:
-    """Write a cell of the user's table."""
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else spell(float(value), digits=5)
-    if isinstance(value, pd.Timestamp):
-        return str(value).removesuffix(" 00:00:00")
-    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
-
-
-def notes(finding: Finding) -> str:
+def notes(result: Result) -> str:
     """Say in short what was done to the table; the Training tab has the rest."""
-    words = text(" ".join(finding.notes()), 420)
+    words = text(" ".join(describe_notes.notes(result)), 420)
     small = f'<div class="muted" style="font-size: 11px; overflow-wrap: anywhere">{words}</div>'
-    return warning(finding.warning()) + small
+    return warning(describe_notes.warning(result)) + small

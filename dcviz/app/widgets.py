@@ -1,7 +1,7 @@
 """The pieces of Panel that every explorer's page is built from."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import panel as pn
 import param
@@ -10,11 +10,9 @@ from bokeh.models import UIElement
 from bokeh.plotting import figure
 from panel.io.notebook import patch_inline_stylesheets
 
+from dcviz.analysis.result import Result
 from dcviz.app import text
 from dcviz.plots import style
-
-if TYPE_CHECKING:
-    from dcviz.app.frames import Frame
 
 WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 # The page keeps its own light colours, so that it reads the same in a dark notebook.
@@ -90,11 +88,6 @@ def beside(*parts: Any, **options: Any) -> pn.Row:
     )
 
 
-def scrolling(part: Any, height: int) -> pn.Column:
-    """Return a box of fixed height around `part`."""
-    return stack(part, height=height, styles={"overflow": "auto"})
-
-
 def tabs(*pages: tuple[str, Any]) -> pn.Tabs:
     """Return tabs in the page's style."""
     return pn.Tabs(*pages, sizing_mode="stretch_width", stylesheets=[_TABS_CSS], margin=0)
@@ -127,7 +120,7 @@ class AutoSlider:
         label: str,
         span: tuple[float, float, float],
         to_setting: Callable[[Any], Any],
-        from_result: Callable[[Any], Any],
+        from_result: Callable[[Result], Any],
     ) -> None:
         self._parameter, self._to_setting, self._from_result = parameter, to_setting, from_result
         kind = pn.widgets.IntSlider if isinstance(span[2], int) else pn.widgets.FloatSlider
@@ -140,12 +133,12 @@ class AutoSlider:
         if not self._following:
             setattr(self._parameter.owner, self._parameter.name, self._to_setting(event.new))
 
-    def draw(self, frame: "Frame", choice: Any) -> None:
+    def follow(self, result: Result) -> None:
         """Show the fit's value, unless the slider itself made the setting."""
         setting = getattr(self._parameter.owner, self._parameter.name)
         if setting != self._to_setting(self.layout.value):
             self._following = True
-            self.layout.value = self._from_result(frame.fit.model.result_)
+            self.layout.value = self._from_result(result)
             self._following = False
 
 

@@ -1,10 +1,9 @@
-"""The HTML that the report and the explorers share. The user's text is escaped here."""
+"""The styles and the headline that the report and the explorers share."""
 
-from html import escape
-
-from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.finding import Finding, treatments
+from dcviz.analysis.describe.headline import headline
+from dcviz.analysis.result import Result
 from dcviz.plots import style
+from dcviz.plots.markup import text
 
 CSS = f"""
 .muted {{ color: {style.MUTED}; }}
@@ -19,29 +18,7 @@ td {{ border-bottom: 1px solid #eef0f3; }}
 """
 
 
-def text(value: object, length: int = 60) -> str:
-    """Return the user's text as HTML that shows it literally, cut to `length`."""
-    return style.plain(escape(shorten(value, length)))
-
-
-def verdict(finding: Finding) -> str:
+def verdict(result: Result) -> str:
     """Say what was found on unseen rows."""
-    large, rest = finding.verdict(f"<b>{text(finding.target, 32)}</b>")
+    large, rest = headline(result, f"<b>{text(result.target.name, 32)}</b>")
     return f'<b class="big">{large}</b> {rest}'
-
-
-def pairs(head: tuple[str, str], lines: dict[str, str]) -> str:
-    """Return a table of two columns, from text that is already safe."""
-    body = "".join(f"<tr><td>{left}</td><td>{right}</td></tr>" for left, right in lines.items())
-    titles = f"<tr><th>{head[0]}</th><th>{head[1]}</th></tr>"
-    return f'<table class="left" width="100%">{titles}{body}</table>'
-
-
-def treatment_table(finding: Finding, most: int = 6) -> str:
-    """Say what was done to each column, grouping those treated alike."""
-    lines = {
-        text(phrase, 130): ", ".join(text(name, 28 if most < 10 else 120) for name in names[:most])
-        + f" and {len(names) - most:,} more" * (len(names) > most)
-        for phrase, names in treatments(finding.fit.model.result_, finding.unused).items()
-    }
-    return pairs(("what was done", "columns"), lines)

@@ -1,4 +1,4 @@
-"""Everything that a finding can be written as, each chosen by a name or a file's suffix."""
+"""Everything that a result can be written as, each chosen by a name or a file's suffix."""
 
 import os
 import tempfile
@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from dcviz.analysis.describe.regions import regions
-from dcviz.analysis.finding import Finding
+from dcviz.analysis.result import Result
 from dcviz.export import tables
 from dcviz.export.script import Origin, script
 from dcviz.io import writing
@@ -23,26 +23,26 @@ _TABLES = {"profiles": tables.profiles, "contingency": tables.contingency}
 
 
 def export(
-    finding: Finding, path: str | os.PathLike, what: str | None = None, origin: Origin | None = None
+    result: Result, path: str | os.PathLike, what: str | None = None, origin: Origin | None = None
 ) -> None:
-    """Write one part of a finding. See `Explorer.export`."""
-    what, fit = what or _BY_SUFFIX.get(Path(path).suffix.lower(), "rows"), finding.fit
+    """Write one part of a result. See `Explorer.export`."""
+    what, inputs = what or _BY_SUFFIX.get(Path(path).suffix.lower(), "rows"), result.inputs
     if what == "rows":
-        writing.write(tables.rows(finding.source, fit), path)
+        writing.write(tables.rows(inputs.source, result), path)
     elif what in _TABLES:
-        writing.write(_TABLES[what](fit), path)
+        writing.write(_TABLES[what](result), path)
     elif what == "regions":
-        writing.write(regions(fit.model, finding.source.located, finding.boundary), path)
+        writing.write(regions(result.model, inputs.source.located, inputs.boundary), path)
     elif what == "model":
-        fit.model.save(path)
+        result.model.save(path)
     elif what == "report":
         from dcviz.export.report import page
 
-        _write_text(page(finding, "" if origin is None else Path(origin.name).name), path)
+        _write_text(page(result, "" if origin is None else Path(origin.name).name), path)
     elif what == "code":
-        _write_text(script(fit, origin), path)
+        _write_text(script(result, origin), path)
     elif what == "all":
-        _write_all(finding, path, origin)
+        _write_all(result, path, origin)
     else:
         choices = ", ".join(map(repr, ("rows", *_TABLES, *_BY_SUFFIX.values())))
         raise ValueError(f"what must be one of {choices}, not {what!r}.")
@@ -53,7 +53,7 @@ def _write_text(text: str, path: str | os.PathLike) -> None:
         draft.write_text(text, "utf-8")
 
 
-def _write_all(finding: Finding, path: str | os.PathLike, origin: Origin | None) -> None:
+def _write_all(result: Result, path: str | os.PathLike, origin: Origin | None) -> None:
     names = [
         "model.nc",
         "reproduce.py",
@@ -62,7 +62,8 @@ def _write_all(finding: Finding, path: str | os.PathLike, origin: Origin | None)
         "contingency.csv",
         "report.html",
     ]
-    names += ["regions.geojson"] * (finding.fit.atlas is not None)
+    if result.is_geographic:
+        names.append("regions.geojson")
     with (
         replacing(path) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -70,5 +71,5 @@ def _write_all(finding: Finding, path: str | os.PathLike, origin: Origin | None)
     ):
         for name in names:
             part = Path(folder, name)
-            export(finding, part, part.stem if part.stem in _TABLES else None, origin)
+            export(result, part, part.stem if part.stem in _TABLES else None, origin)
             archive.write(part, name)

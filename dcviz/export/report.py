@@ -2,17 +2,18 @@
 
 from importlib.metadata import version
 
-import xarray as xr
 from bokeh.embed import components
-from bokeh.plotting import figure
 from bokeh.resources import Resources
 
-from dcviz.analysis.finding import Finding
+from dcviz.analysis.describe import headline, notes
+from dcviz.analysis.evaluation.analyses import with_quick_analyses
+from dcviz.analysis.result import Result
 from dcviz.export import html
-from dcviz.export.html import text
-from dcviz.plots import drawing, still, style
+from dcviz.plots import markup, style
+from dcviz.plots.base import Pane, Section
+from dcviz.plots.markup import text
+from dcviz.plots.views import views_of
 
-_PROFILED = 24
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data: blob:"
@@ -23,6 +24,8 @@ body {{ font: 14px/1.5 {style.FONT}; color: {style.INK}; background: white; max-
 h1 {{ font-size: 24px; margin: 0; overflow-wrap: anywhere; }}
 h2 {{ font-size: 17px; margin: 28px 0 6px; }}
 h3 {{ font-size: 13px; margin: 0 0 4px; }}
+h3 .muted {{ font-weight: normal; }}
+h2 + .grid {{ margin-top: 0; }}
 .big {{ font-size: 26px; }}
 .verdict {{ font-size: 17px; margin: 14px 0 0; }}
 .grid {{ display: grid; gap: 14px 24px; margin-top: 14px;
@@ -38,75 +41,78 @@ _ABOUT = (
 )
 
 
-def _main_figures(finding: Finding) -> dict[str, figure]:
-    fit, paired = finding.fit, finding.fit.study.paired is not None
-    if fit.atlas is not None:
-        main = {"Regions": still.regions(fit)}
-    elif fit.regions is not None:
-        main = {"U-matrix: dark is far apart": still.lattice(fit)}
-    elif paired:
-        main = dict(zip(("Features", "Paired columns"), still.spaces(fit), strict=True))
-    else:
-        main = {"Partition": still.partition(fit)}
-    measure = "residuals from independence" if paired else f"as shares of each {fit.group_name}"
-    title = f"{fit.group_name.title()}s × {text(finding.target)}, {measure}"
-    return main | {title: still.table(fit, "residual" if paired else "share")}
+def _sections(result: Result) -> list[Section]:
+    """Return the main views side by side, under no heading, and then each of the others."""
+    main, sections = Section(""), []
+    for view in views_of(result):
+        for section in view.report(result):
+            if view.main:
+                main.panes += section.panes
+            else:
+                sections.append(section)
+    if len(main.panes) > 2:
+        main.least_width = 340
+    return [main, *sections]
 
 
-def _groups(profiles: xr.Dataset, name: str) -> str:
-    colours = style.colours_of(profiles)
-    body = "".join(
-        f'<tr><td><span class="dot" style="background:{style.COLOURS[colours[k]]}"></span>{k}</td>'
-        f"<td>{profiles['rows'].values[k]:,}</td><td>{text(words, 500)}</td></tr>"
-        for k, words in enumerate(profiles["description"].values)
-    )
-    head = f"<tr><th>{name}</th><th>rows</th><th>what sets it apart</th></tr>"
-    return f'<table class="groups">{head}{body}</table>'
+def _pane(pane: Pane, divs: dict[Pane, str]) -> str:
+    body = divs.get(pane, pane.html)
+    if pane.title is None:
+        return f"<div>{body}</div>"
+    note = f'<span class="muted">{text(pane.note, 400)}</span>' if pane.note else ""
+    return f"<div><h3>{text(pane.title, 200)} {note}</h3>{body}</div>"
 
 
-def page(finding: Finding, name: str = "") -> str:
-    """Return the report on a finding in the table called `name`."""
-    fit, group = finding.fit, finding.fit.group_name
-    profiles = drawing.cluster_profiles(fit, name_length=120)
-    largest = sorted((-profiles["rows"].values).argsort(kind="stable")[:_PROFILED].tolist())
-    main = _main_figures(finding)
-    bars = {f"{group.title()} {k}": still.profile(profiles, k) for k in largest}
-    longest = max(map(len, profiles["feature"].values))
-    planes = {} if fit.regions is None else {"Values, above relevance": still.planes(fit)}
-    script, divs = components(main | bars | planes)
+def _views(result: Result) -> str:
+    """Return the views of a result, and the script that draws their figures."""
+    sections = _sections(result)
+    drawn = [pane for section in sections for pane in section.panes if pane.figure is not None]
+    script, places = components([pane.figure for pane in drawn])
+    divs, parts = dict(zip(drawn, places, strict=True)), []
+    for section in sections:
+        if section.heading:
+            parts.append(f"<h2>{section.heading}</h2>")
+        cells = "".join(_pane(pane, divs) for pane in section.panes)
+        parts.append(f'<div class="grid" style="--least: {section.least_width}px">{cells}</div>')
+    return "".join(parts) + script
 
-    def grid(figures: dict[str, figure], least: int) -> str:
-        cells = "".join(f"<div><h3>{title}</h3>{divs[title]}</div>" for title in figures)
-        return f'<div class="grid" style="--least: {least}px">{cells}</div>'
 
+def _finding(result: Result) -> str:
+    inputs = result.inputs
+    about = f"{inputs.method.title} of {len(result.labels):,} rows, by dcviz {version('dcviz')}."
+    if credit := inputs.source.original.attrs.get("credit"):
+        about += f" Data: {text(credit, 300)}"
+    parts = [
+        f'<div class="muted">{about}</div>',
+        f'<p class="verdict">{html.verdict(result)}</p><div>{headline.details(result)}</div>',
+        f'<div class="muted">{_ABOUT}</div>',
+    ]
+    if warning := notes.warning(result):
+        parts.append(f'<p class="warning">{text(warning, 300)}</p>')
+    return "".join(parts)
+
+
+def _data_and_method(result: Result) -> str:
+    parts = ["<h2>What was done to the table</h2>"]
+    if lines := [*result.inputs.source.original.attrs.get("notes", ()), *notes.notes(result)]:
+        parts += ["<ul>", *(f"<li>{text(line, 400)}</li>" for line in lines), "</ul>"]
+    parts.append(markup.treatment_table(result, most=60, name_length=120))
     settings = {
         name: text(value)
-        for name, value in fit.model.get_params(deep=False).items()
+        for name, value in result.model.get_params(deep=False).items()
         if name not in ("progress", "warm_start")
     }
-    notes = [*finding.source.original.attrs.get("notes", ()), *finding.notes()]
-    credit = finding.source.original.attrs.get("credit")
-    title = f"{text(name, 80)}: {fit.n_clusters} {group}s" if name else f"{fit.n_clusters} {group}s"
-    which = f"The {_PROFILED} largest" if fit.n_clusters > _PROFILED else f"Each {group}"
-    sections = [
-        f"<h1>{title}</h1>",
-        f'<div class="muted">{finding.method.title} of {len(fit.labels):,} rows, by dcviz '
-        f"{version('dcviz')}.{f' Data: {text(credit, 300)}' if credit else ''}</div>",
-        f'<p class="verdict">{html.verdict(finding)}</p><div>{finding.details()}</div>',
-        f'<div class="muted">{_ABOUT}</div>',
-        f'<p class="warning">{text(finding.warning(), 300)}</p>' * bool(finding.restating),
-        grid(main, 340 if len(main) > 2 else 480),
-        f"<h2>The {group}s</h2>{_groups(profiles, group)}",
-        f"<h2>The types</h2>{_groups(drawing.type_profiles(fit, name_length=120), 'type')}"
-        if fit.study.paired
-        else "",
-        f"<h2>The most relevant features</h2>{grid(planes, 600)}" * bool(planes),
-        f"<h2>{which} against all rows</h2>{grid(bars, 340 if longest <= 20 else 520)}",
-        "<h2>What was done to the table</h2>",
-        f"<ul>{''.join(f'<li>{text(note, 400)}</li>' for note in notes)}</ul>" * bool(notes),
-        html.treatment_table(finding, most=60),
-        f"<h2>Settings</h2>{html.pairs(('setting', 'value'), settings)}",
-    ]
+    parts += ["<h2>Settings</h2>", markup.pairs(("setting", "value"), settings)]
+    return "".join(parts)
+
+
+def page(result: Result, name: str = "") -> str:
+    """Return the report on a result in the table called `name`."""
+    result = with_quick_analyses(result)
+    title = f"{result.n_clusters} {result.group_name}s"
+    if name:
+        title = f"{text(name, 80)}: {title}"
+    body = f"<h1>{title}</h1>{_finding(result)}{_views(result)}{_data_and_method(result)}"
     library = "".join(
         f"<script>{js}</script>" for js in Resources("inline", components=["bokeh"]).js_raw[:1]
     )
@@ -115,5 +121,5 @@ def page(finding: Finding, name: str = "") -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{title}</title><style>{_CSS}</style>{library}</head>"
-        f"<body>{''.join(sections)}{script}</body></html>"
+        f"<body>{body}</body></html>"
     )

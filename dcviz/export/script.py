@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
-from dcviz.analysis.fit import Fit
+from dcviz.analysis.result import Result
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Origin:
         return f"dcviz.{'datasets.load' if self.bundled else 'read_table'}({', '.join(arguments)})"
 
 
-def script(fit: Fit, origin: Origin | None, model_file: str = "model.nc") -> str:
+def script(result: Result, origin: Origin | None, model_file: str = "model.nc") -> str:
     """Return the code. Without an `origin`, it expects the explored table in ``table``."""
     lines = [
         "import dcviz",
@@ -30,10 +30,10 @@ def script(fit: Fit, origin: Origin | None, model_file: str = "model.nc") -> str
         f"model = dcviz.load({model_file!r})",
         "labels = model.predict(table)",
     ]
-    if fit.study.paired is not None:
+    if result.is_associative:
         lines.append("types = model.predict_y(table)")
-    if fit.regions is not None:
-        numbers = textwrap.indent(textwrap.fill(", ".join(map(str, fit.regions)), 84), "    ")
+    if result.regions is not None:
+        numbers = textwrap.indent(textwrap.fill(", ".join(map(str, result.regions)), 84), "    ")
         lines += [
             f"region_of_unit = [\n{numbers}\n]",
             "regions = [region_of_unit[unit] for unit in labels]",

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcviz.analysis.describe import headline, notes
+from dcviz.analysis.describe.notes import listed
 from dcviz.analysis.describe.profiles import profiles
-from dcviz.analysis.finding import Finding, listed
+from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
 from dcviz.data.encoding import Encoder
 from dcviz.data.schema import kinds
@@ -14,28 +16,30 @@ from dcviz.data.schema import kinds
 _MOST_LINES = 12
 
 
-def _taken(table: pd.DataFrame) -> list[str]:
-    return ["The table has a 'cluster' already, so the new column has a number added."] * (
-        "cluster" in table.columns.str.casefold()
-    )
+def _table_notes(table: pd.DataFrame, *others: str) -> list[str]:
+    """Return the notes from reading a table, `others`, and one if the labels' name is taken."""
+    lines = [*table.attrs.get("notes", ()), *others]
+    if "cluster" in table.columns.str.casefold():
+        lines.append("The table has a 'cluster' already, so the new column has a number added.")
+    return lines
 
 
-def of_finding(finding: Finding) -> list[str]:
+def of_result(result: Result) -> list[str]:
     """Say what was found, what the largest groups are, and what was done to the table."""
-    fit, table = finding.fit, finding.source.original
-    groups = profiles(fit.study.paired or fit.study, fit.labels, fit.n_clusters)
+    groups = profiles(result.described, result.labels, result.n_clusters)
     sizes, words = groups["rows"].values, groups["description"].values
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LINES])
+    verdict = " ".join(headline.headline(result, result.target.name))
     lines = [
-        f"{fit.n_clusters} {fit.group_name}s of {len(fit.labels):,} rows. "
-        + " ".join(finding.verdict(finding.target))
-        + ".",
-        finding.details(),
+        f"{result.n_clusters} {result.group_name}s of {len(result.labels):,} rows. {verdict}.",
+        headline.details(result),
         *(f"{k:4} {sizes[k]:9,} rows  {words[k]}" for k in shown),
-        f"     and {len(sizes) - len(shown)} smaller ones" * (len(sizes) > len(shown)),
-        finding.warning(),
     ]
-    return [*filter(None, lines), *table.attrs.get("notes", ()), *finding.notes(), *_taken(table)]
+    if len(sizes) > len(shown):
+        lines.append(f"     and {len(sizes) - len(shown)} smaller ones")
+    if warning := notes.warning(result):
+        lines.append(warning)
+    return lines + _table_notes(result.inputs.source.original, *notes.notes(result))
 
 
 def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:
@@ -48,7 +52,7 @@ def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:
     if lost:
         lines.append(f"Labelled −1, for want of a location: {lost:,}.")
     if "geometry" in model.result_.attrs:
-        return [*lines, *table.attrs.get("notes", ()), *_taken(table)]
+        return lines + _table_notes(table)
     encoder = Encoder.from_dataset(model.result_)
     levels: dict[str, list[str]] = {name: [] for name in encoder.sources if name in table}
     for name, role, level in zip(encoder.sources, encoder.roles, encoder.levels, strict=True):
@@ -61,4 +65,4 @@ def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:
         n for n, own in levels.items() if own and kinds.codes_among(table[n], own).min() < 0
     ]:
         lines.append(f"Missing, rare or unseen categories set no flag in {listed(new)}.")
-    return [*lines, *table.attrs.get("notes", ()), *_taken(table)]
+    return lines + _table_notes(table)

@@ -1,4 +1,4 @@
-"""A finding as DataFrames: the labelled rows, the profiles and the contingency table."""
+"""A result as DataFrames: the labelled rows, the profiles and the contingency table."""
 
 from itertools import count
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dcviz.analysis.describe.profiles import profiles as profile_groups
-from dcviz.analysis.fit import Fit
+from dcviz.analysis.result import Result
 from dcviz.data.geography import PLANAR
 from dcviz.data.source import Source
 from dcviz.data.table import with_index
@@ -24,41 +24,37 @@ def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     return table.assign(**columns)
 
 
-def rows(source: Source, fit: Fit) -> pd.DataFrame:
+def rows(source: Source, result: Result) -> pd.DataFrame:
     """Return the user's rows with ``cluster``, and a map's ``region`` or the paired ``type``."""
-    labels = {"cluster": fit.cells}
-    if fit.regions is not None:
-        labels["region"] = fit.labels
-    if fit.study.paired is not None:
-        labels["type"] = fit.study.classes
+    labels = {"cluster": result.cells}
+    if result.is_map:
+        labels["region"] = result.labels
+    if result.is_associative:
+        labels["type"] = result.study.classes
     columns = {name: source.by_row(values, name, -1) for name, values in labels.items()}
     table = with_labels(source.original, columns)
-    table.attrs[PLANAR] = fit.atlas is not None and fit.atlas.scaler.projection == PLANAR
+    table.attrs[PLANAR] = result.is_planar
     return table
 
 
-def profiles(fit: Fit) -> pd.DataFrame:
+def profiles(result: Result) -> pd.DataFrame:
     """Return each group's size, description and plain means, and last those of all rows."""
-    study = fit.study.paired or fit.study
-    encoder, words = (
-        study.training.encoder,
-        profile_groups(study, fit.labels, fit.n_clusters, name_length=999),
-    )
-    every = 0 * fit.labels
-    means = np.vstack(
-        [study.means(study.raw, fit.labels, fit.n_clusters), study.means(study.raw, every, 1)]
-    )
-    means = means[:, pd.Index(encoder.features).get_indexer(words["feature"].values)]
+    study = result.described
+    labels, count = result.labels, result.n_clusters
+    words = profile_groups(study, labels, count, name_length=999)
+    overall = study.means(study.raw, np.zeros_like(labels), 1)
+    means = np.vstack([study.means(study.raw, labels, count), overall])
+    means = means[:, pd.Index(result.described_features).get_indexer(words["feature"].values)]
     columns = [
-        [*map(str, range(fit.n_clusters)), "all"],
-        [*words["rows"].values, len(fit.labels)],
+        [*map(str, range(result.n_clusters)), "all"],
+        [*words["rows"].values, len(result.labels)],
         [*words["description"].values, ""],
         *(
             _as_dates(values) if role == "date" else values
             for values, role in zip(means.T, words["role"].values, strict=True)
         ),
     ]
-    names = distinct_names([fit.group_name, "rows", "description", *words["feature"].values], [])
+    names = distinct_names([result.group_name, "rows", "description", *words["feature"].values], [])
     return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
@@ -67,10 +63,8 @@ def _as_dates(days: np.ndarray) -> np.ndarray:
     return np.round(days * 86_400).astype("datetime64[s]")
 
 
-def contingency(fit: Fit) -> pd.DataFrame:
+def contingency(result: Result) -> pd.DataFrame:
     """Return the weighted count of each class in each group."""
-    target = fit.study.training.target
-    assert target is not None
-    counts = fit.study.table(fit.labels, fit.n_clusters)
-    names = distinct_names([fit.group_name, *target.classes], [])
-    return pd.DataFrame(dict(zip(names, [np.arange(fit.n_clusters), *counts.T], strict=True)))
+    counts = result.table()
+    names = distinct_names([result.group_name, *result.target.classes], [])
+    return pd.DataFrame(dict(zip(names, [np.arange(result.n_clusters), *counts.T], strict=True)))

@@ -1,14 +1,20 @@
 """The table of clusters by classes, as a heat map."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from bokeh.models import CustomJS, CustomJSHover, HoverTool, LinearColorMapper, NumeralTickFormatter
+from bokeh.plotting import figure
 
+from dcviz.analysis.describe.crosstab import arrange
 from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats
 from dcviz.plots import style
+from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, Section, View, one_of
 
 Measure = Literal["count", "share", "residual"]
 
@@ -27,7 +33,7 @@ axis.setv({major_label_orientation: upright ? 0 : width > 28 ? 0.6 : Math.PI / 2
 class ContingencyPlot:
     """A heat map with a numbered disc beside each row. See `crosstab.arrange` for what it takes."""
 
-    def __init__(self, height: int = 380, group_name: str = "cluster") -> None:
+    def __init__(self, height: int, group_name: str = "cluster") -> None:
         plot = self.figure = style.blank_figure(height, "contingency", min_border_left=2)
         plot.yaxis.visible = False
         plot.xaxis[0].update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
@@ -148,3 +154,98 @@ class ContingencyPlot:
             int(self._clusters[row]) if 0 <= row < len(self._clusters) else None,
             column if 0 <= column < self._n_columns else None,
         )
+
+
+class ContingencyView(View):
+    """The table of all rows. A click selects a cell, a cluster or a class."""
+
+    title = "Contingency table"
+    main = True
+
+    def __init__(self, result: Result, height: int) -> None:
+        self._plot = ContingencyPlot(height, result.group_name)
+        measures = {f"% of {result.group_name}": "share", "counts": "count"}
+        measures["residuals"] = "residual"
+        usual = "residual" if result.is_associative else "share"
+        self._measure = Menu("measure", measures, usual, width=110)
+        self.panes = [
+            Pane(self._plot.figure, title="", menus=[self._measure], on_click=self._clicked)
+        ]
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Draw the table, outlining the cells that hold much of the selection."""
+        target, verdict, pane = result.target, result.verdict, self.panes[0]
+        table = arrange(result.table(), target.classes, ordered=target.kind != "category")
+        self._column_of, marked = table.attrs["column_of"], None
+        if selection is not None:
+            rows, shape = selection.mask(result), (result.n_clusters, table.sizes["category"])
+            columns = np.append(self._column_of, -1)[result.study.classes[rows]]
+            chosen = contingency(result.labels[rows], columns, shape)
+            marked = chosen[table["cluster"].values] > 0.1 * chosen.max()
+        self._plot.update(style.coloured(table, result.colours), self._measure.value, marked)
+        pane.title = f"{result.group_name.title()}s × {shorten(target.name, 40)}"
+        flattered = verdict and verdict.trained > 1.3 * verdict.score + 0.05 * verdict.ceiling
+        pane.note = "training rows flatter it" if flattered else ""
+
+    def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
+        cluster, column = self._plot.cell_at(x, y)
+        if column is None:
+            return None if cluster is None else Selection(cluster)
+        return Selection(cluster, tuple(np.flatnonzero(self._column_of == column).tolist()))
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the table, with its measure named in place of the menu."""
+        (pane,) = cls.still(result, _still_height(result)).panes
+        measure = f"as shares of each {result.group_name}"
+        if result.is_associative:
+            measure = "residuals from independence"
+        pane.title = f"{pane.title}, {measure}"
+        return [Section(cls.title, [pane])]
+
+
+def _still_height(result: Result) -> int:
+    """Give each row room for its number, up to a page."""
+    return max(STILL_HEIGHT, min(15 * result.n_clusters + 60, 1200))
+
+
+def plot_contingency(
+    model: Any, X: Any = None, y: Any = None, *, measure: Measure = "share"
+) -> figure:
+    """Draw the table of clusters by classes, ordered so that its blocks show.
+
+    Parameters
+    ----------
+    model : estimator
+        A clustering that was fitted with a target.
+    X, y : optional
+        The rows to count, as for ``score``. By default, those of training.
+    measure : {"share", "count", "residual"}
+        Shares of each cluster, counts, or Pearson residuals from independence.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> model = dcviz.DiscriminativeClustering(4).fit(X, y)
+    >>> dcviz.plot_contingency(model, measure="count")
+    figure(...)
+    """
+    one_of("measure", measure, list(_FORMATS))
+    state = model.result_
+    if "contingency" not in state or (X is None) != (y is None):
+        raise ValueError(
+            "A contingency table needs a model fitted with y, and both X and y or neither."
+        )
+    if X is not None:
+        result = Result.of_model(model, X, y)
+        return ContingencyView.still(result, _still_height(result), measure=measure).figure
+    counts, plot = state["contingency"], ContingencyPlot(STILL_HEIGHT)
+    ordered = state.attrs.get("target_kind", "category") != "category"
+    plot.update(arrange(counts.values, counts[counts.dims[1]].values, ordered), measure)
+    return plot.figure

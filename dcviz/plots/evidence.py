@@ -1,13 +1,19 @@
-"""Figures of the evidence: a comparison, a choice of K, a permutation test and stability."""
+"""The Evidence view: a comparison, a choice of K, a permutation test and stability."""
+
+from collections.abc import Callable
 
 import numpy as np
 import xarray as xr
 from bokeh.models import ColumnDataSource, HoverTool
 from bokeh.plotting import figure
 
-from dcviz.analysis.evaluation.resampling import DISSOLVED, STABLE
+from dcviz.analysis.evaluation.analyses import ANALYSES
+from dcviz.analysis.evaluation.stability import DISSOLVED, STABLE
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats
 from dcviz.plots import style
+from dcviz.plots.base import Menu, Pane, Section, View
 
 _BITS = "bits per unseen row"
 
@@ -20,9 +26,28 @@ def _frame(plot: figure, x: Floats | list[float], y: Floats | list[float]) -> No
 
 
 def plot_comparison(comparison: xr.Dataset, *, measure: str = "score", height: int = 300) -> figure:
-    """Draw what `compare` returned: each method's mean, best first, over the dots of its folds.
+    """Draw each method's mean, best first, over the dots of its folds.
 
-    `measure` is "score" or "mutual_information". Blue marks the methods tied for the best score.
+    Parameters
+    ----------
+    comparison : Dataset
+        What `compare` returned. Blue marks the methods that are tied for the best score.
+    measure : {"score", "mutual_information"}
+        What to rank the methods by.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> dcviz.plot_comparison(dcviz.compare(X, y, 4, methods=["DC", "K-means"], n_folds=2))
+    figure(...)
     """
     ranked = comparison.sortby(comparison[measure].mean("fold"))
     values, names = ranked[measure].values, ranked["method"].values.tolist()
@@ -66,7 +91,27 @@ def plot_comparison(comparison: xr.Dataset, *, measure: str = "score", height: i
 
 
 def plot_n_clusters(selection: xr.Dataset, *, height: int = 300) -> figure:
-    """Draw what `select_n_clusters` returned: the score by count, with one error on each side."""
+    """Draw the score by the number of clusters, with one standard error on each side.
+
+    Parameters
+    ----------
+    selection : Dataset
+        What `select_n_clusters` returned. Its ``best`` count is ringed.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> dcviz.plot_n_clusters(dcviz.select_n_clusters(X, y, [2, 3, 4], n_folds=2))
+    figure(...)
+    """
     counts, best = selection["n_clusters"].values, int(selection["best"])
     mean, error = selection["score"].mean("fold").values, selection["error"].values
     plot = style.blank_figure(height, "n_clusters", x_axis_label="clusters (K)", y_axis_label=_BITS)
@@ -89,7 +134,28 @@ def plot_n_clusters(selection: xr.Dataset, *, height: int = 300) -> figure:
 
 
 def plot_permutation_test(test: xr.Dataset, *, height: int = 300) -> figure:
-    """Draw what `permutation_test` returned: the score against those of shuffled labels."""
+    """Draw the score against a histogram of those of shuffled labels.
+
+    Parameters
+    ----------
+    test : Dataset
+        What `permutation_test` returned.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> test = dcviz.permutation_test(dcviz.DiscriminativeClustering(4), X, y)
+    >>> dcviz.plot_permutation_test(test)
+    figure(...)
+    """
     null, score = test["null_score"].values, float(test["score"])
     counts, edges = np.histogram(null[~np.isnan(null)], 30)
     edges = edges if np.ptp(null) > 1e-9 else null[0] + 1e-3 * (edges - null[0])
@@ -115,7 +181,28 @@ def plot_permutation_test(test: xr.Dataset, *, height: int = 300) -> figure:
 
 
 def plot_stability(stability: xr.Dataset, *, height: int = 300) -> figure:
-    """Draw what `stability` returned: each cluster's mean overlap, with a dot per resample."""
+    """Draw each cluster's mean overlap with its resampled self, and a dot per resample.
+
+    Parameters
+    ----------
+    stability : Dataset
+        What `stability` returned.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> stable = dcviz.stability(dcviz.DiscriminativeClustering(4), X, y, n_resamples=2)
+    >>> dcviz.plot_stability(stable)
+    figure(...)
+    """
     clusters, values = stability["cluster"].values, stability["jaccard"].values
     plot = style.blank_figure(height, "stability", y_axis_label="overlap (Jaccard)")
     columns = {
@@ -141,3 +228,42 @@ def plot_stability(stability: xr.Dataset, *, height: int = 300) -> figure:
         plot.yaxis[0], {0: "0", DISSOLVED: "dissolves 0.5", STABLE: "stable 0.75", 1: "1"}
     )
     return plot
+
+
+_PLOTS: dict[str, Callable[..., figure]] = {
+    "permutation_test": plot_permutation_test,
+    "stability": plot_stability,
+    "n_clusters": plot_n_clusters,
+    "comparison": plot_comparison,
+}
+
+
+class EvidenceView(View):
+    """The figure of one of the `ANALYSES`, if the result has its answer. Its page runs them."""
+
+    title = "Evidence"
+    follows_training = True
+
+    def __init__(self, result: Result, height: int) -> None:
+        questions = {own.question: name for name, own in ANALYSES.items() if own.applies(result)}
+        self.analysis = Menu("analysis", questions, "permutation_test")
+        self.panes = [Pane(menus=[self.analysis])]
+        self._height = height
+        self._drawn: xr.Dataset | None = None
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Replace the figure if the answer is another: each analysis has its own kind."""
+        name, pane = self.analysis.value, self.panes[0]
+        answer = result.evidence.get(name)
+        if answer is not self._drawn:
+            self._drawn = answer
+            pane.figure = None if answer is None else _PLOTS[name](answer, height=self._height)
+        pane.title = ANALYSES[name].question
+        pane.note = ANALYSES[name].about if answer is None else answer.attrs["summary"]
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return every analysis that has been run."""
+        names = [name for name in ANALYSES if name in result.evidence]
+        panes = [cls.still(result, style.CURVE_HEIGHT, analysis=name).panes[0] for name in names]
+        return [Section(cls.title, panes)] if panes else []

@@ -1,4 +1,4 @@
-"""Regions on a map at true aspect, over the rows that they were found in."""
+"""The Regions view: a geographic map at true aspect, over the rows."""
 
 from typing import Any
 
@@ -15,12 +15,21 @@ from bokeh.models import (
     ScaleBar,
 )
 from bokeh.palettes import Viridis256
+from bokeh.plotting import figure
 
 from dcviz.analysis.describe.atlas import Atlas, Outlines
+from dcviz.analysis.describe.layout import inside
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.plots import style
+from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, Section, View, one_of
+from dcviz.plots.profiles import cluster_profiles
 
+# The colour menu's values, where these are not the number of a paired feature.
+_BY_REGION, _BY_CLASS = -2, -1
+_STILL_HEIGHT = STILL_HEIGHT + 100
 _EARTH = 6_378_137.0
 _RESCALE = "ruler.setv({start: 0, end: (shown.end - shown.start) * ruler.tags[0]}, {sync: false})"
 
@@ -28,7 +37,7 @@ _RESCALE = "ruler.setv({start: 0, end: (shown.end - shown.start) * ruler.tags[0]
 class GeoPlot:
     """The map of an `Atlas`. With a basemap it is drawn in the tiles' Mercator projection."""
 
-    def __init__(self, planar: bool, height: int = 380) -> None:
+    def __init__(self, planar: bool, height: int) -> None:
         ranges = {f"{side}_range": DataRange1d(range_padding=0.02) for side in "xy"}
         plot = self.figure = style.blank_figure(
             height,
@@ -107,6 +116,11 @@ class GeoPlot:
             return flat
         lon, lat = np.radians(geography.unproject(flat, atlas.scaler.projection)).T
         return _EARTH * np.column_stack([lon, np.arcsinh(np.tan(lat.clip(-1.48, 1.48)))])
+
+    def places(self) -> Floats:
+        """Return where each of the atlas's rows lies, drawn or not."""
+        assert self._drawn is not None
+        return self.shown(self._drawn[0].places)
 
     def show_rows(self, atlas: Atlas, rows: Ints, basemap: bool) -> None:
         """Place the polygons, or the dots of `rows`. That is sent only when it changes."""
@@ -210,3 +224,117 @@ class GeoPlot:
         self._badges.data = style.compact(x=x, y=y, colour=colours[list(kept)]) | {
             "number": numbers
         }
+
+
+def _paired_features(result: Result) -> list[str]:
+    return result.described_features if result.is_associative else []
+
+
+class RegionsView(View):
+    """A click selects a region, and a lasso or box the rows in it."""
+
+    title = "Regions"
+    main = True
+
+    @staticmethod
+    def applies(result: Result) -> bool:
+        """To models of a location."""
+        return result.is_geographic
+
+    def __init__(self, result: Result, height: int) -> None:
+        self._plot = GeoPlot(result.is_planar, height)
+        self._basemap = Menu("basemap", None, False, visible=not result.is_planar)
+        self._colour = Menu("colour", {}, _BY_REGION)
+        unplaced = 0 if result.given is None else result.given.source.n_unplaced
+        self.panes = [
+            Pane(
+                self._plot.figure,
+                title=self.title,
+                note=f"{unplaced:,} rows have no location" if unplaced else "",
+                menus=[self._basemap, self._colour],
+                on_click=self._clicked,
+                on_lasso=self._lassoed,
+            )
+        ]
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Draw the regions, dimming the rows outside the selection."""
+        assert result.atlas is not None and result.outlines is not None
+        main = "by main type" if result.is_associative else "by main class"
+        choices = {"by region": _BY_REGION, main: _BY_CLASS}
+        # The space keeps a column called "region" apart from the first choice.
+        choices |= {f"by {name} ": index for index, name in enumerate(_paired_features(result))}
+        self._colour.offer(choices, default=_BY_REGION)
+        by, marks, colours = self._colour.value, np.arange(result.n_clusters), result.colours
+        if by == _BY_CLASS:
+            marks = result.table().argmax(axis=1)
+            colours = style.type_index(marks)
+        self._plot.show_rows(result.atlas, result.study.shown, self._basemap.value)
+        self._plot.update(
+            result.outlines,
+            result.labels,
+            colours,
+            marks,
+            descriptions=cluster_profiles(result)["description"].values.tolist(),
+            values=result.described.raw[:, by] if by >= 0 else None,
+            selected=None if selection is None else selection.mask(result),
+        )
+
+    def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
+        places = self._plot.places()
+        gaps = np.linalg.norm(places - [x, y], axis=1)
+        is_near = gaps.min() < 0.04 * np.ptp(places, axis=0).max()
+        return Selection(int(result.labels[gaps.argmin()])) if is_near else None
+
+    def _lassoed(self, result: Result, corners: Floats) -> Selection | None:
+        return Selection.of_rows(result, inside(self._plot.places(), corners))
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the map, a little taller than other figures."""
+        return [Section(cls.title, cls.still(result, _STILL_HEIGHT).panes)]
+
+
+def plot_regions(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    colour: str = "region",
+    boundary: Any = None,
+    basemap: bool = False,
+) -> figure:
+    """Draw a geographic model's regions over its rows.
+
+    Parameters
+    ----------
+    model : estimator
+        A clustering that was fitted with ``geographic=True``.
+    X, y
+        The locations and the target or paired columns, as for ``fit``.
+    colour : str
+        "region", or with `y` also "class" (each region's main one) or a paired feature.
+    boundary : GeoDataFrame, GeoSeries or shapely polygon, optional
+        Cut the regions to this, and not to the data's footprint.
+    basemap : bool
+        Whether to draw on OpenStreetMap, whose tiles the browser then fetches.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> houses = dcviz.datasets.load("california")[::20]
+    >>> X, Y = houses[["lon", "lat"]], houses[["median_income"]]
+    >>> model = dcviz.AssociativeClustering((6, 3), geographic=True).fit(X, Y)
+    >>> dcviz.plot_regions(model, X, Y, colour="median_income")
+    figure(...)
+    """
+    result = Result.of_model(model, X, y, boundary=boundary)
+    if not result.is_geographic:
+        raise ValueError("Regions need a model that was fitted with geographic=True.")
+    choices = ["region"] if y is None else ["region", "class", *_paired_features(result)]
+    by = _BY_REGION + choices.index(one_of("colour", colour, choices))
+    return RegionsView.still(result, _STILL_HEIGHT, colour=by, basemap=basemap).figure

@@ -1,22 +1,33 @@
-"""A value on each cell of a self-organizing map, with regions outlined."""
+"""The Map view: a value on each cell of a self-organizing map, with regions outlined."""
+
+from typing import Any
 
 import colorcet
 import numpy as np
 import xarray as xr
-from bokeh.models import (
-    CustomJSHover,
-    DataRange1d,
-    HoverTool,
-    LinearColorMapper,
-)
+from bokeh.models import CustomJSHover, DataRange1d, HoverTool, LinearColorMapper
+from bokeh.plotting import figure
 
 from dcviz.analysis.describe import maps
+from dcviz.analysis.describe.layout import inside
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.fit import colour_index
+from dcviz.analysis.result import Result, colour_index
+from dcviz.analysis.selection import Selection
 from dcviz.core.metric.lattice import Lattice
-from dcviz.core.types import Ints, Mask
+from dcviz.core.stats.scores import class_probabilities
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.plots import style
+from dcviz.plots.base import Menu, Pane, Section, View, named, one_of
 
+# What can be drawn, and how to read it.
+_LAYERS = {
+    "U-matrix": "dark = far apart",
+    "U-matrix, Euclidean": "dark = far apart",
+    "U-matrix, Fisher": "dark = the target changes",
+    "hits": "rows in each unit",
+    "majority class": "",
+    "class probability": "",
+}
 # Pale, so that names can be written on them and they are not taken for clusters.
 _CLASS_COLOURS = [f"{colour}70" for colour in colorcet.glasbey_light[:64]]
 
@@ -24,7 +35,7 @@ _CLASS_COLOURS = [f"{colour}70" for colour in colorcet.glasbey_light[:64]]
 class LatticePlot:
     """The map. Takes `maps.u_matrix` or `maps.unit_values`."""
 
-    def __init__(self, height: int = 380) -> None:
+    def __init__(self, height: int) -> None:
         ranges = {f"{side}_range": DataRange1d(range_padding=0.01) for side in "xy"}
         plot = self.figure = style.blank_figure(
             height, "map", match_aspect=True, toolbar_location="left", min_border=2, **ranges
@@ -89,7 +100,7 @@ class LatticePlot:
         counts, names = table.values, [*map(str, table["category"].values), "no labelled row"]
         hits = counts.sum(axis=1)
         majority = np.where(hits > 0, counts.argmax(axis=1), len(names) - 1)
-        named = np.empty(0, int)
+        labelled = np.empty(0, int)
         if cells is None:
             colours = np.where(hits > 0, majority % len(_CLASS_COLOURS), np.nan)
             cells = maps.unit_values(lattice, colours)
@@ -97,7 +108,7 @@ class LatticePlot:
             middles, sizes = maps.patches(lattice, majority)
             lengths = np.array([min(len(names[c]), 12) for c in majority[middles]])
             roomy = (sizes >= lengths * len(lattice) / 300) & (hits[middles] > 0)
-            named = middles[roomy]
+            labelled = middles[roomy]
         else:
             top = style.round_up(np.nanmax(cells["value"].values))
             self._mapper.update(palette=style.SEQUENTIAL, low=0, high=top)
@@ -125,8 +136,8 @@ class LatticePlot:
         self._classes.args = {"names": names}
         sides = maps.borders(lattice, regions).T
         self._borders.data = style.compact(**dict(zip(self._borders.data, sides, strict=True)))
-        texts = [shorten(names[c], 12) for c in majority[named]]
-        self._names.data = {"x": x[named].tolist(), "y": y[named].tolist(), "text": texts}
+        texts = [shorten(names[c], 12) for c in majority[labelled]]
+        self._names.data = {"x": x[labelled].tolist(), "y": y[labelled].tolist(), "text": texts}
         marked = maps.patches(lattice, regions)[0][: len(lattice) * self._bar.visible]
         self._badges.data = {
             "x": x[marked].tolist(),
@@ -134,3 +145,145 @@ class LatticePlot:
             "colour": colour_index(regions[marked]),
             "number": [str(region) for region in regions[marked]],
         }
+
+
+class MapView(View):
+    """A click selects a unit's rows, and a lasso or box those of many."""
+
+    title = "Map"
+    main = True
+
+    @staticmethod
+    def applies(result: Result) -> bool:
+        """To self-organizing maps."""
+        return result.is_map
+
+    def __init__(self, result: Result, height: int) -> None:
+        self._plot = LatticePlot(height)
+        self._layer = Menu("map", named(list(_LAYERS)), "U-matrix", width=156)
+        self._class = Menu("category", {}, None, width=100, visible=False)
+        self.panes = [
+            Pane(
+                self._plot.figure,
+                title="",
+                menus=[self._class, self._layer],
+                on_click=_clicked,
+                on_lasso=_lassoed,
+            )
+        ]
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Draw the map, veiling the units that hold little of the selection."""
+        assert result.regions is not None and result.lens is not None
+        lattice, layer, names = result.lattice, self._layer.value, result.class_names
+        self._class.offer(named(names), default=names[-1] if names else None)
+        self._class.visible = layer == "class probability"
+        hits = np.bincount(result.cells, minlength=len(lattice)).astype(float)
+        counts = result.study.table(result.cells, len(lattice))
+        if not counts.any():
+            counts, names = hits[:, None], ["rows"]
+        table = xr.DataArray(counts, {"category": names}, ("unit", "category"))
+
+        selected = None
+        if selection is not None and selection.is_cluster:
+            selected = result.regions == selection.cluster
+        elif selection is not None:
+            chosen = np.bincount(result.cells, selection.mask(result), len(lattice))
+            share = chosen / np.maximum(hits, 1)
+            selected = share > 0.2 * share.max()
+        self._plot.update(lattice, self._cells(result, hits), table, result.regions, selected)
+
+        pane = self.panes[0]
+        pane.title, pane.note = f"{lattice.rows} × {lattice.columns} map", _LAYERS[layer]
+        if not result.lens.informative:
+            pane.note = "Euclidean: the target is not predictable"
+
+    def _cells(self, result: Result, hits: Floats) -> xr.Dataset | None:
+        """Return the chosen layer's values; the majority class has none."""
+        match self._layer.value:
+            case "majority class":
+                return None
+            case "hits":
+                return maps.unit_values(result.lattice, hits)
+            case "class probability" if result.training_table is not None:
+                column = result.class_names.index(self._class.value)
+                shares = class_probabilities(result.training_table)[:, column]
+                return maps.unit_values(result.lattice, shares)
+            case "U-matrix, Euclidean":
+                return maps.u_matrix(result.model, maps.euclidean_space(result.model))
+            case "U-matrix, Fisher" if result.lens is not None:
+                return maps.u_matrix(result.model, result.lens.space)
+        return maps.u_matrix(result.model)
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the U-matrix, named in place of the menu."""
+        pane = Pane(cls.still(result).figure, title="U-matrix: dark is far apart")
+        return [Section(cls.title, [pane])]
+
+
+def _clicked(result: Result, x: float, y: float) -> Selection | None:
+    gaps = np.linalg.norm(result.lattice.positions - [x, y], axis=1)
+    units = (gaps == gaps.min()) & (gaps < maps.UNIT_REACH)
+    return Selection.of_rows(result, units[result.cells])
+
+
+def _lassoed(result: Result, corners: Floats) -> Selection | None:
+    return Selection.of_rows(result, inside(result.lattice.positions, corners)[result.cells])
+
+
+def map_result(model: Any, X: Any, y: Any = None, n_regions: int = maps.N_REGIONS) -> Result:
+    """Apply a self-organizing map to rows, or refuse another kind of model."""
+    result = Result.of_model(model, X, y, n_regions=n_regions)
+    if not result.is_map:
+        raise ValueError("This plot needs a model with a lattice, such as LearningMetricSOM.")
+    return result
+
+
+def plot_map(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    layer: str = "U-matrix",
+    category: Any = None,
+    n_regions: int = maps.N_REGIONS,
+) -> figure:
+    """Draw a self-organizing map, with its units joined into regions.
+
+    Parameters
+    ----------
+    model : LearningMetricSOM or TopographicDC
+        A fitted map.
+    X, y
+        The rows to count on it, as for ``fit``. Only the layers of classes need `y`.
+    layer : str
+        "U-matrix" in the map's own metric, "U-matrix, Euclidean", "U-matrix, Fisher", "hits",
+        "majority class" or "class probability".
+    category : optional
+        The class whose probability is drawn; by default the last.
+    n_regions : int
+        How many connected groups of units to outline.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> model = dcviz.LearningMetricSOM((4, 4)).fit(X, y)
+    >>> dcviz.plot_map(model, X, y, layer="majority class")
+    figure(...)
+    """
+    one_of("layer", layer, list(_LAYERS))
+    result = map_result(model, X, y, n_regions)
+    if "class" in layer and (y is None or result.training_table is None):
+        raise ValueError(f"The layer {layer!r} needs y.")
+    if "Fisher" in layer and model.space.metric.density is None:
+        raise ValueError("A map fitted with fisher_mix=0 has no Fisher metric.")
+    if category is not None:
+        category = one_of("category", category, result.class_names)
+    return MapView.still(result, map=layer, category=category).figure

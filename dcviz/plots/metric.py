@@ -10,7 +10,8 @@ from dcviz.analysis.describe import layout
 from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.study import Study
 from dcviz.plots import style
-from dcviz.plots.partition import label_axes
+from dcviz.plots.base import one_of
+from dcviz.plots.scatter import label_axes
 
 _PIXELS, _ELLIPSES = 160, 13
 
@@ -22,15 +23,36 @@ def plot_metric(
 
     Every ellipse holds the points within one and the same mixed distance of its centre. It is
     short along the directions in which the target changes.
+
+    Parameters
+    ----------
+    model : LearningMetric, LearningMetricSOM or FisherKMeans
+        A model that was fitted to two numeric features.
+    X, y
+        The rows to draw, as for ``fit``. With `y`, those of the `category` are dark.
+    category : optional
+        The class whose probability is drawn; by default the last.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table[["feature_0", "feature_1"]], table["vowel"]
+    >>> dcviz.plot_metric(dcviz.LearningMetric().fit(X, y), X, y, category="hAd")
+    figure(...)
     """
     study = Study.of_model(model, X, y, None)[0]
     metric = model.space.metric if hasattr(model, "space") else None
     if metric is None or metric.density is None or study.training.encoder.roles != ["number"] * 2:
         raise ValueError("plot_metric needs a learning metric of exactly two numeric features.")
     names = [str(name) for name in model.result_["category"].values]
-    if category is not None and str(category) not in names:
-        raise ValueError(f"category must be one of {', '.join(map(repr, names[:12]))}.")
-    chosen = len(names) - 1 if category is None else names.index(str(category))
+    chosen = names.index(names[-1] if category is None else one_of("category", category, names))
     low, high = study.points.min(axis=0), study.points.max(axis=0)
     axes, maps = zip(*(layout.feature_axis(study, index) for index in (0, 1)), strict=True)
 

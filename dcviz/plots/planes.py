@@ -1,28 +1,38 @@
-"""Small multiples of a map: each feature's values above its relevance."""
+"""The Features view of a map: each feature's values above its relevance."""
+
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from bokeh.models import DataRange1d, HoverTool, LinearColorMapper, NumeralTickFormatter
 from bokeh.palettes import Cividis256
+from bokeh.plotting import figure
 from scipy.spatial import KDTree
 
+from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.profiles import in_units, shorten
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
 from dcviz.plots import style
+from dcviz.plots.base import HEADER_HEIGHT, Menu, Pane, Section, View, one_of
+from dcviz.plots.lattice import map_result
 
-PER_PAGE = 6
+_PER_PAGE = 6
 _PIXELS, _PITCH = 72, 2.1
+_STILL_HEIGHT = 260
 
 
 class PlanesPlot:
     """Takes up to six features of `maps.planes`. Planes are rasters, which paint quickly."""
 
-    def __init__(self, height: int = 210) -> None:
+    def __init__(self, height: int) -> None:
         ranges = {f"{side}_range": DataRange1d(range_padding=0.01) for side in "xy"}
         plot = self.figure = style.blank_figure(
             height, "planes", match_aspect=True, min_border=0, **ranges
         )
         plot.axis.visible = False
-        plot.scatter([-0.55, PER_PAGE * _PITCH - 0.55], [0, 2.95], alpha=0)  # holds the frame still
+        # Two invisible corners hold the frame still.
+        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 2.95], alpha=0)
         self._relevance = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color="white")
         values = LinearColorMapper(Cividis256, low=0, high=1, nan_color="white")
         self._rows = [style.source("image", "x", "name", "shown") for _ in range(2)]
@@ -45,7 +55,8 @@ class PlanesPlot:
 
         def rasters(values: np.ndarray) -> list[np.ndarray]:
             return [
-                np.where(gaps < 0.72, plane[unit], np.nan).astype(np.float32) for plane in values.T
+                np.where(gaps < maps.UNIT_REACH, plane[unit], np.nan).astype(np.float32)
+                for plane in values.T
             ]
 
         scaled, component, relevance = (
@@ -69,3 +80,81 @@ class PlanesPlot:
             "y": np.repeat([2.78, 1.47, 0.14], len(names)),
             "text": [*(shorten(name, 16) for name in names), *spans, *shares],
         }
+
+
+def _planes(result: Result) -> xr.Dataset:
+    assert result.lens is not None
+    return maps.planes(result.model, result.lens, result.cells[result.study.shown])
+
+
+def _still(planes: xr.Dataset) -> figure:
+    plot = PlanesPlot(_STILL_HEIGHT)
+    plot.update(planes.isel(feature=slice(_PER_PAGE)))
+    return plot.figure
+
+
+class PlanesView(View):
+    """Component and relevance planes, a page of features at a time."""
+
+    title = "Features"
+
+    @staticmethod
+    def applies(result: Result) -> bool:
+        """To self-organizing maps."""
+        return result.is_map
+
+    def __init__(self, result: Result, height: int) -> None:
+        self._plot, self._page = PlanesPlot(height - HEADER_HEIGHT), Menu("page", {}, 0)
+        note = "Above, values in your units (dark = low). Below, share in the target's change."
+        self.panes = [Pane(self._plot.figure, title="", note=note, menus=[self._page])]
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Draw the chosen page."""
+        planes = _planes(result)
+        count = planes.sizes["feature"]
+        pages = {
+            f"features {first + 1}–{min(first + _PER_PAGE, count)} of {count}": first
+            for first in range(0, count, _PER_PAGE)
+        }
+        self._page.offer(pages, default=0)
+        first = self._page.value
+        self._plot.update(planes.isel(feature=slice(first, first + _PER_PAGE)))
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the first page."""
+        pane = Pane(_still(_planes(result)), title="Values, above relevance")
+        return [Section("The most relevant features", [pane])]
+
+
+def plot_planes(model: Any, X: Any, *, features: list[str] | None = None) -> figure:
+    """Draw each feature's values over a map, above its relevance to the target.
+
+    Parameters
+    ----------
+    model : LearningMetricSOM or TopographicDC
+        A fitted map.
+    X
+        The rows at which relevance is measured, as for ``predict``.
+    features : list of str, optional
+        Up to six features; by default the most relevant.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> model = dcviz.LearningMetricSOM((4, 4)).fit(X, y)
+    >>> dcviz.plot_planes(model, X, features=["feature_0", "feature_1"])
+    figure(...)
+    """
+    result = map_result(model, X)
+    planes = _planes(result)
+    if features is not None:
+        names = [one_of("A feature", name, result.encoder.features) for name in features]
+        planes = planes.sel(feature=names)
+    return _still(planes)

@@ -1,12 +1,21 @@
-"""Clusters in words, and one group's features against the whole table's."""
+"""The Profiles view: clusters in words, and one group's features against all rows'."""
+
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from bokeh.models import CustomJS, CustomJSTickFormatter, CustomJSTransform, HoverTool
+from bokeh.plotting import figure
 
-from dcviz.analysis.describe.profiles import in_units
-from dcviz.plots import style
+from dcviz.analysis.describe.profiles import in_units, profiles
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.plots import markup, style
+from dcviz.plots.base import HEADER_HEIGHT, Pane, Section, View, one_of
 
+REPORTED_NAME_LENGTH = 120
+# A report draws bars for no more groups than this.
+_MOST_REPORTED = 24
 _LINE = 21
 # Only the browser knows how much of a line fits.
 _FIT = f"""
@@ -66,16 +75,16 @@ class ClusterList:
             HoverTool(renderers=[bands], tooltips="@rows rows: @text", point_policy="follow_mouse")
         )
 
-    def update(self, profiles: xr.Dataset, selected: int | None = None) -> None:
+    def update(self, groups: xr.Dataset, selected: int | None = None) -> None:
         """List the clusters, with the `selected` one highlighted."""
-        clusters = profiles["cluster"].values
+        clusters = groups["cluster"].values
         self._lines.data = {
             "x": np.zeros(len(clusters)),
             "y": clusters.tolist(),
-            "colour": style.colours_of(profiles),
+            "colour": style.colours_of(groups),
             "number": [str(k) for k in clusters],
-            "rows": [f"{count:,}" for count in profiles["rows"].values],
-            "text": profiles["description"].values.tolist(),
+            "rows": [f"{count:,}" for count in groups["rows"].values],
+            "text": groups["description"].values.tolist(),
             "alpha": 0.14 * (clusters == selected),
         }
         lines = max(len(clusters), 10)
@@ -136,3 +145,106 @@ class ProfilePlot:
         reach = max(1.05 * np.abs(deviations).max(), 1)
         self.figure.x_range.update(start=-reach, end=reach)
         self._labels.args = self._labels.args | {"names": [style.plain(name) for name in names]}
+
+
+def cluster_profiles(result: Result, **options: int) -> xr.Dataset:
+    """Profile a result's groups, and give them their colours."""
+    groups = profiles(result.described, result.labels, result.n_clusters, True, **options)
+    return style.coloured(groups, result.colours)
+
+
+def group_table(groups: xr.Dataset, name: str) -> str:
+    """Return what `ClusterList` draws as HTML, where long lines wrap."""
+    columns = style.colours_of(groups), groups["rows"].values, groups["description"].values
+    body = "".join(
+        f"<tr><td>{markup.dot(colour)}{number}</td><td>{size:,}</td>"
+        f"<td>{markup.text(words, 500)}</td></tr>"
+        for number, (colour, size, words) in enumerate(zip(*columns, strict=True))
+    )
+    head = f"<tr><th>{name}</th><th>rows</th><th>what sets it apart</th></tr>"
+    return f'<table class="groups">{head}{body}</table>'
+
+
+def _bars(groups: xr.Dataset, cluster: int) -> figure:
+    plot = ProfilePlot()
+    plot.update(groups.isel(cluster=cluster), style.COLOURS[style.colours_of(groups)[cluster]])
+    return plot.figure
+
+
+class ProfilesView(View):
+    """Every cluster in a line, which a click selects, and what sets the selection apart."""
+
+    title = "Profiles"
+
+    def __init__(self, result: Result, height: int) -> None:
+        self._list, self._bars = ClusterList(), ProfilePlot(height - HEADER_HEIGHT)
+        self.panes = [
+            Pane(self._list.figure, on_click=self._clicked, scrolls=True),
+            Pane(self._bars.figure, title="", note="vs all rows", width="max(36%, 320px)"),
+        ]
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """List the clusters, and profile the selection or else the largest cluster."""
+        groups = cluster_profiles(result)
+        self._list.update(groups, selection.cluster if selection else None)
+        selection = selection or Selection(int(groups["rows"].values.argmax()))
+        cluster = selection.cluster
+        if selection.is_cluster:
+            profile, name = groups.isel(cluster=cluster), f"{result.group_name.title()} {cluster}"
+        else:
+            chosen = selection.mask(result).astype(int)
+            profile = profiles(result.described, chosen, 2).isel(cluster=1)
+            name = f"{profile['rows'].item():,} selected rows"
+        colour = style.MUTED if cluster is None else style.COLOURS[result.colours[cluster]]
+        self._bars.update(profile, colour)
+        self.panes[1].title = name
+
+    def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
+        return Selection(round(y)) if 0 <= round(y) < result.n_clusters else None
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the groups as a table, and bars for each of the largest."""
+        groups, name = cluster_profiles(result, name_length=REPORTED_NAME_LENGTH), result.group_name
+        largest = np.sort(np.argsort(-groups["rows"].values, kind="stable")[:_MOST_REPORTED])
+        bars = [Pane(_bars(groups, k), title=f"{name.title()} {k}") for k in largest]
+        which = f"The {len(bars)} largest" if len(bars) < result.n_clusters else f"Each {name}"
+        has_long_names = max(map(len, groups["feature"].values)) > 20
+        return [
+            Section(f"The {name}s", [Pane(html=group_table(groups, name))]),
+            Section(f"{which} against all rows", bars, 520 if has_long_names else 340),
+        ]
+
+
+def plot_profiles(model: Any, X: Any, y: Any = None, *, cluster: int | None = None) -> figure:
+    """Draw a line of words on each cluster, or bars for what sets one cluster apart.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted clustering.
+    X, y
+        The rows to describe, as for ``fit``. With `y`, the lines name each cluster's classes.
+    cluster : int, optional
+        The cluster to draw bars for.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> model = dcviz.DiscriminativeClustering(4).fit(X, y)
+    >>> dcviz.plot_profiles(model, X, y, cluster=0)
+    figure(...)
+    """
+    result = Result.of_model(model, X, y)
+    groups = cluster_profiles(result)
+    if cluster is not None:
+        return _bars(groups, int(one_of("cluster", cluster, range(result.n_clusters))))
+    lines = ClusterList()
+    lines.update(groups)
+    return lines.figure

@@ -10,18 +10,21 @@ from bokeh.models import (
     BoxSelectTool,
     ColorBar,
     ColumnDataSource,
+    DataRange1d,
     FixedTicker,
     LassoSelectTool,
+    Legend,
     LinearColorMapper,
     Range1d,
 )
 from bokeh.palettes import Blues256
 from bokeh.plotting import figure
 
-from dcviz.analysis.fit import N_COLOURS, colour_index
+from dcviz.analysis.result import N_COLOURS, colour_index
 
 INK, MUTED, RULE, ACCENT = "#1f2933", "#5f6b7a", "#dfe3e8", "#0072b2"
 FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
+CURVE_HEIGHT = 300
 
 # The first ten, from Okabe and Ito's and Paul Tol's sets, stay apart in colour blindness.
 _SAFE = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #332288 #999933 #882255 #666666"
@@ -87,6 +90,22 @@ def blank_figure(height: int, name: str, **options: Any) -> figure:
             **text_style("axis_label_", 11, MUTED),
             axis_label_text_font_style="normal",
         )
+    return plot
+
+
+def curve_figure(height: int, name: str, x_title: str, y_title: str) -> figure:
+    """Return a figure that frames its curves, with level rules and a legend to the right."""
+    plot = blank_figure(
+        height,
+        name,
+        x_range=DataRange1d(range_padding=0.2),
+        y_range=DataRange1d(range_padding=0.35),
+        x_axis_label=x_title,
+        y_axis_label=y_title,
+    )
+    plot.ygrid[0].update(visible=True, grid_line_color=RULE)
+    legend = Legend(border_line_color=None, **text_style("label_", 11))
+    plot.add_layout(legend, "right")
     return plot
 
 

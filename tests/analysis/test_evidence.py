@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.base import clone
 
 import dcviz
 from dcviz import DiscriminativeClustering as DC
 from dcviz.analysis.evaluation.comparison import paired_p
-from dcviz.analysis.evaluation.resampling import jaccard
+from dcviz.analysis.evaluation.stability import jaccard
 from dcviz.analysis.rows import Rows
 
 
@@ -128,3 +129,30 @@ def test_nearly_pure_groups_and_scarce_labels_keep_the_tests_power(rng):
     X = rng.normal(size=(400_000, 2))
     y = np.where(np.arange(len(X)) < 100, X[:, 0] > 0, np.nan)
     assert dcviz.permutation_test(DC(2), X, y)["p_value"] < 0.01
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DC(2, vq_weight=1),
+        dcviz.FisherKMeans(2, fisher_mix=0),
+        dcviz.LearningMetricSOM((3, 3), fisher_mix=0),
+    ],
+)
+def test_stability_needs_no_y_of_a_model_that_ignores_it(stripes, model):
+    X = stripes[["signal", "noise"]]
+    model.fit(X, stripes["kind"])
+    without = dcviz.stability(model, X, n_resamples=3)["stability"]
+    given = dcviz.stability(model, X, stripes["kind"], n_resamples=3)["stability"]
+    np.testing.assert_allclose(without.mean(), given.mean(), atol=0.1)
+    if not isinstance(model, DC):
+        alone = dcviz.stability(clone(model), X, n_resamples=3)["stability"]
+        np.testing.assert_allclose(alone.mean(), given.mean(), atol=0.1)
+
+
+@pytest.mark.parametrize("model", [DC(3), dcviz.MDA2(3), dcviz.AssociativeClustering((2, 2))])
+def test_stability_asks_for_y_where_a_refit_needs_it(stripes, model):
+    X = stripes[["signal", "noise"]]
+    model.fit(X, stripes["kind"])
+    with pytest.raises(ValueError, match=r"needs y. Call stability\(model, X, y\)"):
+        dcviz.stability(model, X)

@@ -16,7 +16,7 @@ from dcviz.app.runtime.trainer import LiveTrainer
 
 
 def headline(explorer):
-    return text.headline(explorer.finding(explorer.wait().frame), explorer.frame, explorer.error)
+    return text.headline(explorer.result, explorer.error)
 
 
 def test_the_newest_request_wins_and_stopping_ends_the_fit():
@@ -198,7 +198,7 @@ def test_a_map_leaves_out_what_restates_location_and_rows_that_have_none(caplog)
     aside = table[explorer.scoring_rows]
     assert explorer.score == pytest.approx(explorer.model.score(aside, aside))
 
-    shapes, colours = explorer.region_map().geometry, explorer.frame.fit.colours
+    shapes, colours = explorer.region_map().geometry, explorer.result.colours
     first, second = shapes.sindex.query(shapes, "intersects")
     assert np.all((colours[first] != colours[second]) | (first == second))
     page = explorer.__panel__()
@@ -221,7 +221,7 @@ def test_polygons_and_a_target_get_the_same_map(rng, caplog):
         explorer = dcviz.explore(table, target, n_clusters=2)
         explorer.__panel__()
         explorer.select(0)
-        assert explorer.frame.fit.evidence.found
+        assert explorer.result.verdict.found
         assert explorer.selection.crs == table.crs
         assert explorer.region_map().to_crs(3067).area.sum() == pytest.approx(1e8, rel=1e-3)
     assert not caplog.records
@@ -277,7 +277,7 @@ def test_topographic_dc_has_the_maps_views(stripes, caplog):
     assert explorer.score > 1.2
     for value in menu.values:
         menu.value = value
-    assert explorer.frame.baseline.model.grid == explorer.model.grid
+    assert explorer.result.baseline.model.grid == explorer.model.grid
     assert not caplog.records
 
 
@@ -288,3 +288,17 @@ def test_a_few_costly_misses_do_not_hide_a_finding():
             dcviz.explore(table.assign(y=table[0] > 0), "y", n_clusters=2)
         )
     assert "Nothing" not in headline(dcviz.explore(dcviz.datasets.load("vowels")))
+
+
+@pytest.mark.parametrize("method", ["dc", "som", "topographic", "ac"])
+def test_missing_is_a_setting_that_encodes_anew_and_reaches_the_baseline(stripes, method):
+    roles = {"features": ["signal"], "paired": ["noise"]} if method == "ac" else {"target": "kind"}
+    explorer = dcviz.explore(stripes, method=method, **roles)
+    first = explorer.result.encoder
+    explorer.random_state = 1
+    assert explorer.result.encoder is first
+    explorer.missing = [-9999]
+    result = explorer.result
+    assert result.encoder is not first
+    assert result.model.missing == result.baseline.model.missing == [-9999]
+    assert explorer.changed_settings()["missing"] == [-9999]

@@ -18,12 +18,12 @@ ENDLESS = """
 import pathlib, time, dcviz
 explorer = dcviz.explore(dcviz.datasets.load("bankruptcy"))
 beat = pathlib.Path(__file__).with_name("beat")
-def endless(settings, frame=explorer.frame, beat=beat, time=time):
+def endless(settings, result=explorer.result, beat=beat, time=time):
     for step in range(1200):
         beat.write_text(str(step))
         time.sleep(0.05)
-        yield frame
-explorer._trainer._run = endless
+        yield result
+explorer._state.trainer._run = endless
 explorer.servable()
 """
 

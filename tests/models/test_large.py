@@ -107,16 +107,14 @@ def test_rows_deep_in_a_cell_can_be_skipped(rng):
     ids=str,
 )
 def test_an_explorer_previews_on_a_sample_and_settles_on_all_rows(table, roles, caplog):
-    explorer, frames = dcviz.explore(table, **roles), []
+    explorer, results = dcviz.explore(table, **roles), []
     explorer.__panel__()
     explorer.select(rows=table["a"] > 1)
-    publish = explorer._trainer._publish
-    explorer._trainer._publish = lambda frame: (frames.append(frame), publish(frame))
+    publish = explorer._state.trainer._publish
+    explorer._state.trainer._publish = lambda own: (results.append(own), publish(own))
     setattr(explorer, "fisher_mix" if "method" in roles else "vq_weight", 0.2)
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
-    first, last = (
-        text.headline(explorer.finding(own), own, None) for own in (frames[0], frames[-1])
-    )
+    first, last = (text.headline(own, None) for own in (results[0], results[-1]))
     assert ("preview on" in first, "preview on" in last) == (True, False)
     assert explorer.model.result_["sizes"].sum() == pytest.approx((~explorer.scoring_rows).sum())
     aside = table[explorer.scoring_rows]

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
-import xarray as xr
 
 from dcviz.analysis.describe.profiles import in_units
-from dcviz.analysis.fit import Fit
+from dcviz.analysis.result import Result
 from dcviz.analysis.study import Study
 from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.stats import projections
@@ -43,39 +42,27 @@ class Layout:
         """Tell for every row, drawn or not, whether it lies within a polygon."""
         return inside(self.place(slice(None)), corners)
 
-    def to_dataset(self, study: Study, labels: Ints) -> xr.Dataset:
-        """Return the drawn rows' ``position``, ``cluster`` and ``category``, for a plot."""
-        rows, target = study.shown, study.training.target
-        names = [*(map(str, target.classes) if target else ()), "no label"]
-        return xr.Dataset(
-            {
-                "position": (("row", "axis"), self.place(rows)),
-                "cluster": ("row", labels[rows]),
-                "category": ("row", study.classes[rows] % len(names)),
-            },
-            attrs={"axes": self.axes, "cells": self.cells, "categories": names},
-        )
 
-
-def of_fit(
-    fit: Fit, kind: str = "auto", columns: list[int] | None = None, earlier: Layout | None = None
+def of_result(
+    result: Result,
+    kind: str = "auto",
+    columns: list[int] | None = None,
+    earlier: Layout | None = None,
 ) -> Layout:
-    """Lay a fit out by one of the `PROJECTIONS`, or else on `columns`, and alike to `earlier`."""
-    study = (
-        fit.study.sketch(fit.labels, fit.n_clusters) if fit.study.training.is_sparse else fit.study
-    )
-    if fit.study.training.is_sparse and kind == "columns":
-        kind, columns = "auto", None
+    """Lay rows out by one of the `PROJECTIONS`, or else on `columns`, and alike to `earlier`."""
+    study = result.study
+    if result.is_documents:
+        study, columns = study.sketch(result.labels, result.n_clusters), None
     if kind == "pca":
         return project(study, None, "principal component")
     if kind == "lda":
         return project(study, study.classes, "discriminant of the target")
     if kind == "clusters":
-        return project(study, fit.labels, "separating axis", earlier)
+        return project(study, result.labels, "separating axis", earlier)
     if plane := list(dict.fromkeys(columns or plane_features(study))):
-        exact = fit.regions is None and fit.model.has_flat_borders
-        return on_features(study, plane, fit.model.result_["prototypes"].values if exact else None)
-    return separate(study, fit.labels, fit.n_clusters, earlier)
+        exact = not result.is_map and result.model.has_flat_borders
+        return on_features(study, plane, result.prototypes if exact else None)
+    return separate(study, result.labels, result.n_clusters, earlier)
 
 
 def inside(places: Floats, corners: Floats) -> Mask:

@@ -10,12 +10,15 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import AgglomerativeClustering
 
 from dcviz.analysis.study import Study
+from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
 from dcviz.models.metric_state import Space
 
 N_REGIONS = 8
+# A point nearer than this to a unit, in lattice steps, can lie in its hexagon or square.
+UNIT_REACH = 0.72
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,12 @@ def places_of(model: Any) -> Floats:
 def own_space(model: Any) -> Space:
     """Return the metric that a map is ordered in. That of topographic DC is its classes'."""
     return _fisher_part(model.space) if "unit_means" in model.result_ else model.space
+
+
+def euclidean_space(model: Any) -> Space:
+    """Return the plain metric of a map's scaled features."""
+    space = model.space
+    return Space(Metric(space.unit**2), space.centre, space.unit)
 
 
 def _fisher_part(space: Space) -> Space:

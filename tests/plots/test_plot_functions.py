@@ -64,3 +64,16 @@ def test_curves(sides):
     model = dcviz.DiscriminativeClustering(3)
     course = dcviz.plot_training([model.frozen() for _ in model.iter_fit(*sides)], *sides)
     np.testing.assert_allclose(column(course, "trained"), column(course, "score"))
+
+
+def test_the_trade_off_of_fisher_kmeans_runs_along_its_mix(sides):
+    models = [dcviz.FisherKMeans(3, fisher_mix=mix).fit(*sides) for mix in (1, 0)]
+    curve = dcviz.plot_trade_off(models, *sides)
+    assert column(curve, "weight").tolist() == [0, 1]
+    assert column(curve, "y").tolist() == [model.score(*sides) for model in models[::-1]]
+    kmeans = curve.renderers[2].data_source.data
+    assert kmeans["y"] == [models[1].score(*sides)]
+    mixed = [models[0], dcviz.DiscriminativeClustering(3).fit(*sides)]
+    for others in ([], [dcviz.MDA2(3).fit(*sides)], mixed):
+        with pytest.raises(ValueError, match="all have vq_weight, or all fisher_mix"):
+            dcviz.plot_trade_off(others, *sides)

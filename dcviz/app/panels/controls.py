@@ -1,43 +1,70 @@
 """The side bar's controls that several explorers have."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import panel as pn
+from param import Parameterized
+from param.parameterized import Parameters
 
 from dcviz.app import text, widgets
 from dcviz.plots import style
 
-if TYPE_CHECKING:
-    from dcviz.app.explorer import Explorer
+
+@dataclass(frozen=True)
+class Controls:
+    """A side bar: the `columns`' roles, the `main` controls, and `more` that are folded away.
+
+    `followers` are those of its sliders that show something of the result.
+    """
+
+    columns: list[Any]
+    main: list[Any]
+    more: list[Any]
+    followers: Sequence[widgets.AutoSlider]
+
+    @classmethod
+    def around(
+        cls,
+        settings: Parameterized,
+        on_map: bool,
+        main: list[Any],
+        more: list[Any],
+        followers: Sequence[widgets.AutoSlider] = (),
+    ) -> Self:
+        """Add the controls that every method has to its own."""
+        more = [*more, *_shared_options(settings.param)]
+        return cls(_column_controls(settings, on_map), main, more, followers)
 
 
-def column_controls(explorer: "Explorer") -> list[pn.viewable.Viewable]:
-    """Return the target menu and the lists of columns to tick, as far as the explorer has them."""
-    on_map, controls = bool(explorer.source.coords), []
-    if "paired" in explorer.param:
+def _column_controls(settings: Parameterized, on_map: bool) -> list[pn.viewable.Viewable]:
+    """Return the target menu and the lists of columns to tick, as far as there are such roles."""
+    controls = []
+    if "paired" in settings.param:
         height = 168 if on_map else 105
-        controls += [] if on_map else _ticks(explorer, "features", "Features", None, height)
-        controls += _ticks(explorer, "paired", "Paired with", "features", height)
+        controls += [] if on_map else _ticks(settings, "features", "Features", None, height)
+        controls += _ticks(settings, "paired", "Paired with", "features", height)
     else:
-        names = {name: name for name in explorer.param.target.objects}
+        names = {name: name for name in settings.param.target.objects}
         controls.append(
             widgets.menu(
-                explorer.param.target, "Target", "The variable that you care about.", names
+                settings.param.target, "Target", "The variable that you care about.", names
             )
         )
-        controls += [] if on_map else _ticks(explorer, "features", "Features", "target", 168)
+        controls += [] if on_map else _ticks(settings, "features", "Features", "target", 168)
     return controls
 
 
 def _ticks(
-    explorer: "Explorer", setting: str, label: str, rival: str | None, height: int
+    settings: Parameterized, setting: str, label: str, other: str | None, height: int
 ) -> list[pn.viewable.Viewable]:
-    """Return a list of columns to tick, without those that the `rival` setting has taken."""
-    in_order, first = explorer.param[setting].objects, set(getattr(explorer, setting))
+    """Return a list of columns to tick, without those that the `other` setting has taken."""
+    in_order, first = settings.param[setting].objects, set(getattr(settings, setting))
     names = sorted(in_order, key=lambda name: name not in first)
 
     def taken() -> set[str]:
-        value = getattr(explorer, rival) if rival else []
+        value = getattr(settings, other) if other else []
         return set(value) if isinstance(value, list) else {value}
 
     css = "label { white-space: nowrap; } .bk-input-group { height: auto; }"
@@ -48,16 +75,16 @@ def _ticks(
 
     def follow(*_: Any) -> None:
         offered = [name for name in names if name not in taken()]
-        ticked = [name for name in getattr(explorer, setting) if name not in taken()]
+        ticked = [name for name in getattr(settings, setting) if name not in taken()]
         title.value = text.caption(label, f"{len(ticked)} of {len(offered)}")
         boxes.param.update(options=offered, value=ticked)
 
     def tick(features: list[str]) -> None:
-        if set(features) != set(getattr(explorer, setting)) - taken():
-            setattr(explorer, setting, [name for name in in_order if name in features])
+        if set(features) != set(getattr(settings, setting)) - taken():
+            setattr(settings, setting, [name for name in in_order if name in features])
 
     follow()
-    explorer.param.watch(follow, [setting, rival] if rival else setting)
+    settings.param.watch(follow, [setting, other] if other else setting)
     boxes.param.watch(lambda event: tick(event.new), "value")
     link = (
         ".bk-btn { padding: 1px 5px !important; background: none !important; border: none; "
@@ -79,25 +106,25 @@ def _ticks(
     ]
 
 
-def compactness_slider(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+def compactness_slider(own: Parameters) -> list[pn.viewable.Viewable]:
     """Return the λ slider, with the words at its ends."""
     tooltip = "At 0 only the target counts; at 1, only the features."
     return [
-        widgets.slider(explorer.param.vq_weight, "Compactness (λ)", format="0.00"),
+        widgets.slider(own.vq_weight, "Compactness (λ)", format="0.00"),
         widgets.slider_ends("informative", "K-means", tooltip),
     ]
 
 
-def fisher_slider(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+def fisher_slider(own: Parameters) -> list[pn.viewable.Viewable]:
     """Return the slider between the two metrics, with the words at its ends."""
     tooltip = "How much of a distance is change in the target."
     return [
-        widgets.slider(explorer.param.fisher_mix, "Fisher mix", format="0.00"),
+        widgets.slider(own.fisher_mix, "Fisher mix", format="0.00"),
         widgets.slider_ends("Euclidean", "Fisher", tooltip),
     ]
 
 
-def density_menu(explorer: "Explorer") -> pn.viewable.Viewable:
+def density_menu(own: Parameters) -> pn.viewable.Viewable:
     """Return the menu of estimates of p(c | x)."""
     forms = {
         "automatic": "auto",
@@ -106,14 +133,12 @@ def density_menu(explorer: "Explorer") -> pn.viewable.Viewable:
         "MDA2": "mda2",
         "Parzen": "parzen",
     }
-    return widgets.menu(
-        explorer.param.density, "Density p(c | x)", "How the target is estimated.", forms
-    )
+    return widgets.menu(own.density, "Density p(c | x)", "How the target is estimated.", forms)
 
 
-def objective_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+def objective_options(own: Parameters) -> list[pn.viewable.Viewable]:
     """Return the controls under "more" that the two Bayesian objectives share."""
-    own, automatic = explorer.param, {"automatic": "auto"}
+    automatic = {"automatic": "auto"}
     pulls = {"off": 0} | {str(value): value for value in (0.1, 0.2, 0.5, 1)}
     softness = {"soft (0.65)": 0.65, "0.35": 0.35, "0.18": 0.18, "sharp (0.08)": 0.08}
     priors = {str(value): value for value in (0.1, 0.5, 1, 2, 10)}
@@ -138,11 +163,10 @@ def objective_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
     ]
 
 
-def shared_options(explorer: "Explorer") -> list[pn.viewable.Viewable]:
+def _shared_options(own: Parameters) -> list[pn.viewable.Viewable]:
     """Return the controls under "more" that every method has."""
     scales = {"automatic": "auto", "standardize only": "standard", "leave as they are": None}
     bins = {"automatic": "auto", "none": None} | {str(n): n for n in (2, 3, 4, 5, 8, 10, 20)}
-    own = explorer.param
     scaling = widgets.menu(
         own.scale, "Scaling", "Automatic also draws in tails and flags gaps.", scales
     )

@@ -3,8 +3,9 @@
 import logging
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import panel as pn
 
@@ -12,8 +13,7 @@ from dcviz.app import text, widgets
 from dcviz.app.runtime.screen import PageThread
 from dcviz.app.runtime.transfer import Download
 
-if TYPE_CHECKING:
-    from dcviz.app.explorer import Explorer
+Export = Callable[[Path, str | None], None]
 
 _log = logging.getLogger("dcviz")
 _CHOICES = {
@@ -33,11 +33,9 @@ _CHOICES = {
 class ExportControl:
     """Writes the chosen file in the background, and hands it to the browser."""
 
-    page: PageThread
-
-    def __init__(self, explorer: "Explorer") -> None:
-        self._explorer = explorer
-        offered = {k: v for k, v in _CHOICES.items() if explorer.source.coords or "geo" not in v}
+    def __init__(self, export: Export, page: PageThread, geographic: bool) -> None:
+        self._export, self._page = export, page
+        offered = {k: v for k, v in _CHOICES.items() if geographic or v != "regions.geojson"}
         self._menu, self._button = widgets.small_menu("export", offered, 146), Download()
         self._problem = widgets.html(margin=(0, 8))
         row = pn.Row(self._menu, self._button, margin=(0, 6, 4, 8), styles={"gap": "4px"})
@@ -52,7 +50,7 @@ class ExportControl:
         what = Path(name).stem if name in ("profiles.csv", "contingency.csv") else None
         try:
             with tempfile.TemporaryDirectory() as folder:
-                self._explorer.export(Path(folder, name), what)
+                self._export(Path(folder, name), what)
                 file, problem = (name, Path(folder, name).read_bytes()), ""
         except Exception as error:  # on this thread it would reach nobody
             if not isinstance(error, ValueError):
@@ -63,4 +61,4 @@ class ExportControl:
             self._problem.value = problem
             self._button.send(*file)
 
-        self.page.call(deliver)
+        self._page.call(deliver)

@@ -1,0 +1,65 @@
+"""The rows that the user has picked in a view."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dcviz.analysis.result import Result
+from dcviz.core.types import Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows that meet all of its conditions.
+
+    One made by `cluster` or `classes` follows them through a retrain. `rows` is a mask of the
+    whole table, also while a result is a preview on some of it.
+    """
+
+    cluster: int | None = None
+    classes: tuple[int, ...] | None = None
+    rows: Mask | None = None
+
+    @classmethod
+    def of_rows(cls, result: Result, chosen: Mask) -> Self | None:
+        """Select these of a result's rows, or nothing if there are none."""
+        if not chosen.any():
+            return None
+        if result.sampled is None:
+            return cls(rows=chosen)
+        rows = np.zeros(len(result.inputs.source.table), bool)
+        rows[result.sampled] = chosen
+        return cls(rows=rows)
+
+    @property
+    def is_cluster(self) -> bool:
+        """Whether it is one whole cluster."""
+        return self.classes is None and self.rows is None
+
+    def mask(self, result: Result) -> Mask:
+        """Tell for each row of a result whether it is selected."""
+        chosen = np.ones(len(result.labels), bool)
+        if self.rows is not None:
+            chosen &= self.rows if result.sampled is None else self.rows[result.sampled]
+        if self.cluster is not None:
+            chosen &= result.labels == self.cluster
+        if self.classes is not None:
+            chosen &= np.isin(result.study.classes, self.classes)
+        return chosen
+
+    def same_as(self, other: "Selection | None") -> bool:
+        """Tell whether another selection has the same conditions."""
+        return (
+            other is not None
+            and (self.cluster, self.classes) == (other.cluster, other.classes)
+            and np.array_equal(np.asarray(self.rows), np.asarray(other.rows))
+        )
+
+    def survives(self, before: Result, after: Result) -> bool:
+        """Tell whether the selected cluster and classes still exist after a retrain."""
+        if self.cluster is not None and self.cluster >= after.n_clusters:
+            return False
+        deciding = ("target", "bins", "missing")
+        same_classes = all(before.settings.get(n) == after.settings.get(n) for n in deciding)
+        return self.classes is None or same_classes

@@ -1,0 +1,1 @@
+"""The explorer of each method: its settings, and their controls."""

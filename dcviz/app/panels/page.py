@@ -1,0 +1,91 @@
+"""An explorer's page: controls beside a headline, the main views, and the others in tabs."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from dcviz.analysis.result import Inputs
+from dcviz.app import text, widgets
+from dcviz.app.panels.controls import Controls
+from dcviz.app.panels.evidence import EvidencePanel
+from dcviz.app.panels.exporting import Export, ExportControl
+from dcviz.app.panels.view import ViewPanel
+from dcviz.app.runtime.screen import Screen
+from dcviz.app.runtime.state import State
+from dcviz.plots.evidence import EvidenceView
+from dcviz.plots.views import views_of
+
+_log = logging.getLogger("dcviz")
+
+
+class Page:
+    """One rendering of a state, with every view that applies to its result.
+
+    `change` takes the settings that a click in a view asks for, and `export` writes a file.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        controls: Controls,
+        change: Callable[[dict[str, Any]], None],
+        export: Export,
+    ) -> None:
+        self._state, self._followers = state, controls.followers
+        self._panels: list[ViewPanel | EvidencePanel] = [
+            EvidencePanel(state, self._redraw)
+            if kind is EvidenceView
+            else ViewPanel(kind, state, change, self._redraw)
+            for kind in views_of(state.result)
+        ]
+        self._main = [panel for panel in self._panels if panel.view.main]
+        self._tabbed = [panel for panel in self._panels if not panel.view.main]
+        self._tabs = widgets.tabs(
+            *((panel.view.title, widgets.beside(*panel.columns)) for panel in self._tabbed)
+        )
+        self._tabs.param.watch(lambda _: self._redraw(), "active")
+        self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
+        self._notes = widgets.html(margin=(0, 8, 4, 8), css_classes=["dcviz-notes"])
+        self._noted: Inputs | None = None
+        self._screen = Screen(self._main[0].view.figure, self._headline, self._draw)
+        exports = ExportControl(export, self._screen.page, state.result.is_geographic)
+        main = widgets.beside(*(column for panel in self._main for column in panel.columns))
+        self.layout = widgets.page(
+            [*controls.columns, self._notes, *controls.main],
+            controls.more,
+            [exports.layout],
+            [self._headline, main, self._tabs],
+        )
+        for panel in self._tabbed:
+            panel.draw(state.result, state.selection)
+        self._draw()
+        state.screens.append(self._screen)
+
+    def close(self) -> None:
+        """Stop following the state, and end any work in the background."""
+        self._state.screens.remove(self._screen)
+        for panel in self._panels:
+            panel.stop()
+
+    def _redraw(self) -> None:
+        self._screen.invalidate()
+
+    def _draw(self) -> None:
+        result, selection, failure = self._state.result, self._state.selection, self._state.failure
+        if selection is not None and not selection.survives(result, result):
+            selection = None  # it was made just as a result with fewer clusters arrived
+        try:
+            for panel in self._main:
+                panel.draw(result, selection)
+            for slider in self._followers:
+                slider.follow(result)
+            # The open tab sits out the first step of a fit, which is the one being waited for.
+            tab = self._tabbed[self._tabs.active]
+            if result.done or len(result.course) > 1 or failure or tab.view.follows_training:
+                tab.draw(result, selection)
+        except Exception as error:  # nobody else would see it
+            _log.exception("Drawing failed")
+            failure = f"The views could not be drawn: {error!r}."
+        self._headline.value = text.headline(result, failure)
+        if self._noted is not result.inputs:
+            self._noted, self._notes.value = result.inputs, text.notes(result)

@@ -1,0 +1,89 @@
+"""`dcviz.show` and `dcviz.play`: figures in a notebook, and a fit's steps under a player."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import panel as pn
+
+from dcviz.analysis.describe import layout
+from dcviz.analysis.result import Result
+from dcviz.app import text, widgets
+from dcviz.app.runtime.notebook import load_scripts
+from dcviz.plots.base import STILL_HEIGHT
+from dcviz.plots.scatter import ScatterPlot
+
+
+def show(*figures: Any) -> pn.viewable.Viewable:
+    """Return figures side by side, ready to be a notebook cell's value, with no network.
+
+    Parameters
+    ----------
+    *figures
+        What the ``plot_*`` functions return, or anything else that Panel can show.
+
+    Returns
+    -------
+    panel.Column
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> model = dcviz.DiscriminativeClustering(4).fit(X, y)
+    >>> both = dcviz.show(dcviz.plot_partition(model, X), dcviz.plot_contingency(model))
+    """
+    load_scripts()
+    panes = (widgets.stack(pn.panel(own, sizing_mode="stretch_width")) for own in figures)
+    return widgets.column(widgets.beside(*panes), styles=widgets.THEME)
+
+
+def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewable:
+    """Return the partitions of fitted models, such as ``model.frozen()`` at each step, to play.
+
+    Rows keep the colour of their class, and cells are drawn where there are two features.
+
+    Parameters
+    ----------
+    models : sequence of estimators
+        Fitted clusterings, in the order of playing.
+    X, y
+        The rows to draw and to score, as for ``score``.
+
+    Returns
+    -------
+    panel.Column
+        A figure above a player, ready to be a notebook cell's value.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table[["feature_0", "feature_1"]], table["vowel"]
+    >>> model = dcviz.DiscriminativeClustering(4)
+    >>> player = dcviz.play([model.frozen() for _ in model.iter_fit(X, y)], X, y)
+    """
+    load_scripts()
+    plot, words = ScatterPlot(STILL_HEIGHT), widgets.html(css_classes=["dcviz-step"])
+    player = pn.widgets.Player(
+        start=0,
+        end=len(models) - 1,
+        interval=200,
+        show_loop_controls=False,
+        visible_buttons=["first", "previous", "pause", "play", "next", "last"],
+        sizing_mode="stretch_width",
+        height=60,
+    )
+
+    def draw(step: int) -> None:
+        result = Result.of_model(models[step], X, y)
+        kind = "auto" if layout.plane_features(result.study) else "pca"
+        plot.layout = layout.of_result(result, kind)
+        plot.update(result, None, by_class=bool(plot.layout.cells))
+        score = f"{models[step].score(X, y):.2f} bits per row"
+        words.value = text.caption(f"Step {step} of {len(models) - 1}", score)
+
+    draw(0)
+    player.param.watch(lambda event: draw(event.new), "value")
+    pane = pn.pane.Bokeh(plot.figure, sizing_mode="stretch_width")
+    return widgets.column(words, pane, player, styles=widgets.THEME | {"max-width": "720px"})

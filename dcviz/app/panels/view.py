@@ -1,0 +1,126 @@
+"""Any view of `dcviz.plots`, live on a page."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import panel as pn
+from bokeh.events import SelectionGeometry, Tap
+
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.app import widgets
+from dcviz.app.runtime.state import State
+from dcviz.core.types import Floats
+from dcviz.plots.base import HEADER_HEIGHT, Click, Lasso, Menu, Pane, View
+from dcviz.plots.markup import caption, text
+
+MAIN_HEIGHT, TAB_HEIGHT = 385, 216
+
+
+class ViewPanel:
+    """Gives a view's panes widgets, keeps them in step, and passes on what is clicked.
+
+    Parameters
+    ----------
+    change
+        Takes the settings that a click asks for.
+    redraw
+        Asks the page for a drawing.
+
+    Attributes
+    ----------
+    columns
+        The layout of each pane, to be put side by side.
+    """
+
+    def __init__(
+        self,
+        kind: type[View],
+        state: State,
+        change: Callable[[dict[str, Any]], None],
+        redraw: Callable[[], None],
+    ) -> None:
+        self._state, self._change, self._redraw = state, change, redraw
+        self.view = kind(state.result, MAIN_HEIGHT if kind.main else TAB_HEIGHT)
+        self._result, self._selection, self._stale = state.result, state.selection, True
+        self._captions: dict[Pane, pn.widgets.StaticText] = {}
+        self._texts: dict[Pane, pn.widgets.StaticText] = {}
+        self._menus: dict[Menu, pn.widgets.Widget] = {}
+        self.columns = [self._column(pane) for pane in self.view.panes]
+
+    def draw(self, result: Result, selection: Selection | None) -> None:
+        """Update the view and its widgets, unless nothing that it shows has changed."""
+        if self.view.follows_training:
+            same = result is self._result
+        else:
+            same = result.same_partition(self._result) and result.verdict is self._result.verdict
+        if same and selection is self._selection and not self._stale:
+            return
+        self._result, self._selection, self._stale = result, selection, False
+        self.view.update(result, selection)
+        for pane, widget in self._captions.items():
+            widget.value = caption(text(pane.title, 200), text(pane.note, 200))
+        for pane, widget in self._texts.items():
+            widget.value = pane.html
+        for menu, widget in self._menus.items():
+            options = {} if menu.choices is None else {"options": menu.choices}
+            widget.param.update(**options, value=menu.value, visible=menu.visible)
+
+    def stop(self) -> None:
+        """End any work in the background."""
+
+    def _column(self, pane: Pane) -> pn.Column:
+        parts = []
+        if pane.title is not None:
+            self._captions[pane] = widgets.html(height=HEADER_HEIGHT)
+            parts.append(widgets.beside(self._captions[pane], *map(self._menu, pane.menus)))
+        if pane.figure is None:
+            self._texts[pane] = widgets.html(css_classes=[f"dcviz-{self.view.title.lower()}"])
+            parts.append(self._texts[pane])
+        else:
+            parts.append((widgets.main_plot if self.view.main else widgets.plot)(pane.figure))
+        if pane.on_click is not None:
+            pane.figure.on_event(Tap, partial(self._clicked, pane.on_click))
+        if pane.on_lasso is not None:
+            pane.figure.on_event(SelectionGeometry, partial(self._lassoed, pane.on_lasso))
+        styles = {} if pane.width is None else {"flex": f"0 0 {pane.width}"}
+        if pane.scrolls:
+            return widgets.stack(*parts, height=TAB_HEIGHT, styles=styles | {"overflow": "auto"})
+        return widgets.stack(*parts, styles=styles)
+
+    def _menu(self, menu: Menu) -> pn.widgets.Widget:
+        if menu.choices is None:
+            widget = pn.widgets.Checkbox(label=menu.name, margin=(4, 0))
+        else:
+            widget = widgets.small_menu(menu.name, menu.choices, menu.width)
+        widget.param.watch(partial(self._chosen, menu), "value")
+        self._menus[menu] = widget
+        return widget
+
+    def _chosen(self, menu: Menu, event: Any) -> None:
+        if event.new != menu.value:
+            menu.value, self._stale = event.new, True
+            self._redraw()
+
+    def _clicked(self, on_click: Click, event: Tap) -> None:
+        """Select, or clear the selection if this is a second click on it."""
+        answer = on_click(self._result, event.x, event.y)
+        if isinstance(answer, dict):
+            self._change(answer)
+        elif answer is not None and answer.same_as(self._state.selection):
+            self._state.select(None)
+        else:
+            self._state.select(answer)
+
+    def _lassoed(self, on_lasso: Lasso, event: SelectionGeometry) -> None:
+        if event.final:
+            self._state.select(on_lasso(self._result, _corners(event.geometry)))
+
+
+def _corners(shape: dict[str, Any]) -> Floats:
+    """Return the corners of the lasso or box that the user drew."""
+    if shape["type"] == "rect":
+        return np.array([[shape[f"x{i}"], shape[f"y{j}"]] for i, j in ("00", "10", "11", "01")])
+    return np.column_stack([shape["x"], shape["y"]])

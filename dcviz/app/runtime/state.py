@@ -1,0 +1,58 @@
+"""What an explorer's pages show: the latest result, the selection, and any failure."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.app.runtime.screen import Screen
+from dcviz.app.runtime.trainer import LiveTrainer, in_turns
+
+# After a fit's first result, training pauses this long at most so that the page has the cores.
+_FIRST_PAINT_SECONDS = 0.15
+
+
+class State:
+    """Follows the results that `run` yields for the newest settings, and has `screens` redrawn.
+
+    The first fit is made at once, so that its errors reach the caller and there is always a result.
+    """
+
+    result: Result
+
+    def __init__(
+        self, run: Callable[[dict[str, Any]], Iterator[Result]], settings: dict[str, Any]
+    ) -> None:
+        self.selection: Selection | None = None
+        self.failure: str | None = None
+        self.screens: list[Screen] = []
+        for result in in_turns(run(settings)):
+            self.result = result
+        self.trainer = LiveTrainer(run, self._publish, self._fail)
+
+    def settled(self) -> Result:
+        """Wait until training has caught up with the settings, and return its result."""
+        self.trainer.wait()
+        return self.result
+
+    def select(self, selection: Selection | None) -> None:
+        """Set the selection, and show it everywhere."""
+        self.selection = selection
+        self._redraw()
+
+    def _publish(self, result: Result) -> None:
+        if self.selection is not None and not self.selection.survives(self.result, result):
+            self.selection = None
+        self.result, self.failure = result, None
+        self._redraw()
+        watched = [screen for screen in self.screens if screen.watched]
+        if watched and len(result.course) == 1 and result.course[0].seconds > 0:
+            watched[-1].painted.wait(_FIRST_PAINT_SECONDS)
+
+    def _fail(self, error: Exception) -> None:
+        self.failure = str(error) if isinstance(error, ValueError) else repr(error)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        for screen in list(self.screens):
+            screen.invalidate()

@@ -1,0 +1,149 @@
+"""What a view is: figures that follow a result and a selection, described without Panel.
+
+A view says which results it applies to, and builds its `Pane`s. The explorer shows them live, and
+the report and the ``plot_*`` functions take them as still pictures.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from bokeh.models import BoxSelectTool, LassoSelectTool
+from bokeh.plotting import figure
+
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.core.types import Floats
+
+STILL_HEIGHT = 420
+# What a pane's caption and menus take from the height of a tab.
+HEADER_HEIGHT = 24
+
+# A click gives a selection, None to clear it, or settings to retrain with.
+Click = Callable[[Result, float, float], Selection | dict[str, Any] | None]
+Lasso = Callable[[Result, Floats], Selection | None]
+
+
+@dataclass(eq=False)
+class Menu:
+    """An option of a view: `choices` maps labels to values. Without any it is a check box."""
+
+    name: str
+    choices: dict[str, Any] | None
+    value: Any
+    width: int = 150
+    visible: bool = True
+
+    def offer(self, choices: dict[str, Any], default: Any) -> None:
+        """Change the choices, and keep the value if it is still among them."""
+        self.choices = choices
+        if self.value not in choices.values():
+            self.value = default
+
+
+@dataclass(eq=False)
+class Pane:
+    """A figure or else safe `html`, under a caption and menus if it has a `title`, even "".
+
+    Attributes
+    ----------
+    title, note
+        The caption, as plain text.
+    on_click, on_lasso
+        What a point, and the corners of a lasso or box, select.
+    scrolls, width
+        Whether it may be taller than its tab, and its CSS width if that is not an equal share.
+    """
+
+    figure: Any = None
+    html: str = ""
+    title: str | None = None
+    note: str = ""
+    menus: Sequence[Menu] = ()
+    on_click: Click | None = None
+    on_lasso: Lasso | None = None
+    scrolls: bool = False
+    width: str | None = None
+
+
+@dataclass
+class Section:
+    """A part of the report: panes in a grid, each at least `least_width` pixels wide."""
+
+    heading: str
+    panes: list[Pane] = field(default_factory=list)
+    least_width: int = 480
+
+
+class View(ABC):
+    """One way of looking at a result. It is built once, `height` pixels tall, and then updated.
+
+    Attributes
+    ----------
+    title
+        The name of its tab.
+    main
+        Whether it stands above the tabs, and at the head of the report.
+    follows_training
+        Whether it changes with every step, and not only with the partition or the selection.
+    """
+
+    title: ClassVar[str]
+    main: ClassVar[bool] = False
+    follows_training: ClassVar[bool] = False
+    panes: list[Pane]
+
+    @abstractmethod
+    def __init__(self, result: Result, height: int) -> None: ...
+
+    @staticmethod
+    def applies(result: Result) -> bool:
+        """Tell whether a page or report of this result has the view."""
+        return True
+
+    @abstractmethod
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Bring the panes up to date, in place."""
+
+    @classmethod
+    def still(cls, result: Result, height: int = STILL_HEIGHT, **options: Any) -> Self:
+        """Return the view drawn once, to show with no Python behind it. `options` set its menus."""
+        view = cls(result, height)
+        for pane in view.panes:
+            for menu in pane.menus:
+                menu.value = options.get(menu.name, menu.value)
+            if pane.figure is not None:
+                _remove_selection_tools(pane.figure)
+        view.update(result, None)
+        return view
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return what the report shows of the view."""
+        return [Section(cls.title, cls.still(result).panes)]
+
+    @property
+    def figure(self) -> figure:
+        """The first pane's figure."""
+        return self.panes[0].figure
+
+
+def _remove_selection_tools(plot: figure) -> None:
+    bar = plot.toolbar
+    bar.active_drag = "auto"
+    bar.tools = [t for t in bar.tools if not isinstance(t, LassoSelectTool | BoxSelectTool)]
+
+
+def named(values: Sequence[Any]) -> dict[str, str]:
+    """Return the choices of a menu whose labels are its values."""
+    return {str(value): str(value) for value in values}
+
+
+def one_of(name: str, value: Any, choices: Sequence[Any]) -> str:
+    """Return an argument as text, or refuse one that is not among the `choices`."""
+    listed = [str(choice) for choice in choices]
+    if str(value) not in listed:
+        first = ", ".join(map(repr, listed[:12]))
+        raise ValueError(f"{name} must be one of {first}, not {value!r}.")
+    return str(value)

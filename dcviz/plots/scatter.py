@@ -1,0 +1,147 @@
+"""Rows on a plane, coloured by cluster, with the cells' borders where they are exact."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from bokeh.models import CustomJSHover, HoverTool
+from bokeh.plotting import figure
+
+from dcviz.analysis.describe.layout import Axis, Layout
+from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.core.types import Floats
+from dcviz.plots import style
+from dcviz.plots.base import Menu, Pane
+
+
+class ScatterPlot:
+    """A result's drawn rows where `layout` puts them, grouped by cluster or else `by_type`."""
+
+    layout: Layout
+
+    def __init__(self, height: int, by_type: bool = False) -> None:
+        self._by_type, name = by_type, "types" if by_type else "partition"
+        plot = self.figure = style.blank_figure(
+            height, name, tools="pan,wheel_zoom,reset", toolbar_location="right"
+        )
+        plot.outline_line_color = style.RULE
+        self._cells = style.source("xs", "ys", "colour")
+        self._rows = style.source("x", "y", "colour", "cluster", "category", "alpha")
+        self._badges = style.source("x", "y", "colour", "number", "size")
+        self._bounds: Floats | None = None
+        plot.patches(
+            "xs",
+            "ys",
+            source=self._cells,
+            fill_color=style.by_cluster(),
+            fill_alpha=0.1,
+            line_color=style.MUTED,
+        )
+        self._dots = plot.scatter(
+            "x",
+            "y",
+            source=self._rows,
+            fill_color=style.by_cluster(),
+            fill_alpha="alpha",
+            line_color=None,
+        )
+        style.badges(plot, self._badges, "size")
+        style.add_outline_tools(plot)
+        self._names = CustomJSHover(args={"names": []}, code="return names[value]")
+        hover = HoverTool(
+            renderers=[self._dots],
+            tooltips=[("cluster", "@cluster"), ("class", "@category{name}")],
+            formatters={"@category": self._names},
+            limit=1,
+            visible=False,
+        )
+        plot.add_tools(hover)
+
+    def pane(self, title: str, note: str = "", menus: Sequence[Menu] = ()) -> Pane:
+        """Return the plot as a pane, where a click selects a group and a lasso the rows in it."""
+        return Pane(
+            self.figure,
+            title=title,
+            note=note,
+            menus=menus,
+            on_click=self._clicked,
+            on_lasso=lambda result, corners: Selection.of_rows(result, self.layout.inside(corners)),
+        )
+
+    def update(self, result: Result, selection: Selection | None, by_class: bool = False) -> None:
+        """Draw the rows in the colours of their groups or `by_class`, dimming the unselected."""
+        rows, names = result.study.shown, [*result.class_names, "no label"]
+        positions, classes = self.layout.place(rows), result.study.classes[rows]
+        clusters, colours = result.labels[rows], result.colours
+        if self._by_type:
+            clusters, colours = np.maximum(classes, 0), style.type_index(np.arange(len(names)))
+        classes = classes % len(names)
+        alpha = np.full(len(rows), 0.7)
+        if selection is not None:
+            alpha = np.where(selection.mask(result)[rows], 0.95, 0.08)
+        titles = [_title(axis.title) for axis in self.layout.axes]
+        self._fit(positions, refit=titles != [axis.axis_label for axis in self.figure.axis])
+        self._rows.data = style.compact(x=positions[:, 0], y=positions[:, 1], alpha=alpha) | {
+            "colour": style.type_index(classes) if by_class else colours[clusters],
+            "cluster": clusters.astype(np.uint16),
+            "category": classes.astype(np.uint16),
+        }
+        self._dots.glyph.size = float(np.clip(200 / np.sqrt(len(clusters)), 4, 8))
+        self._names.args = {"names": names}
+        cells = self.layout.cells
+        self._cells.data = {
+            "xs": [corners[:, 0].tolist() for corners in cells],
+            "ys": [corners[:, 1].tolist() for corners in cells],
+            "colour": colours[: len(cells)],
+        }
+        present = np.unique(clusters)
+        middles = np.array([positions[clusters == k].mean(axis=0) for k in present])
+        self._badges.data = {
+            "x": middles[:, 0],
+            "y": middles[:, 1],
+            "colour": colours[present],
+            "number": [str(k) for k in present],
+            "size": [21 if len(present) <= 30 else 16] * len(present),
+        }
+        label_axes(self.figure, self.layout.axes)
+        self._positions, self._clusters = positions, clusters
+
+    def _fit(self, positions: Floats, refit: bool) -> None:
+        """Frame the rows, unless the frame still suits them: it should not jitter in a drag."""
+        tight = np.array([positions.min(axis=0), positions.max(axis=0)])
+        span = np.where(tight[1] > tight[0], tight[1] - tight[0], 1)
+        if not refit and self._bounds is not None:
+            slack = (tight - self._bounds) * [[1], [-1]] / span
+            if np.all((slack >= 0) & (slack < 0.2)):
+                return
+        self._bounds = tight + 0.05 * span * [[-1], [1]]
+        for limits, (low, high) in zip(
+            (self.figure.x_range, self.figure.y_range), self._bounds.T, strict=True
+        ):
+            limits.update(start=low, end=high, reset_start=low, reset_end=high)
+
+    def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
+        """Select the group whose number or row is drawn at a point, if any."""
+        spans = [limits.end - limits.start for limits in (self.figure.x_range, self.figure.y_range)]
+        badges = self._badges.data
+        for places, clusters in [
+            (np.column_stack([badges["x"], badges["y"]]), badges["number"]),
+            (self._positions, self._clusters),
+        ]:
+            distances = np.linalg.norm((places - [x, y]) / spans, axis=1)
+            if distances.min() < 0.03:
+                group = int(clusters[distances.argmin()])
+                return Selection(classes=(group,)) if self._by_type else Selection(group)
+        return None
+
+
+def label_axes(plot: figure, axes: Sequence[Axis]) -> None:
+    """Give a figure's two axes their titles and ticks."""
+    for axis, wanted in zip(plot.axis, axes, strict=True):
+        axis.axis_label = _title(wanted.title)
+        style.set_ticks(axis, wanted.ticks)
+
+
+def _title(text: str) -> str:
+    return style.plain(shorten(text, 56))

@@ -1,0 +1,108 @@
+"""The Training view: the course of the latest fit, and what was done to the columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from bokeh.models import HoverTool
+from bokeh.plotting import figure
+
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.core.stats.scores import gains
+from dcviz.plots import markup, style
+from dcviz.plots.base import Pane, Section, View
+
+
+class TrainingPlot:
+    """The score of training and of unseen rows, along a fit."""
+
+    def __init__(self, height: int, x_title: str = "seconds") -> None:
+        plot = self.figure = style.curve_figure(height, "training", x_title, "bits per row")
+        self._steps = style.source("seconds", "stage", "trained", "score")
+        for column, colour, label in [
+            ("trained", style.MUTED, "training rows"),
+            ("score", style.ACCENT, "unseen rows"),
+        ]:
+            plot.line(
+                "seconds", column, source=self._steps, color=colour, width=2, legend_label=label
+            )
+            dots = plot.scatter("seconds", column, source=self._steps, color=colour, size=6)
+            plot.add_tools(HoverTool(renderers=[dots], tooltips=f"@stage: @{column}{{0.000}} bits"))
+
+    def update(self, steps: Sequence[tuple[float, str, float, float]]) -> None:
+        """Draw steps of (time, stage, score of the training rows, score of unseen rows)."""
+        self._steps.data = {
+            name: [step[index] for step in steps] for index, name in enumerate(self._steps.data)
+        }
+
+
+class TrainingView(View):
+    """The steps so far, beside the strategy that made the clusters and the columns' treatments."""
+
+    title = "Training"
+    follows_training = True
+
+    def __init__(self, result: Result, height: int) -> None:
+        self._plot = TrainingPlot(height)
+        self.panes = [Pane(self._plot.figure), Pane(scrolls=True)]
+
+    def update(self, result: Result, selection: Selection | None) -> None:
+        """Draw the steps that have been scored."""
+        self._plot.update(
+            [
+                (point.seconds, point.stage, point.verdict.trained, point.verdict.score)
+                for point in result.course
+                if point.verdict is not None
+            ]
+        )
+        treatments = markup.treatment_table(result, most=6, name_length=28)
+        self.panes[1].html = _strategy(result) + treatments
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the strategy and the course. The report has its own section on the columns."""
+        panes = [Pane(html=_strategy(result))] if result.strategy else []
+        if result.course:
+            panes.append(cls.still(result, style.CURVE_HEIGHT).panes[0])
+        return [Section(cls.title, panes, least_width=900)] if panes else []
+
+
+def _strategy(result: Result) -> str:
+    if not result.strategy:
+        return ""
+    return markup.caption("Strategy:", markup.text(result.strategy, 120))
+
+
+def plot_training(models: Sequence[Any], X: Any, y: Any) -> figure:
+    """Draw the course of a fit, on its training rows and on unseen ones.
+
+    Parameters
+    ----------
+    models : sequence of estimators
+        ``model.frozen()`` at each step of ``iter_fit``.
+    X, y
+        Unseen rows, as for ``score``.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> table = dcviz.datasets.load("vowels")
+    >>> X, y = table.filter(like="feature"), table["vowel"]
+    >>> model = dcviz.DiscriminativeClustering(4)
+    >>> steps = [model.frozen() for _ in model.iter_fit(X[:528], y[:528])]
+    >>> dcviz.plot_training(steps, X[528:], y[528:])
+    figure(...)
+    """
+    steps = []
+    for number, model in enumerate(models, 1):
+        counts = model.result_["contingency"].values
+        trained = np.nansum(gains(counts, *np.indices(counts.shape)) * counts) / counts.sum()
+        steps.append((number, f"step {number}", float(trained), model.score(X, y)))
+    plot = TrainingPlot(style.CURVE_HEIGHT, x_title="step")
+    plot.update(steps)
+    return plot.figure

@@ -1,0 +1,36 @@
+"""The one list of views, in the order of the page and the report."""
+
+from dcviz.analysis.result import Result
+from dcviz.plots.base import View
+from dcviz.plots.contingency import ContingencyView
+from dcviz.plots.evidence import EvidenceView
+from dcviz.plots.geographic import RegionsView
+from dcviz.plots.lattice import MapView
+from dcviz.plots.partition import PartitionView
+from dcviz.plots.planes import PlanesView
+from dcviz.plots.profiles import ProfilesView
+from dcviz.plots.rows import RowsView
+from dcviz.plots.spaces import SpacesView
+from dcviz.plots.trade_off import TradeOffView
+from dcviz.plots.training import TrainingView
+from dcviz.plots.types import TypesView
+
+VIEWS: list[type[View]] = [
+    PartitionView,
+    MapView,
+    RegionsView,
+    SpacesView,
+    ContingencyView,
+    PlanesView,
+    ProfilesView,
+    TypesView,
+    TradeOffView,
+    RowsView,
+    TrainingView,
+    EvidenceView,
+]
+
+
+def views_of(result: Result) -> list[type[View]]:
+    """List the views that apply to a result."""
+    return [view for view in VIEWS if view.applies(result)]

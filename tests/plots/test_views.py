@@ -1,0 +1,80 @@
+"""The one list of views, as the page and the report walk it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import panel as pn
+import pytest
+
+import dcviz
+from dcviz.analysis.pipeline import analyse
+from dcviz.export.report import page
+from dcviz.plots import views
+from dcviz.plots.base import Menu, Pane, View
+from dcviz.plots.training import TrainingView
+
+KINDS = {
+    "clusters": ({"target": "kind"}, "Partition, Contingency table, Profiles, Trade-off"),
+    "map": ({"target": "kind", "method": "som"}, "Map, Contingency table, Features, Profiles"),
+    "regions": (
+        {"target": "kind", "coords": ("signal", "noise")},
+        "Regions, Contingency table, Profiles, Trade-off",
+    ),
+    "associative": (
+        {"features": ["signal"], "paired": ["noise"]},
+        "Spaces, Contingency table, Profiles, Types",
+    ),
+}
+
+
+def headings(result):
+    return re.findall("<h2>(.*?)</h2>", page(result).split("<body>")[-1])
+
+
+@pytest.mark.parametrize(("roles", "titles"), KINDS.values(), ids=KINDS)
+def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, roles, titles):
+    result = analyse(stripes, **roles)
+    found = views.views_of(result)
+    assert ", ".join(view.title for view in found) == f"{titles}, Rows, Training, Evidence"
+    expected = {view.title for view in found} & {"Trade-off", "Training", "Evidence"}
+    assert expected <= set(headings(result))
+    unscored = replace(result, verdict=None, baseline=None, course=(), trade_off={}, done=False)
+    for view in found:
+        assert len(view.still(unscored).panes) == len(view.still(result).panes)
+
+
+def test_a_table_too_small_to_score_still_gets_a_report(stripes):
+    result = analyse(stripes[:4], target="kind", features=["signal"], n_clusters=[4])
+    assert "Evidence" not in headings(result)
+    assert "Not scored" in page(result)
+
+
+def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
+    class Sizes(View):
+        title = "Sizes"
+
+        def __init__(self, result, height):
+            self.menu = Menu("end", {"largest": np.max, "smallest": np.min}, np.max)
+            self.panes = [Pane(title="Rows", menus=[self.menu])]
+
+        def update(self, result, selection):
+            self.panes[0].html = f"<i>{self.menu.value(np.bincount(result.labels))}</i>"
+
+    monkeypatch.setattr(views, "VIEWS", [*views.VIEWS, Sizes])
+    explorer = dcviz.explore(stripes, "kind", n_clusters=3)
+    sizes, layout = explorer.labels.value_counts(), explorer.__panel__()
+    assert f"<i>{sizes.max()}</i>" in page(explorer.result)
+    (tabs,) = layout.select(pn.Tabs)
+    (menu,) = tabs[-1].select(pn.widgets.Select)
+    tabs.active, menu.value = len(tabs) - 1, np.min
+    shown = tabs[-1].select(pn.widgets.StaticText)[-1]
+    assert shown.value == f"<i>{sizes.min()}</i>"
+
+
+def test_the_strategy_is_named_on_the_page_and_in_the_report(stripes):
+    result = analyse(stripes, target="kind", n_clusters=[3])
+    state = result.model.result_.assign_attrs(strategy="LDA <and> K-means")
+    result = replace(result, model=result.model.with_result(state))
+    assert "LDA &lt;and&gt; K-means" in TrainingView.still(result).panes[1].html
+    assert "LDA &lt;and&gt; K-means" in page(result)
