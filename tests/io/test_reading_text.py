@@ -49,6 +49,20 @@ def test_a_header_of_several_rows(header, names):
     pd.testing.assert_frame_equal(table, clean)
 
 
+@pytest.mark.parametrize(
+    "header", ["id,dog,a,b\nc,d,c,c\n,class,,", "id,dog,Rate,\n,Response,a,b", "id,dog,a,b\n-,,-,-"]
+)
+@pytest.mark.filterwarnings("ignore::dcviz.SkippedRowWarning")
+def test_a_title_above_a_header_of_several_rows(header):
+    table = read(f"Park survey\n\n{header}\n{ANSWERS}")
+    pd.testing.assert_frame_equal(table, read(f"id,dog,a,b\n{ANSWERS}"))
+
+
+def test_letters_and_words_of_headers_may_be_data():
+    assert len(read("cap,stalk\nc,d\nx,m\nb,f\n")) == 3
+    assert list(read(f",,Week 1,Week 2\nid,Response,a,b\n{ANSWERS}"))[1] == "Response"
+
+
 def test_a_row_of_questions_is_skipped_aloud():
     with pytest.warns(dcviz.SkippedRowWarning, match="description"):
         table = read(f"V1,Q1,Q2,Q3\nResponseID,Own a dog?,How tidy?,How safe?\n{ANSWERS}")
@@ -60,7 +74,9 @@ def test_a_survey_whose_answers_are_all_words():
     assert (list(table), len(table)) == (["id", "Dog", "Cat", "Why"], 3)
 
 
-@pytest.mark.parametrize("first", [",Maybe,2,3", "899,Maybe,no data,no data", "899,Yes,,"])
+@pytest.mark.parametrize(
+    "first", [",Maybe,2,3", "899,Maybe,no data,no data", "899,Yes,,", "899,Response,,"]
+)
 def test_an_odd_first_row_of_data_is_kept(first):
     assert len(read(f"id,dog,a,\n{first}\n{ANSWERS}")) == 25
 
@@ -99,6 +115,7 @@ def test_a_decimal_comma_can_be_insisted_on():
 def test_flags_beside_numbers():
     flagged = column("10242 p", "7.5 ", ": ", ": c", "3 bep", "4*", "5 (r)", "6[1]", "(D)", "[x]")
     np.testing.assert_array_equal(flagged, [10242, 7.5, np.nan, np.nan, 3, 4, 5, 6, np.nan, np.nan])
+    assert column(": c", ":").isna().all()
     assert column("1 234,5 p", "2,5 p").tolist() == [1234.5, 2.5]
 
 
@@ -116,6 +133,7 @@ def test_units_and_codes_are_not_flags(cells):
         (("59:30", "1:02:03"), [3570, 3723]),
         (("1:23.5", "1:30"), [83.5, 90]),
         (("1 day, 2:00:00", "0 days 00:00:01.5", "-1 days +23:59:00"), [93_600, 1.5, -60]),
+        (("1h 30m", "45 min", "2d 5s"), [5400, 2700, 172_805]),
         (("PT1H30M", "P1DT2S"), [5400, 86_402]),
     ],
 )
@@ -123,7 +141,7 @@ def test_durations_and_times_of_day(cells, seconds):
     np.testing.assert_array_equal(column(*cells).dt.total_seconds(), seconds)
 
 
-@pytest.mark.parametrize("cells", [("1:10", "1:40"), ("16:9", "4:3"), ("PT", "PT")])
+@pytest.mark.parametrize("cells", [("1:10", "1:40"), ("16:9", "4:3"), ("PT", "PT"), ("5m", "9m")])
 def test_ratios_are_not_times(cells):
     assert column(*cells).tolist() == list(cells)
 

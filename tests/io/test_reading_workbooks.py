@@ -145,3 +145,13 @@ def test_an_uncalculated_total_does_not_stop_the_table(path):
     rows = [["name", "n"], ["a", 1], ["b", 2], ["c", 4], ["Total", "=SUM(B2:B4)"]]
     with pytest.warns(dcviz.SkippedRowWarning):
         assert dcviz.read_table(saved(path, rows))["n"].tolist() == [1, 2, 4]
+
+
+def test_a_chart_before_the_table(path):
+    with xlsxwriter.Workbook(path) as book:
+        picture, sheet = book.add_chartsheet(), book.add_worksheet("Data")
+        sheet.write_column(0, 0, ["n", 1, 2, 3])
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=Data!$A$2:$A$4"})
+        picture.set_chart(chart)
+    assert dcviz.read_table(path)["n"].tolist() == [1, 2, 3]

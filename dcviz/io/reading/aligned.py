@@ -104,14 +104,11 @@ def is_som_pak(text: str) -> bool:
     if dimension is None:
         return False
     size = int(dimension[1])
-    return (
-        size > 1
-        and all(
-            _count_numbers(row[:size]) + row[:size].count(_SOM_MISSING) == size
-            for row in rows[1:-1]
-        )
-        and len(rows[1]) >= size
-    )
+    if size < 2 and "\n#n " not in text:  # one column of numbers that begins with 1
+        return False
+    vectors = [row[:size] for row in rows[1:]]
+    n_whole = sum(_count_numbers(vector) + vector.count(_SOM_MISSING) == size for vector in vectors)
+    return n_whole >= _LEAST_AGREEMENT * len(vectors)
 
 
 def som_pak(text: str, options: Options) -> Grid:

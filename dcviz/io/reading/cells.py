@@ -13,7 +13,7 @@ from pyarrow import compute as pc
 from dcviz.core.kernel.blocks import map_blocks
 from dcviz.data.schema.kinds import is_plainly_cased, key, respelt
 from dcviz.io.reading import dates, durations, numbers
-from dcviz.io.reading.grids import HEAD_ROWS, UNCALCULATED
+from dcviz.io.reading.grids import UNCALCULATED
 from dcviz.io.reading.options import AmbiguousFileError, Options
 
 # Among words, "None", "-" and the like can be a category. Among numbers they cannot.
@@ -55,9 +55,10 @@ def typed(
         if name in categories:
             text, remark = _tidied(_without(columns[name], {""}))
             return _Readings("", {None: text.to_pandas()}, "", remark)
-        if not reads_decimal_commas and (listed := _answer_lists(columns[name], separator)):
-            return listed
-        return _readings(columns[name])
+        readings = _readings(columns[name])
+        if set(readings.values) == {","} and not reads_decimal_commas:
+            return _answer_lists(columns[name], separator) or readings
+        return readings
 
     found = dict(zip(columns, map_blocks(read, list(columns)), strict=True))
     shown: dict[str, set] = {"decimal": set(), "day_first": set(), "": set()}
@@ -150,8 +151,6 @@ def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
 
 def _answer_lists(cells: pa.ChunkedArray, separator: str) -> _Readings | None:
     """Keep the answers to a tick-all question, such as "1,2", as text."""
-    if not pc.any(pc.match_substring(cells[:HEAD_ROWS], ",")).as_py():
-        return None
     known = _without(cells, MISSING)
     if (example := numbers.ticked(known, may_be_decimals=separator != ",")) is None:
         return None
@@ -173,6 +172,8 @@ def _readings(cells: pa.ChunkedArray) -> _Readings:
     if (dressed := numbers.dressed(known)) is not None:
         return _Readings("decimal", *dressed, remark)
     figures = numbers.unflagged(known)
+    if figures is not None and figures.null_count == len(figures):
+        return _Readings("", {None: np.full(len(known), np.nan)})
     if figures is not None and (bare := numbers.plain(figures) or numbers.dressed(figures)):
         return _Readings("decimal", *bare, "flags were dropped, and withheld figures are missing")
     encoded = pc.dictionary_encode(known.combine_chunks())

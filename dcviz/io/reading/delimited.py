@@ -66,12 +66,9 @@ def decoded(data: bytes, options: Options, notes: list[str]) -> str:
     # Among the code pages of DOS and old Macs too, a few Western accents are often misread.
     encoding = (
         options.encoding
-        or chardet.detect(
-            data,
-            max_bytes=len(data),
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            prefer_superset=True,
-        )["encoding"]
+        or chardet.detect(data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB)[
+            "encoding"
+        ]
     )
     try:
         text = data.decode(encoding or "utf-8").removeprefix("\ufeff")

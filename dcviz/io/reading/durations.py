@@ -16,6 +16,12 @@ _ISO_8601 = (
     r"^(?P<sign>-?)P(?:(?P<days>\d{1,5})D)?T(?:(?P<hours>\d{1,5})H)?(?:(?P<minutes>\d{1,7})M)?"
     r"(?:(?P<seconds>\d{1,9}(?:\.\d+)?)S)?$"
 )
+_SPELT = (
+    r"^(?P<sign>-?)(?:(?P<days>\d{1,5}) ?d(?:ays?)? ?)?(?:(?P<hours>\d{1,5}) ?h(?:r|our)?s? ?)?"
+    r"(?:(?P<minutes>\d{1,7}) ?m(?:in(?:ute)?s?)? ?)?"
+    r"(?:(?P<seconds>\d{1,9}(?:\.\d+)?) ?s(?:ec(?:ond)?s?)?)?$"
+)
+_TWO_UNITS = r"\d ?[a-z]+ ?\d"  # 1h 30m is a duration, but 30m alone may be metres
 _DILUTION = r"^1:\d0$"
 _SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
@@ -25,13 +31,17 @@ def reading(cells: pa.Array) -> tuple[pd.Series, str] | None:
     if all_match(cells, _CLOCK) and not all_match(cells, _DILUTION):
         seconds, assumed = _on_the_clock(_parts(cells, _CLOCK))
     elif all_match(cells, _ISO_8601) and all_match(cells, r"\d"):
-        parts, assumed = _parts(cells, _ISO_8601), ""
-        seconds = _signs(parts) * sum(
-            _numbers(parts[unit]) * length for unit, length in _SECONDS_IN.items()
-        )
+        seconds, assumed = _in_units(_parts(cells, _ISO_8601)), ""
+    elif all_match(cells, _SPELT) and pc.any(pc.match_substring_regex(cells, _TWO_UNITS)).as_py():
+        seconds, assumed = _in_units(_parts(cells, _SPELT)), ""
     else:
         return None
     return pd.Series(np.rint(seconds * 1e6).astype("timedelta64[us]")), assumed
+
+
+def _in_units(parts: pd.DataFrame) -> np.ndarray:
+    lengths = [_numbers(parts[unit]) * seconds for unit, seconds in _SECONDS_IN.items()]
+    return _signs(parts) * np.sum(lengths, axis=0)
 
 
 def _on_the_clock(parts: pd.DataFrame) -> tuple[np.ndarray, str]:

@@ -11,12 +11,12 @@ from dcviz.io.reading.numbers import ALIKE, FLAG, WITHHELD
 
 NUMERIC = re.compile(f"(?:{ALIKE}){FLAG}?")
 _WITHHELD = re.compile(WITHHELD)
-_WHOLE = re.compile(r"\d+")
+_WHOLE = re.compile(r"-?\d+(\.0)?")
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
 _UNIT = re.compile(r"[\[(].*[\])]|units?|text|date|[ymdhs:/. -]+", re.IGNORECASE)
 _LIMIT = re.compile(r"[<>≤≥~]")  # begins a measurement such as <0.1, which is data
 
-_QUALTRICS_ID = '{"ImportId"'
+_QUALTRICS_ID = re.compile(r"""\{["']ImportId["']""")
 _SURVEYMONKEY_BLANKS = ("Response", "Open-Ended Response")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|time|text|basket")
 _ORANGE_ROLES = re.compile(r"(\s*\b(class|meta|ignore|weight|[cmiw]|\S+=\S+))*")
@@ -108,7 +108,7 @@ def header_in(head: Head, after_gap: np.ndarray, *, is_transposed: bool) -> Head
 def _qualtrics(head: Head) -> Header | None:
     """Recognize Qualtrics' three rows: names, questions, and identifiers for importing."""
     for row in range(1, min(len(head), _MOST_PREAMBLE_ROWS)):
-        if head.cells[row, 0].replace("'", '"').startswith(_QUALTRICS_ID):
+        if any(_QUALTRICS_ID.match(cell) for cell in head.cells[row, :2]):
             first = max(row - 2, 0)
             skipped = dict.fromkeys(range(first + 1, row + 1), ("part of the header", False))
             return Header(first, row + 1, head.cells[first].tolist(), skipped)
@@ -120,13 +120,20 @@ def _orange(head: Head) -> Header | None:
 
     def gives_types(row: np.ndarray) -> bool:  # a category's type may be the list of its values
         others = [cell for cell in row if cell and not _ORANGE_TYPE.fullmatch(cell)]
-        return len(others) < np.count_nonzero(row != "") / 2 and all(" " in c for c in others)
+        are_mostly_types = len(others) < int(np.count_nonzero(row != "")) / 2
+        return are_mostly_types and all(" " in cell for cell in others)
 
-    if len(head) < 3 or not gives_types(head.cells[1]) or gives_types(head.cells[-1]):
+    first = int(_wide_rows(head).argmax())
+    if len(head) < first + 3 or not gives_types(types := head.cells[first + 1]):
         return None
-    end = 3 if all(map(_ORANGE_ROLES.fullmatch, head.cells[2])) else 2
-    skipped = dict.fromkeys(range(1, end), ("part of the header", False))
-    return Header(0, end, head.cells[0].tolist(), skipped)
+    # Single letters could be data, unless they stand above numbers.
+    if not (head.numeric[types != ""].any() or "discrete" in types or set(types) == {"d"}):
+        return None
+    if gives_types(head.cells[-1]):
+        return None
+    end = first + (3 if all(map(_ORANGE_ROLES.fullmatch, head.cells[first + 2])) else 2)
+    skipped = dict.fromkeys(range(first + 1, end), ("part of the header", False))
+    return Header(first, end, head.cells[first].tolist(), skipped)
 
 
 def _last_block(head: Head, after_gap: np.ndarray) -> int:
@@ -197,14 +204,16 @@ def _is_data(head: Head) -> bool:
 def _numbers_samples(head: Head) -> bool:
     """Tell whether the first row has different whole numbers, and is unlike the rows below it."""
     first, below = head.cells[0], head.starting_at(1)
-    numbers = first[head.numeric].tolist()
+    numbers = first[head.is_number[0]].tolist()
     are_labels = all(map(_WHOLE.fullmatch, numbers)) and len(set(numbers)) == len(numbers) > 1
     if not are_labels or len(below) < _LEAST_ROWS_TO_JUDGE:
         return False
-    has_empty_corner = first[0] == "" and below.is_word[:, 0].all()
-    whole = np.vectorize(lambda cell: cell.lstrip("-").isdigit(), [bool])(below.cells)
-    n_fractional = np.count_nonzero(whole[:, head.numeric].mean(axis=0) < 0.05)
-    return has_empty_corner or n_fractional > 2 or _is_outside_categories(first, below)
+    has_empty_corner = first[0] == "" and bool(below.is_word[:, 0].all())
+    whole = np.vectorize(lambda cell: bool(_WHOLE.fullmatch(cell)), [bool])(below.cells)
+    n_fractional = int(np.count_nonzero(whole[:, head.numeric].mean(axis=0) < 0.05))
+    # A simulation's first row may be whole numbers too, but then its rows have no names.
+    are_above_fractions = n_fractional >= (2 if head.is_word[0, 0] else 3)
+    return has_empty_corner or are_above_fractions or _is_outside_categories(first, below)
 
 
 def _is_outside_categories(row: np.ndarray, below: Head) -> bool:
@@ -213,7 +222,8 @@ def _is_outside_categories(row: np.ndarray, below: Head) -> bool:
         return False
     is_new = []
     for column in np.flatnonzero(below.is_word.mean(axis=0) > 0.5):
-        counts = Counter(below.cells[:, column])
+        cells = below.cells[:, column]
+        counts = Counter(cells[below.is_word[:, column]])
         if min(counts.values()) > 1:
             is_new.append(row[column] not in counts and row[column] not in MISSING)
     return bool(is_new) and all(is_new)
@@ -224,8 +234,8 @@ def _is_subheader(head: Head) -> bool:
     if len(head) < 3:
         return False
     upper, lower, below = head.cells[0], head.cells[1], head.cells[2:]
-    if any(blank in lower and blank not in below for blank in _SURVEYMONKEY_BLANKS):
-        return not head.is_number[1].any() or lower[0] == ""
+    if _is_surveymonkeys(lower) and not any(blank in below for blank in _SURVEYMONKEY_BLANKS):
+        return True
     unnamed = (upper == "") & (below != "").any(axis=0)
     unnamed[0] = False
     if not unnamed.any() or (lower[unnamed] == "").any():
@@ -240,14 +250,26 @@ def _is_subheader(head: Head) -> bool:
     return not (below[:, unnamed] == lower[unnamed]).any()
 
 
+def _is_surveymonkeys(row: np.ndarray) -> bool:
+    """Recognize SurveyMonkey's second row, which has nothing under the respondent's ID."""
+    n_blanks = sum(cell in _SURVEYMONKEY_BLANKS for cell in row)
+    return n_blanks > 0 if row[0] == "" else n_blanks > 1 and "" in row
+
+
 def _names_groups(row: np.ndarray) -> bool:
     """Tell a row that may group the names below it from a title, a lone cell at the left."""
-    return bool((row[1:] != "").any()) and not row[0].startswith("#")
+    is_remark = row[0].startswith("#") or row[0].endswith(":")
+    return bool((row[1:] != "").any()) and not is_remark
 
 
 def _joined(rows: np.ndarray) -> list[str]:
     """Name each column by its lowest cell. Names that repeat take their group's in front."""
-    names = ["" if cell in _SURVEYMONKEY_BLANKS and len(rows) > 1 else cell for cell in rows[-1]]
+    names = rows[-1].tolist()
+    if len(rows) > 1 and _is_surveymonkeys(rows[-1]):
+        names = [
+            upper if upper and name in _SURVEYMONKEY_BLANKS else name
+            for upper, name in zip(rows[-2], names, strict=True)
+        ]
     for upper in rows[-2::-1]:
         counts = Counter(names)
         groups = upper.tolist()
@@ -273,7 +295,7 @@ def _description(head: Head) -> str:
         return ""
     in_numeric = row[is_word & numeric].tolist()
     if not in_numeric:
-        return ""
+        return "units" if set(row) <= {"", "-"} else ""
     if all(map(_UNIT.fullmatch, row[is_word & ~numeric])):
         return "units"
     are_questions = (

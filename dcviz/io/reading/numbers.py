@@ -98,8 +98,8 @@ def unflagged(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if not all_match(cells, rf"^(?:(?:{ALIKE}){FLAG}?|{WITHHELD})$"):
         return None
     flagged = pc.match_substring_regex(cells, f"(?:{FLAG}|{WITHHELD})$")
-    if not pc.any(flagged).as_py() or all_match(cells, f"^{WITHHELD}$"):
-        return None
+    if not pc.any(flagged).as_py() or all_match(cells, r"^[(\[]\pL+[)\]]$"):
+        return None  # letters in brackets, with no figure among them, are categories
     # Letters after every figure are units ("30 s", "2 d"), unless they say it is an estimate.
     if all_match(cells, r"\d [a-z]+$") and not all_match(cells, r" [bep]+$"):
         return None

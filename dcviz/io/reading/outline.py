@@ -184,20 +184,21 @@ def _require_calculated(table: dict[str, pa.ChunkedArray]) -> None:
         )
 
 
-def _end(columns: list[pa.ChunkedArray], rows: np.ndarray, filled: np.ndarray) -> int:
+def _end(columns: list[pa.ChunkedArray], rows: np.ndarray, n_filled: np.ndarray) -> int:
     """Return how many of the `rows` come before any totals and footnotes."""
 
     def first_cell(row: int) -> tuple[pa.ChunkedArray, str]:
         return next((column, cell) for column in columns if (cell := column[row].as_py()))
 
-    end = lone = len(rows)
-    while (
-        lone > max(len(rows) - _MOST_FOOTNOTES, 1) and filled[rows[lone - 1]] == 1 < filled[rows[0]]
-    ):
-        lone -= 1
-        parted = rows[lone] > rows[lone - 1] + 1 and filled[rows[0]] > 2
-        if parted or _REMARK.match(first_cell(rows[lone])[1]):
-            end = lone
+    # Footnotes are last rows of one cell, which read as remarks or come after an empty row.
+    end, width = len(rows), n_filled[rows[:3]].max()
+    for position in range(len(rows) - 1, max(len(rows) - _MOST_FOOTNOTES - 1, 0), -1):
+        row = rows[position]
+        if n_filled[row] > 1 or width == 1:
+            break
+        is_parted = row > rows[position - 1] + 1 and width > 2
+        if is_parted or _REMARK.match(first_cell(row)[1]):
+            end = position
     if end > 2:
         column, label = first_cell(rows[end - 1])
         if _TOTAL.fullmatch(label) and pc.sum(pc.equal(column, label)).as_py() == 1:

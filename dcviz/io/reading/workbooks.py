@@ -19,7 +19,8 @@ Place = tuple[int, int]  # a row and a column, from 0
 
 _BYTES_PER_CELL = 16  # an allowance for each cell up to a sheet's far corner, even an empty one
 _FAR_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]+\d+)"')
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+_ZERO_VALUE = re.compile(rb"f>\s*<(?:\w+:)?v>0<")
+_NO_VALUE = re.compile(rb"f>\s*(?:</(?:\w+:)?c>|<(?:\w+:)?v ?/>|<(?:\w+:)?v></)")
 _RECALCULATE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _OPEN_DOCUMENT = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 # Under a clock's format, 25 hours are stored as a date just after this one.
@@ -162,8 +163,9 @@ def _uncalculated(archive: zipfile.ZipFile, name: str) -> list[Place]:
     """
     workbook = archive.read("xl/workbook.xml")
     content = archive.read(_part_of(archive, workbook, name))
-    if not _FORMULA.search(content):
-        return []
+    asks_to_calculate = _RECALCULATE.search(workbook) is not None
+    if not (_NO_VALUE.search(content) or (asks_to_calculate and _ZERO_VALUE.search(content))):
+        return []  # parsing the sheet again would take several times as long as reading it
     empty, zeros, n_formulas = [], [], 0
     for _, row in ElementTree.iterparse(io.BytesIO(content)):
         if not row.tag.endswith("}row"):
@@ -179,7 +181,7 @@ def _uncalculated(archive: zipfile.ZipFile, name: str) -> list[Place]:
             elif value is None or (value == "" and cell.get("t") != "str"):  # "" is a value too
                 empty.append(cell.attrib["r"])
         row.clear()
-    are_placeholders = len(empty) + len(zeros) == n_formulas and _RECALCULATE.search(workbook)
+    are_placeholders = asks_to_calculate and len(empty) + len(zeros) == n_formulas
     return [_place(reference) for reference in (empty + zeros if are_placeholders else empty)]
 
 
