@@ -1,5 +1,6 @@
 """Locations: finding them in a table, and the flat map on which distances are measured."""
 
+import re
 import sys
 from dataclasses import replace
 from functools import lru_cache
@@ -8,15 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Mask
 from dcviz.data.schema import kinds
 
 if TYPE_CHECKING:
     from dcviz.data.table import Table
 
 PLANAR = "planar"
+# Stands for coordinates of which nothing is known but that they are not degrees.
+LOCAL_CRS = 'LOCAL_CS["Local plane",UNIT["unknown",1],AXIS["X",EAST],AXIS["Y",NORTH]]'
 # Coordinates this large cannot be degrees, even mistyped ones.
 _PROJECTED = 1000
+# In a file of degrees an edge may be long, as a box round a continent has, but hardly this long.
+_LONGEST_EDGE = 270
+# Up to this share of places out of range are errors among degrees, such as 999 for "unknown".
+_MISTYPED_SHARE = 0.02
+_PLANE_AXES = ["easting", "northing"]
+_LONGITUDE = re.compile(r"(?<![a-z])(lon|lng|long|longitude)(?![a-z])|longitud")
+_LATITUDE = re.compile(r"(?<![a-z])lat(?![a-z])|latitud")
 
 
 def geometry_of(data: Any) -> Any:
@@ -27,21 +37,53 @@ def geometry_of(data: Any) -> Any:
     return getattr(data, "geometry", None)
 
 
+def is_on_earth(geometry: Any) -> bool:
+    """Tell whether a GeoSeries can be put in degrees or, having no CRS, could be in them."""
+    if geometry.crs is not None:
+        return _leads_to_degrees(geometry.crs)
+    corners = geometry.bounds.to_numpy().reshape(-1, 2)
+    return not _out_of_range(corners[np.isfinite(corners).all(axis=1)], slack=1e-6).any()
+
+
+@lru_cache(16)
+def _leads_to_degrees(crs: Any) -> bool:
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
+
+    try:
+        Transformer.from_crs(crs, 4326)
+    except ProjError:  # a site's own grid, or another planet
+        return False
+    return True
+
+
 def in_degrees(geometry: Any) -> Any:
-    """Return geometry in longitude and latitude, or as it is if it has no place on Earth."""
-    return (
-        geometry if geometry.crs is None or geometry.crs.is_engineering else geometry.to_crs(4326)
-    )
+    """Return a GeoSeries in longitude and latitude, with shapes that cross 180° cut there."""
+    from dcviz.data import antimeridian
+
+    if geometry.crs is not None and not is_on_earth(geometry):
+        raise ValueError(f"Shapes in {geometry.crs.name!r} have no longitude and latitude.")
+    projected = geometry.crs is not None and not geometry.crs.is_geographic
+    degrees = geometry if geometry.crs is None else geometry.to_crs(4326)
+    shapes = antimeridian.rejoined(degrees.to_numpy(), 180 if projected else _LONGEST_EDGE)
+    return type(geometry)(shapes, geometry.index, crs=degrees.crs)
 
 
 def locations(table: "Table", planar: bool = False) -> "Table":
-    """Reduce a table to its two coordinates. A shape stands at a point inside it."""
+    """Reduce a table to its two coordinates. A shape stands at a point inside it.
+
+    Shapes give degrees, unless they are `planar` or have no place on Earth.
+    """
     if table.geometry is not None:
         present = np.isfinite(table.geometry.bounds.to_numpy()).all(axis=1)
+        shapes = table.geometry[present]
+        planar = planar or not is_on_earth(shapes)
+        if not planar and (shapes.crs is None or shapes.crs.is_geographic):
+            shapes = in_degrees(shapes)  # or the point of a shape across 180° is on the far side
+        points = shapes.representative_point()
         places = np.full((len(present), 2), np.nan)
-        points = table.geometry[present].representative_point()
         places[present] = (points if planar else in_degrees(points)).get_coordinates().to_numpy()
-        frame = pd.DataFrame(places, table.frame.index, ["lon", "lat"])
+        frame = pd.DataFrame(places, table.frame.index, _PLANE_AXES if planar else ["lon", "lat"])
         return replace(table, frame=frame, named=False, geometry=None)
     frame = table.frame
     if frame.shape[1] != 2 or any(kinds.kind_of(frame[name]) != "number" for name in frame):
@@ -57,9 +99,13 @@ def choose_projection(places: Floats, names: list[str], planar: bool) -> str:
     known = places[~np.isnan(places).any(axis=1)]
     if len(known) == 0:
         raise ValueError("No row has a location.")
-    if planar or np.median(np.abs(known).max(axis=1)) > _PROJECTED:
+    first, second = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names)
+    named = any(word.search(name) for word in (_LONGITUDE, _LATITUDE) for name in (first, second))
+    if planar or [first, second] == _PLANE_AXES:
         return PLANAR
-    if names[0].lower().startswith("lat") and names[1].lower().startswith(("lon", "lng")):
+    if np.median(np.abs(known).max(axis=1)) > _PROJECTED or (not named and _is_grid(known)):
+        return PLANAR
+    if _LATITUDE.search(first) and _LONGITUDE.search(second) and not _LONGITUDE.search(first):
         raise ValueError(f"Longitude must come first, but {names[0]!r} does. They may be swapped.")
     _require_degrees(known)
     lon, lat = np.radians(known).T
@@ -68,8 +114,18 @@ def choose_projection(places: Floats, names: list[str], planar: bool) -> str:
     return f"+proj=aeqd +lon_0={centre[0]:.4f} +lat_0={centre[1]:.4f} +R=6371008.8 +units=km"
 
 
+def _is_grid(places: Floats) -> bool:
+    """Tell whether so many places cannot be degrees that they are not just mistyped ones."""
+    return bool(_out_of_range(places).mean() > _MISTYPED_SHARE)
+
+
+def _out_of_range(places: Floats, slack: float = 0) -> Mask:
+    lon, lat = places.T
+    return np.asarray((np.abs(lat) > 90 + slack) | (lon < -180 - slack) | (lon > 360 + slack))
+
+
 def _require_degrees(places: Floats) -> None:
-    wrong = (np.abs(places[:, 1]) > 90) | (places[:, 0] < -180) | (places[:, 0] > 360)
+    wrong = _out_of_range(places)
     if wrong.any():
         lon, lat = places[wrong][0]
         raise ValueError(

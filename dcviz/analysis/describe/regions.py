@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import shapely
 from scipy.spatial import KDTree
-from shapely.affinity import translate
 
 from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.stats.polygons import cell_polygons
 from dcviz.core.types import Floats, Ints
-from dcviz.data import geography
+from dcviz.data import antimeridian, geography
 from dcviz.data.scaling import Scaler
 from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
@@ -41,11 +39,14 @@ def covered(places: Floats, boundary: Any, projection: str, X: Any) -> Any:
         raise ValueError("No row has a location.")
     if boundary is None:
         return footprint(places)
+    geometry = geography.geometry_of(X)
     if isinstance(boundary, shapely.Geometry):
-        if (geometry := geography.geometry_of(X)) is not None:
+        if geometry is not None:
             boundary = type(geometry)([boundary], crs=geometry.crs)
     elif geography.geometry_of(boundary) is None:
         raise TypeError("boundary must be a GeoDataFrame, a GeoSeries or a shapely polygon.")
+    elif projection == geography.PLANAR and geometry is not None and geometry.crs and boundary.crs:
+        boundary = boundary.to_crs(geometry.crs)
     area = areas(shapely.union_all(flattened(boundary, projection)))
     if not shapely.intersects_xy(area, *places.T).any():
         raise ValueError(
@@ -101,12 +102,8 @@ def _unflattened(shape: Any, projection: str, step: float) -> Any:
     whole = shapely.transform(
         shapely.segmentize(shape, step), lambda xy: geography.unproject(xy, projection)
     )
-    whole, world = areas(shapely.make_valid(whole)), shapely.box(-180, -90, 180, 90)
-    if not world.contains(whole):  # GeoJSON wants shapes cut at the date line
-        whole = areas(
-            shapely.union_all([translate(whole, turn) & world for turn in (-360, 0, 360)])
-        )
-    return shapely.orient_polygons(whole)
+    [cut] = antimeridian.wrapped(antimeridian.rejoined(np.array([whole])))
+    return areas(shapely.make_valid(cut))
 
 
 def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
@@ -125,9 +122,9 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
     Returns
     -------
     GeoDataFrame
-        In longitude and latitude, unless X was plain projected coordinates. It has ``cluster``,
-        ``rows``, the commonest class or type with its share, and the means of the paired columns.
-        Save it with ``.to_file("regions.geojson")``.
+        In longitude and latitude, or for a planar model in X's own coordinates and CRS. It has
+        ``cluster``, ``rows``, the commonest class or type with its share, and the means of the
+        paired columns. Save it with ``.to_file("regions.gpkg")``.
     """
     import geopandas
 
@@ -138,11 +135,12 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
             "Regions need a model that was fitted to a location: with geographic=True, or coords."
         )
     labels, count = np.asarray(model.predict(X)), result.sizes["cluster"]
+    planar = scaler.projection == geography.PLANAR
     if boundary is None and (polygons := polygons_of(X)) is not None:
-        planar = scaler.projection == geography.PLANAR
-        own = shapely.make_valid(
-            (polygons if planar else geography.in_degrees(polygons)).to_numpy()
-        )
+        own = polygons.to_numpy()
+        if not planar:
+            own = antimeridian.wrapped(geography.in_degrees(polygons).to_numpy())
+        own = shapely.make_valid(own)
         shapes = [areas(shapely.union_all(own[labels == k])) for k in range(count)]
     else:
         places = model.encode(X)[labels >= 0] * scaler.spread + scaler.offset
@@ -164,8 +162,10 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
             result["y_feature"].values, result["profiles"].values.T, strict=True
         ):
             columns[f"mean {name}" if name in taken else name] = values
-    crs = None if scaler.projection == geography.PLANAR else 4326
-    return geopandas.GeoDataFrame(pd.DataFrame(columns), geometry=list(shapes), crs=crs)
+    crs = getattr(geography.geometry_of(X), "crs", None) if planar else 4326
+    frame = geopandas.GeoDataFrame(columns, geometry=shapely.orient_polygons(shapes), crs=crs)
+    frame.attrs[geography.PLANAR] = planar
+    return frame
 
 
 @dataclass(frozen=True)

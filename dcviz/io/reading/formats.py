@@ -6,46 +6,58 @@ been checked to be a GeoPackage or a shapefile, and HDF5's external links are re
 
 import io
 import json
+import re
 import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from dcviz.data.table import as_pandas, with_index
+from dcviz.data.arrow import as_frame
+from dcviz.data.geography import LOCAL_CRS, is_on_earth
 from dcviz.io.reading.options import Options
+from dcviz.io.reading.parts import Files
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+# As in EPSG:3067, urn:ogc:def:crs:ESRI::102003 and http://www.opengis.net/def/crs/EPSG/0/3067.
+_CRS_CODE = re.compile(r"([A-Za-z]\w*)[:/](?:[\d.]*[:/])?(\w+)$")
 
 
 def parquet(source: bytes | Path, options: Options, notes: list[str]) -> pd.DataFrame:
     """Read a Parquet file or folder. With GeoParquet's metadata it is a GeoDataFrame."""
-    import pyarrow as pa
-    from pyarrow import parquet as pq
-
-    def opened() -> Any:
-        return pa.BufferReader(source) if isinstance(source, bytes) else source
-
-    dataset = pq.ParquetDataset(opened())
-    require_same_columns(dataset)
-    width, parts = len(dataset.schema), [fragment.metadata for fragment in dataset.fragments]
-    stored = sum(m.row_group(i).total_byte_size for m in parts for i in range(m.num_row_groups))
-    options.require_room(max(stored, 4 * width * sum(m.num_rows for m in parts)), width)
-    if b"geo" in (dataset.schema.metadata or {}):
-        import geopandas
-
-        return geopandas.read_parquet(opened())
-    return with_index(as_pandas(dataset.read()))
+    files = Files.of(source)
+    groups = [
+        footer.row_group(i) for footer in files.metadata for i in range(footer.num_row_groups)
+    ]
+    width, n_rows = files.metadata[0].num_columns, sum(group.num_rows for group in groups)
+    stored = sum(group.total_byte_size for group in groups)
+    options.require_room(max(stored, 4 * width * n_rows))
+    options.require_room(n_columns=len(files.metadata[0].schema.to_arrow_schema()))
+    layout = files.layout()
+    table = pa.concat_tables(layout.read(part) for part in files.parts)
+    return _with_shapes(table, files) if files.has_shapes else as_frame(table)
 
 
-def require_same_columns(dataset: Any) -> None:
-    """Refuse a Parquet folder whose files differ: readers would keep only the first's columns."""
-    files = [(Path(own.path).name, set(own.physical_schema.names)) for own in dataset.fragments]
-    for name, columns in files:
-        if odd := columns ^ files[0][1]:
-            raise ValueError(f"Only one of {files[0][0]} and {name} has the column {min(odd)!r}.")
+def _with_shapes(table: pa.Table, files: Files) -> pd.DataFrame:
+    import geopandas
+
+    described = json.loads(files.metadata[0].metadata[b"geo"])["columns"]
+    names = [name for name in table.column_names if name in described]
+    sources = (part.source for part in files.parts)
+    shapes = pd.concat(
+        geopandas.read_parquet(io.BytesIO(file) if isinstance(file, bytes) else file, columns=names)
+        for file in sources
+    ).reset_index(drop=True)
+    # A column of bounding boxes is the file's spatial index, and no part of the table.
+    boxes = {
+        about["covering"]["bbox"]["xmin"][0] for about in described.values() if "covering" in about
+    }
+    order = [name for name in table.column_names if name not in boxes]
+    others = as_frame(table.select([name for name in order if name not in names]))
+    return shapes.join(others)[order]
 
 
 def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -98,6 +110,7 @@ def _require_self_contained(data: bytes) -> None:
 def geojson(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     """Read a feature collection."""
     import geopandas
+    from shapely.geometry import shape
 
     content = json.loads(data)
     if not (isinstance(content, dict) and content.get("type") in ("FeatureCollection", "Feature")):
@@ -105,16 +118,64 @@ def geojson(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     features = content.get("features", [content])
     if not features:
         raise ValueError("It has no features.")
-    system = str(((content.get("crs") or {}).get("properties") or {}).get("name", ""))
-    code = system.rpartition(":")[2]
-    table = geopandas.GeoDataFrame.from_features(features, int(code) if code.isdigit() else 4326)
-    if np.nanmax(np.abs(table.total_bounds), initial=0) > 360 and not code.isdigit():
-        notes.append("The coordinates are not degrees, and the file does not say what they are.")
-        table = table.set_crs(None, allow_override=True)
+    shapes = geopandas.GeoSeries(
+        [shape(feature["geometry"]) if feature.get("geometry") else None for feature in features]
+    )
+    records = pd.DataFrame([feature.get("properties") or {} for feature in features], dtype=object)
     ids = [feature.get("id") for feature in features]
-    if "id" not in table and any(one is not None for one in ids):
-        table.insert(0, "id", ids)
-    return table[[*table.columns.drop("geometry"), "geometry"]]
+    if "id" not in records and any(one is not None for one in ids):
+        records.insert(0, "id", pd.Series(ids, dtype=object))
+    columns = {
+        "geometry (2)" if name == "geometry" else name: _typed(column)
+        for name, column in records.items()
+    }
+    return geopandas.GeoDataFrame(columns, geometry=shapes, crs=_crs(content, shapes, notes))
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """Type a column of JSON's values. Integers with gaps stay integers, and "inf" is a number."""
+    present = column.dropna()
+    kinds = set(map(type, present))
+    if kinds == {float, str} and all(isinstance(x, float) or x in ("inf", "-inf") for x in present):
+        return column.astype(float)
+    if kinds == {int} and len(present) < len(column):
+        return column.astype("Int64") if present.abs().max() < 2**63 else column
+    return column.infer_objects()
+
+
+def _crs(content: dict[str, Any], shapes: Any, notes: list[str]) -> Any:
+    """Return the CRS that a GeoJSON file names: by a code only, as other names can open files."""
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    name = str(((content.get("crs") or {}).get("properties") or {}).get("name", ""))
+    if not name or name.upper().endswith("CRS84"):
+        if is_on_earth(shapes):
+            return 4326
+        notes.append("The coordinates are not degrees, and the file does not say what they are.")
+        return None
+    if code := _CRS_CODE.search(name):
+        with suppress(CRSError):
+            return CRS.from_authority(code[1].upper(), code[2])
+    notes.append("The file's coordinate system has no known place on Earth, and is a plane.")
+    return LOCAL_CRS
+
+
+def _layer_of(path: Path, **options: Any) -> pd.DataFrame:
+    """Read a layer with GDAL. Integers with gaps, which come as floats, are read again."""
+    import geopandas
+    import pyogrio
+
+    table, about = geopandas.read_file(path, **options), pyogrio.read_info(path, **options)
+    rounded = [
+        name
+        for name, dtype in zip(about["fields"], about["dtypes"], strict=True)
+        if dtype.startswith(("int", "bool")) and table[name].dtype.kind == "f"
+    ]
+    if rounded:
+        exact = pyogrio.read_arrow(path, columns=rounded, read_geometry=False, **options)[1]
+        table[rounded] = as_frame(exact)[rounded]
+    return table
 
 
 def geopackage(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -126,13 +187,11 @@ def geopackage(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "table.gpkg")).write_bytes(data)
         layer = _layer(geopandas.list_layers(path)["name"].tolist(), options, notes)
-        return geopandas.read_file(path, layer=layer)
+        return _layer_of(path, layer=layer)
 
 
 def shapefile(archive: zipfile.ZipFile, options: Options, notes: list[str]) -> pd.DataFrame:
     """Read a shapefile from a zip archive, by default its first."""
-    import geopandas
-
     members = [PurePosixPath(name) for name in files_in(archive)]
     layers = {member.stem: member for member in members if member.suffix.lower() == ".shp"}
     chosen = layers[_layer(list(layers), options, notes)]
@@ -146,7 +205,7 @@ def shapefile(archive: zipfile.ZipFile, options: Options, notes: list[str]) -> p
                 raise ValueError(f"{chosen.name} lacks its {suffix} file. Zip them together.")
         if not archive.read(str(chosen)).startswith(b"\0\0\x27\x0a"):
             raise ValueError(f"{chosen.name} is not a shapefile.")
-        return geopandas.read_file(Path(folder, "table.shp"), encoding=options.encoding)
+        return _layer_of(Path(folder, "table.shp"), encoding=options.encoding)
 
 
 def files_in(archive: zipfile.ZipFile) -> list[str]:
