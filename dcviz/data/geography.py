@@ -59,14 +59,18 @@ def _leads_to_degrees(crs: Any) -> bool:
 
 def in_degrees(geometry: Any) -> Any:
     """Return a GeoSeries in longitude and latitude, with shapes that cross 180° cut there."""
-    from dcviz.data import antimeridian
-
     if geometry.crs is not None and not is_on_earth(geometry):
         raise ValueError(f"Shapes in {geometry.crs.name!r} have no longitude and latitude.")
     projected = geometry.crs is not None and not geometry.crs.is_geographic
     degrees = geometry if geometry.crs is None else geometry.to_crs(4326)
-    shapes = antimeridian.rejoined(degrees.to_numpy(), 180 if projected else _LONGEST_EDGE)
-    return type(geometry)(shapes, geometry.index, crs=degrees.crs)
+    return _rejoined(degrees, 180 if projected else _LONGEST_EDGE)
+
+
+def _rejoined(geometry: Any, longest_edge: float) -> Any:
+    from dcviz.data import antimeridian
+
+    shapes = antimeridian.rejoined(geometry.to_numpy(), longest_edge)
+    return type(geometry)(shapes, geometry.index, crs=geometry.crs)
 
 
 def locations(table: "Table", planar: bool = False) -> "Table":
@@ -79,7 +83,7 @@ def locations(table: "Table", planar: bool = False) -> "Table":
         shapes = table.geometry[present]
         planar = planar or not is_on_earth(shapes)
         if not planar and (shapes.crs is None or shapes.crs.is_geographic):
-            shapes = in_degrees(shapes)  # or the point of a shape across 180° is on the far side
+            shapes = _rejoined(shapes, _LONGEST_EDGE)  # or the point may be on the far side
         points = shapes.representative_point()
         places = np.full((len(present), 2), np.nan)
         places[present] = (points if planar else in_degrees(points)).get_coordinates().to_numpy()

@@ -34,11 +34,20 @@ def write(
         dcviz_estimator=estimator,
         dcviz_parameters=json.dumps(parameters, default=lambda value: value.tolist()),
     )
-    # HDF5 takes the process down with it when a write fails, so it only ever writes to memory.
-    image = io.BytesIO()
-    content.assign_attrs(dcviz_checksum=_checksum(content)).to_netcdf(image, engine="h5netcdf")
+    image = _as_netcdf(content.assign_attrs(dcviz_checksum=_checksum(content)))
     with replacing(path) as draft:
-        draft.write_bytes(image.getvalue())
+        draft.write_bytes(image)
+
+
+def _as_netcdf(content: xr.Dataset) -> bytes:
+    """Build the file in memory, since HDF5 takes the process down with it when a write fails."""
+    import h5netcdf  # type: ignore[import-untyped]
+
+    image = io.BytesIO()
+    # `to_netcdf` would ask a running Dask scheduler to lock the buffer, which it cannot.
+    with h5netcdf.File(image, "w") as file:
+        content.dump_to_store(xr.backends.H5NetCDFStore(file, mode="w"))
+    return image.getvalue()
 
 
 def read(path: str | os.PathLike) -> tuple[str, dict[str, Any], xr.Dataset]:

@@ -208,7 +208,9 @@ def test_a_stream_keeps_every_value_and_its_partitions(awkward, tmp_path, monkey
         assert_unchanged(tmp_path / f"{name}{suffix}", table)
     labels = dcviz.load("m.nc").predict(whole).tolist()
     assert list(map(int, cells_of(tmp_path / f"b{suffix}")["cluster"])) == labels
-    if suffix == ".parquet":
+    if suffix == ".csv":  # the first part is all ASCII
+        assert (tmp_path / "b.csv").read_text("utf-8").startswith('\ufeff"x"')
+    else:
         first, *others = map(pq.read_schema, (tmp_path / "b.parquet").iterdir())
         assert [first.equals(other, check_metadata=True) for other in others] == [True, True]
         assert pd.read_parquet("b.parquet")["int64"].max() == 2**60 + 1

@@ -72,7 +72,7 @@ def _as_frame(table: pa.Table, layout: Layout) -> pd.DataFrame:
             columns[name] = pd.Categorical.from_codes(codes, layout.levels[name].to_pandas())
         elif name in layout.gappy and nullable(kind) is not None:
             columns[name] = cells.to_pandas(types_mapper=nullable)
-        elif any(test(kind) for test in _NUMPY_TYPES):
+        elif any(test(kind) for test in _NUMPY_TYPES) or str(kind).startswith("extension<pandas."):
             columns[name] = cells.to_pandas()
         else:
             columns[name] = pd.arrays.ArrowExtensionArray(cells)

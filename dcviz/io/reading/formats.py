@@ -1,7 +1,7 @@
 """Formats that say themselves what their columns hold.
 
 A file may come from a stranger, so none is allowed to name other files: GDAL sees only what has
-been checked to be a GeoPackage or a shapefile, and HDF5's external links are refused.
+been checked to be a GeoPackage or a shapefile.
 """
 
 import io
@@ -58,53 +58,6 @@ def _with_shapes(table: pa.Table, files: Files) -> pd.DataFrame:
     order = [name for name in table.column_names if name not in boxes]
     others = as_frame(table.select([name for name in order if name not in names]))
     return shapes.join(others)[order]
-
-
-def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
-    """Read the variables that share the largest one's grid, with a row for each cell."""
-    import xarray as xr
-
-    hdf5 = not data.startswith(b"CDF")
-    if hdf5:
-        _require_self_contained(data)
-    with xr.open_dataset(io.BytesIO(data), engine="h5netcdf" if hdf5 else "scipy") as content:
-        if "dcviz_format" in content.attrs:
-            raise ValueError("It is a saved model, not a table. Open it with dcviz.load.")
-        if not content.data_vars:
-            raise ValueError("It has no variables.")
-        largest = max(content.data_vars.values(), key=lambda array: array.size)
-        apart = [n for n, v in content.variables.items() if not set(v.dims) <= set(largest.dims)]
-        if named := [repr(name) for name in apart if name in content.data_vars]:
-            notes.append(f"{', '.join(named)} lie on another grid, and were left out.")
-        content = content.drop_vars(apart)
-        options.require_room(8 * largest.size * len(content.variables), len(content.variables))
-        # A dimension of the largest variable alone, with named steps, is that variable's columns.
-        for dim in largest.dims if largest.ndim > 1 else ():
-            users = [name for name, array in content.data_vars.items() if dim in array.dims]
-            if len(users) == 1 and dim in content.coords and content[dim].dtype.kind in "OSUT":
-                wide = content[largest.name].to_dataset(dim)
-                content = wide.merge(content.drop_dims([dim]), compat="override")
-                break
-        table = content.to_dataframe([dim for dim in largest.dims if dim in content.dims])
-    return table.reset_index(
-        [name for name in table.index.names if name in content.coords]
-    ).reset_index(drop=True)
-
-
-def _require_self_contained(data: bytes) -> None:
-    import h5py
-
-    def points_out(name: str, link: Any) -> bool | None:
-        if isinstance(link, h5py.ExternalLink):
-            return True
-        item = file[name] if isinstance(link, h5py.HardLink) else None
-        return (
-            True if isinstance(item, h5py.Dataset) and (item.external or item.is_virtual) else None
-        )
-
-    with h5py.File(io.BytesIO(data)) as file:
-        if file.visititems_links(points_out):
-            raise ValueError("It refers to other files. Save it as one.")
 
 
 def geojson(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -164,7 +117,7 @@ def _crs(content: dict[str, Any], shapes: Any, notes: list[str]) -> Any:
 def _layer_of(path: Path, **options: Any) -> pd.DataFrame:
     """Read a layer with GDAL. Integers with gaps, which come as floats, are read again."""
     import geopandas
-    import pyogrio
+    import pyogrio  # type: ignore[import-untyped]
 
     table, about = geopandas.read_file(path, **options), pyogrio.read_info(path, **options)
     rounded = [

@@ -144,7 +144,7 @@ class Files:
             for key in keys
             if key not in schema.names
         }
-        fields = [field.with_nullable(True) for field in schema]
+        fields = [pa.field(field.name, _without_views(field.type)) for field in schema]
         fields += [pa.field(key, pa.dictionary(pa.int32(), levels[key].type)) for key in levels]
         stored = [field.name for field in fields]
         shown = [_shown(name, stored) for name in stored]
@@ -167,7 +167,7 @@ def _opened(source: bytes | str, unit: str = "us", footer: Any = None) -> pq.Par
     return pq.ParquetFile(stream, metadata=footer, coerce_int96_timestamp_unit=unit)
 
 
-def _natural(path: str) -> list[str | int]:
+def _natural(path: Any) -> list[str | int]:
     """Sort part.2 before part.10."""
     return [int(run) if at % 2 else run for at, run in enumerate(re.split(r"([0-9]+)", path))]
 
@@ -186,6 +186,13 @@ def _levels(values: set[str | None]) -> pa.Array:
     text = pa.array(values - {None}, pa.string())
     whole = pc.all(pc.match_substring_regex(text, r"^(0|-?[1-9]\d{0,17})$")).as_py()
     return (text.cast(pa.int64()) if whole else text).sort()
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Replace the types from which Arrow cannot take rows."""
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
 
 
 def _index(schema: pa.Schema) -> list[Any]:

@@ -1,6 +1,7 @@
 """CSV and TSV that are safe to open in a spreadsheet."""
 
 import codecs
+import shutil
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from pyarrow import compute as pc
 from pyarrow import csv
 
 from dcviz.core.kernel.blocks import map_blocks
+from dcviz.io.atomic import replacing
 from dcviz.io.writing import columns
 
 # Threads format this many rows each, and this many blocks are held before they are written.
@@ -23,15 +25,26 @@ def write(
     parts: Iterable[pd.DataFrame], path: Path, *, separator: str, compression: str | None
 ) -> None:
     """Write tables one below the other, under the names of the first."""
+    marked, is_ascii = False, True
     with pa.output_stream(path, compression) as stream:
         for number, part in enumerate(parts):
             table = _flat(part)
-            if number == 0 and not _is_ascii(table):  # without it Excel takes UTF-8 for Latin-1
+            is_ascii = is_ascii and _is_ascii(table)
+            if number == 0 and not is_ascii:  # without the mark Excel takes UTF-8 for Latin-1
                 stream.write(codecs.BOM_UTF8)
+                marked = True
             lines = partial(_lines, table, separator, number == 0)
             starts = range(0, max(len(table), 1), _BLOCK_ROWS)
             for first in range(0, len(starts), _BLOCKS_AT_ONCE):
                 stream.writelines(map_blocks(lines, starts[first : first + _BLOCKS_AT_ONCE]))
+    if not (is_ascii or marked or compression):
+        _mark_as_utf8(path)
+
+
+def _mark_as_utf8(path: Path) -> None:
+    with replacing(path) as draft, draft.open("wb") as marked, path.open("rb") as unmarked:
+        marked.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(unmarked, marked)
 
 
 def _lines(table: pa.Table, separator: str, headed: bool, start: int) -> pa.Buffer:

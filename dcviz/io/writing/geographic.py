@@ -32,7 +32,8 @@ def write_geojson(table: Any, path: Path) -> None:
         system = geography.LOCAL_CRS if table.crs is None else table.crs.to_wkt()
         header["crs"] = {"type": "name", "properties": {"name": system}}
     placed = np.isfinite(shapely.bounds(shapes)).all(axis=1)
-    geometries = shapely.to_geojson(shapely.orient_polygons(np.where(placed, shapes, None)))
+    geometries = np.full(len(shapes), "null", dtype=object)
+    geometries[placed] = shapely.to_geojson(shapely.orient_polygons(shapes[placed]))
     fields = {name: _json_values(column) for name, column in _attributes(table).items()}
     with path.open("w", encoding="utf-8") as stream:
         stream.write(json.dumps(header).removesuffix("}") + ', "features": [')
@@ -40,8 +41,7 @@ def write_geojson(table: Any, path: Path) -> None:
             properties = json.dumps({name: values[row] for name, values in fields.items()})
             stream.write(",\n" if row else "\n")
             stream.write(
-                f'{{"type": "Feature", "properties": {properties}, '
-                f'"geometry": {geometry or "null"}}}'
+                f'{{"type": "Feature", "properties": {properties}, "geometry": {geometry}}}'
             )
         stream.write("\n]}\n")
 
