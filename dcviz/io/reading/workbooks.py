@@ -40,15 +40,20 @@ def grid_of(data: bytes, options: Options, notes: list[str]) -> Grid:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except PasswordError:
         raise ValueError("It is locked with a password. Save a copy without one.") from None
-    is_open_document = "content.xml" in parts
-    sheet = _chosen_sheet(book, options, notes, with_merges=not is_open_document)
+    is_xlsx, is_open_document = "xl/workbook.xml" in parts, "content.xml" in parts
+    sheet = _chosen_sheet(book, options, notes, with_merges=not (is_xlsx or is_open_document))
     options.require_room(n_columns=sheet.width)
     rows = sheet.to_python(skip_empty_area=False)
-    if archive and "xl/workbook.xml" in parts:
-        for row, column in _uncalculated(archive, sheet.name):
+    if archive and is_xlsx:
+        workbook = archive.read("xl/workbook.xml")
+        content = archive.read(_part_of(archive, workbook, sheet.name))
+        for row, column in _uncalculated(workbook, content):
             if row < len(rows) and column < len(rows[row]):
                 rows[row][column] = UNCALCULATED
-    if archive and is_open_document:
+        merges = []
+        if b"mergeCell" in content:  # loading them parses the sheet a second time
+            merges = book.get_sheet_by_name(sheet.name, load_merged_cells=True).merged_cell_ranges
+    elif archive and is_open_document:
         merges = list(_open_document_merges(archive, sheet.name))
     else:
         merges = sheet.merged_cell_ranges
@@ -114,7 +119,7 @@ def _fill_down(rows: list[list], merges: list[tuple[Place, Place]]) -> list[tupl
 def _spelt(cells: tuple) -> list[str]:
     """Write a column's cells as text that reads back as the same values."""
     has_times = datetime.time in set(map(type, cells))
-    return [_spelt_cell(_as_duration(cell) if has_times else cell) for cell in cells]
+    return list(map(_spelt_cell, map(_as_duration, cells) if has_times else cells))
 
 
 def _as_duration(cell: object) -> object:
@@ -156,13 +161,11 @@ def _require_small_sheets(archive: zipfile.ZipFile, options: Options) -> None:
                 )
 
 
-def _uncalculated(archive: zipfile.ZipFile, name: str) -> list[Place]:
+def _uncalculated(workbook: bytes, content: bytes) -> list[Place]:
     """Find the formulas of an .xlsx sheet that were written by a program and never calculated.
 
     Such a program stores no value, or else 0 for them all and a request to calculate on opening.
     """
-    workbook = archive.read("xl/workbook.xml")
-    content = archive.read(_part_of(archive, workbook, name))
     asks_to_calculate = _RECALCULATE.search(workbook) is not None
     if not (_NO_VALUE.search(content) or (asks_to_calculate and _ZERO_VALUE.search(content))):
         return []  # parsing the sheet again would take several times as long as reading it
