@@ -41,7 +41,7 @@ def write(
 
 def _as_netcdf(content: xr.Dataset) -> bytes:
     """Build the file in memory, since HDF5 takes the process down with it when a write fails."""
-    import h5netcdf  # type: ignore[import-untyped]
+    import h5netcdf
 
     image = io.BytesIO()
     # `to_netcdf` would ask a running Dask scheduler to lock the buffer, which it cannot.

@@ -293,3 +293,8 @@ def test_what_is_written_reads_back(tmp_path, suffix):
     )
     writing.write(table, tmp_path / f"a{suffix}")
     pd.testing.assert_frame_equal(dcviz.read_table(tmp_path / f"a{suffix}"), table)
+
+
+def test_long_identifiers_with_gaps_stay_text():
+    table = read("card,n\n1234567890123456,1\n,2\n1234567890123457,3\n")
+    assert table["card"].dropna().tolist() == ["1234567890123456", "1234567890123457"]

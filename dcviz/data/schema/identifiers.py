@@ -115,7 +115,7 @@ def is_personal_name(column: pd.Series) -> bool:
     """Tell whether text holds people's names or e-mail addresses, however often they repeat."""
     if kinds.kind_of(column) != "category":
         return False
-    some = pd.Series(_sample(column).dropna().unique()).astype(str).str.strip()
+    some = pd.Series(_sample(column).dropna().unique()).map(str).astype(str).str.strip()
     name = words_of(column.name)
     if len(some) <= 2:  # such as whether there is an e-mail address
         return False

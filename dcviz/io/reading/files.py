@@ -148,8 +148,7 @@ def _known_to(model: Any) -> tuple[tuple[str, ...], dict[str, object]]:
     if model is None:
         return (), {}
     encoder, attrs = encoder_of(model.result_), model.result_.attrs
-    pairs = zip(encoder.sources, encoder.roles, strict=False)
-    categories = getattr(encoder, "texts", [name for name, role in pairs if role == "level"])
+    categories = encoder.categorical
     return tuple(categories), {
         name: attrs[f"file_{name}"] for name in CONVENTIONS if f"file_{name}" in attrs
     }

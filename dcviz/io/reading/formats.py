@@ -117,7 +117,7 @@ def _crs(content: dict[str, Any], shapes: Any, notes: list[str]) -> Any:
 def _layer_of(path: Path, **options: Any) -> pd.DataFrame:
     """Read a layer with GDAL. Integers with gaps, which come as floats, are read again."""
     import geopandas
-    import pyogrio  # type: ignore[import-untyped]
+    import pyogrio
 
     table, about = geopandas.read_file(path, **options), pyogrio.read_info(path, **options)
     rounded = [

@@ -60,7 +60,9 @@ def _any(cells: pa.ChunkedArray, text: str) -> bool:
 def _are_codes(cells: pa.ChunkedArray, values: np.ndarray) -> bool:
     """Tell whether a number would lose a leading zero, or digits beyond a float's."""
     zeros = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    if pc.any(zeros).as_py() or np.any(np.abs(values) >= _EXACT_INTEGERS):
+    # With gaps the column would be floats, which are written with an exponent from 16 digits on.
+    limit = 10**15 if cells.null_count else _EXACT_INTEGERS
+    if pc.any(zeros).as_py() or np.any(np.abs(values) >= limit):
         return not all_match(cells, r"^[-+]?(?:0|[1-9]\d{0,14}|\d+[eE].*|[a-zA-Z]+)$")
     return False
 
