@@ -54,15 +54,11 @@ def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:
     if "geometry" in model.result_.attrs:
         return lines + _table_notes(table)
     encoder = Encoder.from_dataset(model.result_)
-    levels: dict[str, list[str]] = {name: [] for name in encoder.sources if name in table}
-    for name, role, level in zip(encoder.sources, encoder.roles, encoder.levels, strict=True):
-        if name in table and role == "level":
-            levels[name].append(level)
-    gappy = [name for name, own in levels.items() if not own and table[name].isna().any()]
+    levels = {name: own for name, own in encoder.categorical.items() if name in table}
+    numeric = [name for name in dict.fromkeys(encoder.sources) if name not in levels]
+    gappy = [name for name in numeric if name in table and table[name].isna().any()]
     if gappy and not encoder.scaler.projection:
         lines.append(f"Gaps filled in {listed(gappy)}.")
-    if new := [
-        n for n, own in levels.items() if own and kinds.codes_among(table[n], own).min() < 0
-    ]:
+    if new := [n for n, own in levels.items() if kinds.codes_among(table[n], own).min() < 0]:
         lines.append(f"Missing, rare or unseen categories set no flag in {listed(new)}.")
     return lines + _table_notes(table)

@@ -7,6 +7,7 @@ import pytest
 import dcviz
 from dcviz.analysis import plan
 from dcviz.analysis.describe import headline
+from dcviz.analysis.describe.notes import notes
 from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.pipeline import Pipeline, analyse
 from dcviz.analysis.selection import Selection
@@ -82,3 +83,17 @@ def test_rows_chosen_on_a_preview_are_the_same_rows_of_the_table(rng):
     selection = Selection.of_rows(preview, chosen)
     np.testing.assert_array_equal(selection.mask(preview), chosen)
     assert np.count_nonzero(table["noise"][selection.mask(last)] > 2) == np.count_nonzero(chosen)
+
+
+def test_notes_name_what_was_done_to_each_column(stripes, rng):
+    table = stripes.assign(
+        row=[f"r{number}" for number in range(900)],
+        shop=[f"shop {int(50 * value)}" for value in stripes["signal"]],
+        income=np.where(rng.random(900) < 0.1, -9999, rng.normal(50, 5, 900)),
+    )
+    assert notes(analyse(table, target="kind", n_clusters=[3])) == [
+        "Gaps filled in income.",
+        "Codes read as missing in income.",
+        "As categories: shop.",
+        "Left out: row.",
+    ]

@@ -95,7 +95,7 @@ def plane_features(study: Study) -> list[int]:
     """Return the one or two numeric features, if there are no others but flags for their gaps."""
     roles = study.training.encoder.roles
     numeric = [index for index, role in enumerate(roles) if role in ("number", "date")]
-    return numeric if len(numeric) <= 2 and "level" not in roles else []
+    return numeric if len(numeric) <= 2 and set(roles) <= {"number", "date", "missing"} else []
 
 
 def project(study: Study, labels: Ints | None, title: str, earlier: Layout | None = None) -> Layout:

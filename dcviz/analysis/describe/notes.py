@@ -1,6 +1,5 @@
 """What was done to a result's columns and rows, in words."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,40 +7,45 @@ import numpy as np
 from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.plan import columns_in
 from dcviz.analysis.result import Result
+from dcviz.data.treatment import Treatment, treatments_of
+
+
+def _records(result: Result) -> list[Treatment]:
+    sides = ("", "y_") if result.is_associative else ("",)
+    return [record for side in sides for record in treatments_of(result.model.result_, side)]
+
+
+def _unused(result: Result) -> dict[str, str]:
+    """Return the columns that the model was never given, each with the reason."""
+    used = set(columns_in(result.settings))
+    return {name: reason for name, reason in result.inputs.unused.items() if name not in used}
 
 
 def treatments(result: Result) -> dict[str, list[str]]:
     """Return what was done to the columns, each phrase with the columns that it is true of."""
-    state = result.model.result_
     groups: dict[str, list[str]] = {}
-    if "bin_start" in state:
-        binned = f"the target, cut into {state.sizes['category']} quantile bins"
-        groups[binned] = [state.attrs["target"]]
-    for side in [side for side in ("", "y_") if f"{side}column" in state.coords]:
-        said = zip(state[f"{side}column"].values, state[f"{side}treatment"].values, strict=True)
-        for column, treatment in said:
-            for phrase in treatment.split("; "):
-                general = re.sub(r"^[\d,]+ missing", "missing cells", phrase)
-                groups.setdefault(general, []).append(column)
-    used = set(columns_in(result.settings))
-    for column, reason in result.inputs.unused.items():
-        if column not in used:
-            groups.setdefault(f"left out: {reason}", []).append(column)
+    if result.target.edges is not None:
+        binned = f"the target, cut into {len(result.class_names)} quantile bins"
+        groups[binned] = [result.target.name]
+    for record in _records(result):
+        for phrase in record.phrases(counted=False):
+            groups.setdefault(phrase, []).append(record.column)
+    for column, reason in _unused(result).items():
+        groups.setdefault(f"left out: {reason}", []).append(column)
     return groups
 
 
 def notes(result: Result) -> list[str]:
     """Say in a few short sentences what was imputed, encoded or left out."""
-    done, source = treatments(result), result.inputs.source
-    lines = []
-    for title, pattern in [
-        ("Gaps filled in", "filled with"),
-        ("As categories:", "categories, w"),
-        ("Left out:", "^left out"),
-    ]:
-        names = [name for phrase in done if re.search(pattern, phrase) for name in done[phrase]]
-        if names:
-            lines.append(f"{title} {listed(names)}.")
+    records, source = _records(result), result.inputs.source
+    numeric = [own for own in records if own.use in ("number", "date")]
+    columns = {
+        "Gaps filled in": [own.column for own in numeric if own.n_missing],
+        "Codes read as missing in": [own.column for own in records if own.missing_codes],
+        "As categories:": [own.column for own in records if own.use == "category"],
+        "Left out:": [*_unused(result), *(own.column for own in records if own.use == "none")],
+    }
+    lines = [f"{title} {listed(names)}." for title, names in columns.items() if names]
     if count := int(np.count_nonzero(result.study.classes < 0)):
         lines.append(f"Assigned but not counted, for want of a target: {counted_rows(count)}.")
     if count := source.n_unplaced:

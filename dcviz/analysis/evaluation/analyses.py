@@ -23,8 +23,8 @@ Work = Generator[float, None, xr.Dataset]
 # These keep a cross-validation to what someone at a page will wait for.
 _MOST_ROWS, _N_FOLDS, _N_COUNTS = 30_000, 5, 20
 _ROWS_PER_CLUSTER = 10
-# The ends of each slider, and between them the stretch where the clusters change most.
-_TRADE_OFF_VALUES = {"vq_weight": (0.0, 0.1, 0.3, 1.0), "fisher_mix": (1.0, 0.5, 0.0)}
+# Each point costs a fit, so a report has only the ends of the slider and a little between.
+_TRADE_OFF_VALUES = {"vq_weight": (0.0, 0.3, 0.7, 1.0), "fisher_mix": (1.0, 0.5, 0.0)}
 
 
 @dataclass(frozen=True)

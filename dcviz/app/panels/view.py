@@ -65,8 +65,11 @@ class ViewPanel:
         for pane, widget in self._texts.items():
             widget.value = pane.html
         for menu, widget in self._menus.items():
-            options = {} if menu.choices is None else {"options": menu.choices}
-            widget.param.update(**options, value=menu.value, visible=menu.visible)
+            wanted = {"value": menu.value, "visible": menu.visible}
+            if menu.choices is not None:
+                wanted["options"] = menu.choices
+            if any(getattr(widget, name) != value for name, value in wanted.items()):
+                widget.param.update(**wanted)
 
     def stop(self) -> None:
         """End any work in the background."""
