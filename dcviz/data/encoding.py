@@ -1,8 +1,10 @@
 """From a table's columns to numeric features, with a record of what was done to each."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from dcviz.core.types import Floats, Mask
-from dcviz.data import categories, geography
+from dcviz.data import bends, categories, geography
 from dcviz.data.scaling import Scale, Scaler
 from dcviz.data.schema import kinds
 from dcviz.data.schema.missing import Codes, Missing, blanked, codes_of
@@ -24,7 +26,7 @@ _FLAGGED_GAPS, _FLAGGED_SHARE = 5, 0.01
 # The squares of larger values would overflow.
 _LARGEST_UNSCALED = 1e100
 
-Role = Literal["number", "date", "level", "rate", "missing"]
+Role = Literal["number", "date", "level", "rate", "missing", "piece"]
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ class Feature:
     ----------
     role
         A "number", a "date" in days, a flag for one category ("level"), a category's "rate" of
-        one class, or a flag for the rows in which the column is "missing".
+        one class, a flag for the rows in which the column is "missing", or a "piece" of a bent
+        number or date.
     level, rate
         The category that is flagged, or the rates.
     missing_codes
         The numbers that stand for a gap.
+    knots
+        A piece is its column's own feature, clipped to these two values.
     """
 
     column: str
@@ -47,17 +52,22 @@ class Feature:
     level: str = ""
     rate: categories.Rate | None = None
     missing_codes: Codes = ()
+    knots: tuple[float, ...] = ()
 
     @property
     def name(self) -> str:
         """The name in results and plots."""
         if self.rate is not None:
             return f"{self.column}: rate of {self.rate.class_name}"
+        if self.knots:
+            return f"{self.column} from {self.knots[0]:g} to {self.knots[1]:g}"
         suffixes = {"level": f" = {self.level}", "missing": " is missing"}
         return self.column + suffixes.get(self.role, "")
 
     def details(self) -> str:
-        """Return the rates and the codes as JSON; empty if there are none."""
+        """Return the rates, the knots or the codes as JSON; empty if there are none."""
+        if self.knots:
+            return json.dumps({"knots": self.knots})
         if self.rate is not None:
             return json.dumps({"rate": asdict(self.rate)})
         return json.dumps({"missing_codes": self.missing_codes}) if self.missing_codes else ""
@@ -69,7 +79,8 @@ class Feature:
             return cls(column, role, level)
         values = json.loads(details)
         rate = categories.Rate(**values["rate"]) if "rate" in values else None
-        return cls(column, role, level, rate, tuple(values.get("missing_codes", ())))
+        codes, knots = (tuple(values.get(name, ())) for name in ("missing_codes", "knots"))
+        return cls(column, role, level, rate, codes, knots)
 
 
 @dataclass(frozen=True)
@@ -163,7 +174,22 @@ class Encoder:
                 table = geography.locations(table, self.scaler.projection == geography.PLANAR)
             elif has_columns:  # a model of geometry finds columns named lon and lat
                 table = replace(table, frame=table.frame[self.sources])
-        return _read(table.matched(self.columns, self.sources, self.named, model_name), self.plan)
+        frame = table.matched(self.columns, self.sources, self.named, model_name)
+        return _with_pieces(_read(frame, self._unbent), self.plan)
+
+    @property
+    def _unbent(self) -> list[Feature]:
+        return [feature for feature in self.plan if feature.role != "piece"]
+
+    def raw_from(self, other: "Encoder", raw: Floats) -> Floats | None:
+        """Turn the `raw` rows of an encoder that differs only in its bends into this one's.
+
+        Returns None if their other features differ too.
+        """
+        width = len(self._unbent)
+        if self.features[:width] != other.features[: len(other._unbent)]:
+            return None
+        return _with_pieces(raw[:, :width], self.plan)
 
     def to_dataset(self) -> xr.Dataset:
         """Return the state, along the dimensions ``column`` and ``feature``."""
@@ -209,7 +235,10 @@ def encode_columns(
     labelling: categories.Labelling | None = None,
     bend: bool = False,
 ) -> Encoding:
-    """Plan the features of the columns that `roles.choose_columns` chose, and their scales."""
+    """Plan the features of the columns that `roles.choose_columns` chose, and their scales.
+
+    With `bend`, the pieces of the numbers that it pays to bend follow all other features.
+    """
     frame = table.frame
     levels = _plan_categories(frame, uses, labelling)
     treatments = {name: Treatment.left_out(name, reason) for name, reason in left_out.items()}
@@ -232,6 +261,11 @@ def encode_columns(
         plan += [replace(plan[index], role="missing") for index in flagged]
         raw = np.hstack([raw, np.isnan(raw[:, flagged])])
     scaler = _fit_scaler(raw, plan, scale)
+    folded = [own.out_of_fold for own in levels.values() if own.out_of_fold is not None]
+    out_of_fold = np.hstack(folded) if folded else None
+    if bend and labelling is not None:
+        plan, raw, scaler = _bent(plan, raw, scaler, labelling, out_of_fold)
+    n_pieces = Counter(feature.column for feature in plan if feature.role == "piece")
 
     varying = np.fmax.reduce(raw) > np.fmin.reduce(raw)
     for index, feature in enumerate(plan):
@@ -250,11 +284,11 @@ def encode_columns(
             n_missing=int(gaps[index]),
             missing_codes=feature.missing_codes,
             gap_flag=plan[flag_of[index]].column if index in flag_of else "",
+            n_pieces=n_pieces[feature.column],
         )
     encoder = Encoder(list(frame.columns), table.named, table.column_dim, plan, scaler)
-    folded = [own.out_of_fold for own in levels.values() if own.out_of_fold is not None]
     in_order = [treatments[name] for name in frame.columns]
-    return Encoding(encoder, in_order, raw, np.hstack(folded) if folded else None)
+    return Encoding(encoder, in_order, raw, out_of_fold)
 
 
 def encode_places(table: Table, planar: bool) -> Encoding:
@@ -335,6 +369,49 @@ def _fit_scaler(raw: Floats, plan: list[Feature], scale: Scale) -> Scaler:
         if not categories.is_common(len(raw) - counts.sum(), len(raw)):
             scaler = scaler.with_neutral_flags(flags, counts / counts.sum())
     return scaler
+
+
+def _bent(
+    plan: list[Feature],
+    raw: Floats,
+    scaler: Scaler,
+    labelling: categories.Labelling,
+    out_of_fold: Floats | None,
+) -> tuple[list[Feature], Floats, Scaler]:
+    """Add the pieces of the numbers that it pays to bend."""
+    roles = np.array([feature.role for feature in plan])
+    numbers = np.flatnonzero(np.isin(roles, ("number", "date"))).tolist()
+    if len(numbers) <= 2 and "level" not in roles:  # such a table is drawn with exact borders
+        return plan, raw, scaler
+    tried = raw
+    if out_of_fold is not None:
+        tried = raw.copy("K")
+        tried[:, roles == "rate"] = out_of_fold
+    pieces, medians = [], []
+    for index, knots in bends.choose_knots(tried, scaler, numbers, labelling).items():
+        pieces += [Feature(plan[index].column, "piece", knots=ends) for ends in pairwise(knots)]
+        medians += [scaler.median[index]] * (len(knots) - 1)
+    if not pieces:
+        return plan, raw, scaler
+    low, high = np.transpose([piece.knots for piece in pieces])
+    scaler = scaler.extended(
+        median=np.clip(medians, low, high), offset=low, spread=(high - low) / bends.PIECE_SPAN
+    )
+    return plan + pieces, _with_pieces(raw, plan + pieces), scaler
+
+
+def _with_pieces(unbent: Floats, plan: list[Feature]) -> Floats:
+    """Add the pieces in a plan to the values of the features before them."""
+    width = unbent.shape[1]
+    if width == len(plan):
+        return unbent
+    own = {f.column: index for index, f in enumerate(plan) if f.role in ("number", "date")}
+    raw = np.empty((len(unbent), len(plan)), order="F")
+    raw[:, :width] = unbent
+    for index, piece in enumerate(plan[width:], width):
+        low, high = piece.knots
+        np.clip(raw[:, own[piece.column]], low, high, out=raw[:, index])
+    return raw
 
 
 def _flags_by_column(plan: list[Feature]) -> dict[str, list[int]]:

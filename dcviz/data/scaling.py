@@ -1,7 +1,7 @@
 """Putting numeric features on one scale, with gaps filled and heavy tails drawn in."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -51,6 +51,14 @@ class Scaler:
         neutral, flag_set = self.neutral.copy(), self.flag_set.copy()
         neutral[flags], flag_set[flags] = shares, flags[0]
         return replace(self, neutral=neutral, flag_set=flag_set)
+
+    def extended(self, *, median: Floats, offset: Floats, spread: Floats) -> Self:
+        """Add features that have no heavy tails."""
+        more = self._without_flags(median, np.full(len(median), np.nan), offset, spread)
+        joined: dict[str, Any] = {
+            name: np.append(getattr(self, name), getattr(more, name)) for name in self.ARRAYS
+        }
+        return replace(self, **joined)
 
     @classmethod
     def of_places(cls, raw: Floats, names: list[str], planar: bool) -> Self:

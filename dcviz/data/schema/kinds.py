@@ -134,7 +134,11 @@ def stray_text(column: pd.Series) -> str | None:
     """
     if kind_of(column) != "category" or isinstance(column.dtype, pd.CategoricalDtype):
         return None
-    some = pd.Series(column.iloc[:: max(len(column) // 2000, 1)].dropna().unique()).map(str).astype(str)
+    some = (
+        pd.Series(column.iloc[:: max(len(column) // 2000, 1)].dropna().unique())
+        .map(str)
+        .astype(str)
+    )
     numeric = some.str.fullmatch(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
     words, fractions = some[~numeric], some[numeric & some.str.contains(r"[.,]")]
     spoilt = 0 < len(words) <= 3 and not words.str.fullmatch(r"\w*\d\w*").any()
