@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 
 import dcviz
-from dcviz.app import links
-from dcviz.app.workbench import Workbench
+from dcviz.app.workbench import Workbench, links
 from dcviz.data.schema.roles import restating_target
 
 
@@ -26,7 +25,9 @@ def file(stripes, rng, tmp_path):
 
 
 def linked(query):
-    return Workbench(query={k: [v.encode() for v in own] for k, own in parse_qs(query).items()})
+    bench = Workbench()
+    bench.start({k: [v.encode() for v in values] for k, values in parse_qs(query).items()})
+    return bench
 
 
 def test_roles_are_suggested_and_can_be_changed(file):
@@ -39,7 +40,7 @@ def test_roles_are_suggested_and_can_be_changed(file):
     bench.assign("lat", "weight")
     bench.reread(decimal=".")
     assert bench.model.result_["column"].values.tolist() == ["age", "signal"]
-    assert (bench.explorer.source.weights, bench.labels.nunique(), bench.can_map) == (
+    assert (bench.explorer.source.weights, bench.labels.nunique(), bench.setup.can_map) == (
         "lat",
         5,
         False,
@@ -58,7 +59,10 @@ def test_each_method_keeps_its_settings_and_shares_the_columns(file, caplog):
     assert bench.explorer.features == ["signal"]
     bench.explorer.param.update(fisher_mix=0.5, target="noise")
     bench.switch("ac")
-    assert (bench.on_map, bench.explorer.paired) == (True, ["noise"])  # signal is the longitude
+    assert (bench.setup.on_map, bench.explorer.paired) == (
+        True,
+        ["noise"],
+    )  # signal is the longitude
     bench.switch("ac", on_map=False)
     assert (bench.explorer.features, bench.explorer.paired) == (["signal"], ["noise"])
     bench.switch("dc")
@@ -98,7 +102,7 @@ def test_a_table_that_was_replaced_is_released(file):
 )  # fmt: skip
 def test_a_link_leads_back_to_the_same_fit(query):
     bench = linked(query)
-    labels, own = bench.labels, links.query_of(bench)
+    labels, own = bench.labels, links.query_of(bench.setup, bench.explorer)
     assert bench.problem is None
     assert set(query.split("&")) <= set(own[1:].split("&"))
     assert linked(own[1:]).labels.equals(labels)

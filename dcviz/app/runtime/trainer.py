@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
+from dcviz.app.runtime.progress import checkpoint
+
 Settings = TypeVar("Settings")
 Result = TypeVar("Result")
 
@@ -17,13 +19,15 @@ def in_turns(results: Iterator[Result]) -> Iterator[Result]:
     """Work out each result while no other trainer does, unless that one takes very long.
 
     One fit already uses all cores, and many threads at once starve the one that serves the pages.
+    Within a task that has been cancelled, this raises `Cancelled`.
     """
     while True:
-        mine = _turn.acquire(timeout=_LONGEST_WAIT)
+        has_turn = _turn.acquire(timeout=_LONGEST_WAIT)
         try:
+            checkpoint()
             result = next(results, None)
         finally:
-            if mine:
+            if has_turn:
                 _turn.release()
         if result is None:
             return

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import param
 from panel.reactive import ReactiveHTML
 
-from dcviz.io.reading.files import SUFFIXES
+from dcviz.app.runtime.progress import Progress
 from dcviz.plots import style
 
 MOST_UPLOADED = 200_000_000
@@ -26,17 +26,23 @@ button:hover, button.over {{ background: {style.ACCENT}; color: white; }}
 
 
 class Upload(ReactiveHTML):
-    """A button that opens a file, which may also be dropped anywhere on the workbench."""
+    """A button that opens a file, which may also be dropped anywhere on the workbench.
+
+    Attributes
+    ----------
+    on_progress
+        Called whenever `progress` has changed.
+    """
 
     piece = param.Dict(default={})
     wanted = param.Dict(default={})
 
     _stylesheets: ClassVar = [_BUTTON]
-    _template = f"""
-    <button id="button" onclick="${{script('ask')}}"
+    _template = """
+    <button id="button" onclick="${script('ask')}"
             title="Or drop a file on the page">Open a file…</button>
-    <input id="picker" type="file" accept="{",".join(SUFFIXES)}" style="display: none"
-           onchange="${{script('picked')}}"></input>
+    <input id="picker" type="file" style="display: none"
+           onchange="${script('picked')}"></input>
     """
     _scripts: ClassVar = {
         "ask": "picker.click()",
@@ -62,8 +68,6 @@ class Upload(ReactiveHTML):
         "wanted": """
             const {upload, start, end} = data.wanted, reader = new FileReader()
             if (upload != data.piece.upload) return
-            const percent = Math.floor(100 * start / state.file.size)
-            button.textContent = end ? `${percent}% sent` : "Open a file…"
             if (!end) return void (picker.value = "")
             reader.onloadend = () => {
               data.piece = {upload, start, text: (reader.result ?? "").split(";base64,").at(-1)}
@@ -79,7 +83,23 @@ class Upload(ReactiveHTML):
         self._receive, self._refuse = receive, refuse
         self._header: dict[str, Any] = {}
         self._content = bytearray()
+        self.on_progress: Callable[[], None] = lambda: None
         self.param.watch(self._arrived, "piece")
+
+    @property
+    def progress(self) -> Progress | None:
+        """How much of a file has arrived, if one is on its way."""
+        if not self._header:
+            return None
+        return Progress(
+            f"sending {self._header['name']}", len(self._content) / self._header["size"]
+        )
+
+    def cancel(self) -> None:
+        """Ask for no more of the file, and drop what has arrived."""
+        if self._header:
+            upload, self._header, self._content = self._header["upload"], {}, bytearray()
+            self.wanted = {"upload": upload}
 
     def _arrived(self, event: Any) -> None:
         piece, problem = event.new, None
@@ -96,10 +116,14 @@ class Upload(ReactiveHTML):
         start = len(self._content)
         if problem is None and start < size:
             self.wanted = {"upload": piece["upload"], "start": start, "end": start + _PIECE}
-            return
-        content, self._content, self._header = bytes(self._content), bytearray(), {}
-        self.wanted = {"upload": piece["upload"]}
-        self._refuse(f"{name} {problem}.") if problem else self._receive(name, content)
+        elif problem is None:
+            content = bytes(self._content)
+            self.cancel()
+            self._receive(name, content)
+        else:
+            self.cancel()
+            self._refuse(f"{name} {problem}.")
+        self.on_progress()
 
 
 class Download(ReactiveHTML):

@@ -1,7 +1,7 @@
 """The workbench's page of columns: how the file was read, and what each column is for."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 import panel as pn
@@ -11,12 +11,10 @@ from panel.reactive import ReactiveHTML
 from dcviz.analysis.describe.profiles import shorten
 from dcviz.app import text, widgets
 from dcviz.app.tables import Sheet
+from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema import kinds
 from dcviz.export import html
 from dcviz.plots import style
-
-if TYPE_CHECKING:
-    from dcviz.app.workbench import Workbench
 
 _CSS = f"""
 {html.CSS}
@@ -30,8 +28,10 @@ select {{ font: inherit; width: 96px; }}
 tr[data-role="left out"] td:first-child {{ color: {style.MUTED}; font-weight: 400; }}
 tr[data-role="target"], tr[data-role="paired"] {{ background: #e6f1f8; }}
 """
-_READ_AS = {"automatic": None, "text": "as_text", "numbers": "as_numbers"}
+_READ_AS = {"text": "as_text", "numbers": "as_numbers"}
 _KINDS = {"number": "numbers", "date": "dates", "category": "text"}
+_ROLE_CELL = 1
+# Options of `read_table`: the label, and the choices unless the value is typed.
 _OPTIONS: dict[str, tuple[str, dict[str, Any] | None]] = {
     "sheet": ("Sheet or layer", None),
     "header": ("Header row", {"none": 0} | {str(row): row for row in range(1, 31)}),
@@ -50,11 +50,13 @@ class RoleTable(ReactiveHTML):
 
     lines = param.List(default=[])
     edit = param.Dict(default={})
+    answered = param.Number(default=0, doc="The time of the last edit that `lines` reflect.")
 
     _stylesheets: ClassVar = [_CSS]
     _template = """<div id="box" class="box"></div>"""
     _scripts: ClassVar = {
         "render": "self.lines()",
+        "answered": "self.lines()",
         "lines": """
             const table = document.createElement("table"), head = table.insertRow()
             for (const title of ["column", "role", "read as", "missing", "first values", "note"])
@@ -78,21 +80,22 @@ class RoleTable(ReactiveHTML):
 
 
 class ColumnsView:
-    """Shows the workbench's roles, and passes edits to `work`."""
+    """Shows the workbench's roles, and passes each edit to `submit`."""
 
-    def __init__(self, bench: "Workbench", work: Callable[..., None]) -> None:
-        self._bench, self._work, self._drawing = bench, work, False
+    def __init__(self, state: WorkbenchState, submit: Callable[..., None]) -> None:
+        self._state, self._submit, self._drawing = state, submit, False
         self._table = RoleTable(
             height=600, sizing_mode="stretch_width", css_classes=["dcviz-roles"]
         )
         self._table.param.watch(self._edited, "edit")
         self._notes = widgets.html(margin=(2, 10))
-        self._options = {name: self._option(name) for name in _OPTIONS}
+        self._options = {name: self._option_widget(name) for name in _OPTIONS}
         self._reading = pn.Row(*self._options.values())
         self.layout = widgets.column(self._reading, self._notes, self._table, visible=False)
-        self._facts: tuple[Sheet, list[list[str]]] | None = None
+        self._summarized: Sheet | None = None
+        self._summaries: dict[str, tuple[str, str, str]] = {}
 
-    def _option(self, name: str) -> pn.widgets.Widget:
+    def _option_widget(self, name: str) -> pn.widgets.Widget:
         label, choices = _OPTIONS[name]
         look = {"label": label, "width": 130, "css_classes": [f"dcviz-{name}"]}
         if choices is None:
@@ -102,85 +105,88 @@ class ColumnsView:
 
         def changed(event: Any) -> None:
             if not self._drawing:
-                self._work(self._bench.reread, **{name: None if event.new == "" else event.new})
+                self._submit(self._state.reread, **{name: None if event.new == "" else event.new})
 
         widget.param.watch(changed, "value")
         return widget
 
     def _edited(self, event: Any) -> None:
-        sheet, edit = self._bench.sheet, event.new
+        sheet, edit = self._state.setup.sheet, event.new
         column = sheet.table.columns[edit["number"]]
-        if edit["place"] == 1:
-            self._work(self._bench.assign, column, edit["value"])
+        if edit["place"] == _ROLE_CELL:
+            self._submit(self._state.assign, column, edit["value"])
             return
-        lists = {
-            option: [name for name in sheet.origin.options.get(option, ()) if name != column]
-            + [column] * (option == _READ_AS.get(edit["value"]))
-            for option in ("as_text", "as_numbers")
-        }
-        self._work(self._bench.reread, **lists)
+        options = {}
+        for kind, option in _READ_AS.items():
+            others = [name for name in sheet.origin.options.get(option, ()) if name != column]
+            options[option] = [*others, column] if kind == edit["value"] else others
+        self._submit(self._state.reread, **options)
 
     def draw(self) -> None:
         """Bring the page up to date."""
-        bench = self._bench
-        sheet = bench.refused or bench.sheet
+        refused = self._state.refused
+        sheet = refused or self._state.setup.sheet
         self._drawing = True
         for name, widget in self._options.items():
             value = sheet.origin.options.get(name, "")
-            widget.value = str(value) if _OPTIONS[name][1] is None else value
+            widget.value = str(value) if isinstance(widget, pn.widgets.TextInput) else value
         self._drawing = False
         self._reading.visible = not sheet.origin.bundled
-        self._table.visible = bench.refused is None
-        if bench.refused is not None:
+        self._table.visible = refused is None
+        if refused is not None:
             self._notes.value = ""
             return
         table = sheet.table
         size = f"{len(table):,} rows and {table.shape[1]:,} columns."
         self._notes.value = text.text(" ".join([size, *table.attrs.get("notes", ())]), 900)
-        if self._facts is None or self._facts[0] is not sheet:
-            self._facts = sheet, [_facts(table[name]) for name in table]
-        explorer, offered = bench.current, bench.offered_roles
-        remarks = sheet.unusable | ({} if explorer is None else explorer.unused)
-        restating = () if explorer is None else explorer.frame.restating
-        lines = []
-        for name, (kind, *rest) in zip(table, self._facts[1], strict=True):
-            role = bench.roles.of(name, bench.method == "ac", bench.on_map)
-            role = (
-                "text"
-                if bench.roles.features == (name,)
-                and role == "feature"
-                and "text" in offered
-                and kinds.is_free_text(table[name])
-                else role
-            )
-            remark = remarks.get(name, "") if role == "left out" else ""
-            remark = (
-                "restates the target, or all but gives it away" if name in restating else remark
-            )
-            forced = [
-                k for k, v in _READ_AS.items() if name in sheet.origin.options.get(v or "", ())
-            ]
-            ways = [kind, *dict.fromkeys([kind, *list(_READ_AS)[not forced :]])]
-            lines.append(
-                [
-                    shorten(name, 90),
-                    "location" if kind == "shapes" else [role, *offered],
-                    kind if sheet.origin.bundled or kind == "shapes" else ways,
-                    *rest,
-                    remark,
-                ]
-            )
-        self._table.lines = lines
+        if self._summarized is not sheet:
+            self._summarized = sheet
+            self._summaries = {name: _summarize(table[name]) for name in table}
+        # An edit that was cancelled or refused changes no line, but its menu must go back.
+        self._table.param.update(
+            lines=[self._line(name) for name in table], answered=self._table.edit.get("at", 0)
+        )
+
+    def _line(self, name: str) -> list[str | list[str]]:
+        """Return a column's cells. A menu is a list: its value, and then its choices."""
+        setup = self._state.setup
+        kind, missing, first_values = self._summaries[name]
+        role = self._role(name)
+        role_cell = "location" if kind == "shapes" else [role, *setup.offered_roles]
+        fixed = kind == "shapes" or setup.sheet.origin.bundled
+        kind_cell = kind if fixed else [kind, *self._readings(name, kind)]
+        note = self._note(name, role)
+        return [shorten(name, 90), role_cell, kind_cell, missing, first_values, note]
+
+    def _role(self, name: str) -> str:
+        setup = self._state.setup
+        role = setup.roles.of(name, setup.method == "ac", setup.on_map)
+        is_only_feature = role == "feature" and setup.roles.features == (name,)
+        may_be_text = is_only_feature and "text" in setup.offered_roles
+        return "text" if may_be_text and kinds.is_free_text(setup.sheet.table[name]) else role
+
+    def _readings(self, name: str, kind: str) -> list[str]:
+        options = self._state.setup.sheet.origin.options
+        is_forced = any(name in options.get(option, ()) for option in _READ_AS.values())
+        readings = [kind, "automatic", *_READ_AS] if is_forced else [kind, *_READ_AS]
+        return list(dict.fromkeys(readings))
+
+    def _note(self, name: str, role: str) -> str:
+        explorer = self._state.current
+        if explorer is not None and name in explorer.restating:
+            return "restates the target, or all but gives it away"
+        if role != "left out":
+            return ""
+        if explorer is not None and name in explorer.unused:
+            return explorer.unused[name]
+        return self._state.setup.sheet.unusable.get(name, "")
 
 
-def _facts(column: pd.Series) -> list[str]:
+def _summarize(column: pd.Series) -> tuple[str, str, str]:
     """Return a column's kind, how much of it is missing, and its first values."""
     if column.dtype.name == "geometry":
-        return ["shapes", "", ", ".join(column.geom_type.dropna().unique())]
-    gaps = int(column.isna().sum())
-    some = dict.fromkeys(map(text.spelt, column.iloc[:200].dropna()))
-    return [
-        _KINDS[kinds.kind_of(column)],
-        f"{gaps:,}" * bool(gaps),
-        shorten(", ".join(list(some)[:4]), 56),
-    ]
+        return "shapes", "", ", ".join(column.geom_type.dropna().unique())
+    n_missing = int(column.isna().sum())
+    distinct = list(dict.fromkeys(map(text.spelt, column.iloc[:200].dropna())))
+    first_values = shorten(", ".join(distinct[:4]), 56)
+    return _KINDS[kinds.kind_of(column)], f"{n_missing:,}" if n_missing else "", first_values
