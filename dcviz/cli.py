@@ -174,6 +174,10 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, _option("Another name that visitors use.", metavar="HOST:PORT")
     ] = None,
+    # Ten who drag sliders at once on two cores settle within seconds, and most only read.
+    max_visitors: Annotated[
+        int, typer.Option(min=1, help="Pages open at once. Further visitors wait.")
+    ] = 20,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     sheet: Sheet = None,
     header: Header = None,
@@ -195,17 +199,18 @@ def serve(
     place = _columns(opened.table, [coords] if coords else None)
     Roles.suggested(opened, target, place)
     method = require_method(method) if method else "ac" if place and not target else None
-    wishes = {"target": target, "coords": place, "method": method} | (
-        {"on_map": True} if place else {}
-    )
+    options: dict[str, Any] = {"target": target, "coords": place, "method": method}
+    if place:
+        options["on_map"] = True
     try:
         with suppress(KeyboardInterrupt):
             server.serve(
                 opened,
-                wishes,
+                options,
                 address=address,
                 port=port,
                 origins=allow_origin or [],
+                max_visitors=max_visitors,
                 open_browser=browser,
                 announce=lambda url: _say(f"dcviz is at {url} (Ctrl+C stops it)"),
             )

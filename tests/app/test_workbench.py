@@ -1,6 +1,7 @@
 """The workbench's state, without a browser."""
 
 import gc
+import threading
 import time
 import weakref
 from urllib.parse import parse_qs
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import dcviz
+from dcviz.app.runtime.progress import TaskQueue
 from dcviz.app.workbench import Workbench, links
 from dcviz.data.schema.roles import restating_target
 
@@ -130,3 +132,23 @@ def test_only_what_gives_the_target_away_is_pointed_out(rng):
     }
     order = np.argsort(classes)
     assert restating_target(pd.DataFrame(columns).iloc[order], classes[order]) == ["code", "words"]
+
+
+def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was(file):
+    bench, stages, ended = dcviz.explore("bankruptcy"), [], threading.Event()
+    before = bench.explorer, bench.setup
+
+    def watch():
+        if tasks.progress is None:
+            ended.set()
+            return
+        stages.append(tasks.progress.stage)
+        if len(stages) == 2:
+            tasks.cancel()
+
+    tasks = TaskQueue(watch, bench.refuse)
+    tasks.submit(lambda: bench.open(file))
+    assert ended.wait(60)
+    assert stages == ["reading a.csv", "preparing the columns"]
+    assert (bench.explorer, bench.setup) == before
+    assert (bench.problem, bench.user_sheet) == (None, None)

@@ -13,9 +13,6 @@ from dcviz.app.runtime.visitors import UNUSED_SESSION_SECONDS, limit_visitors
 from dcviz.app.tables import Sheet
 from dcviz.app.workbench import Workbench
 
-# Ten who drag sliders at once on two cores settle within seconds, and most visitors only read.
-MAX_VISITORS = 20
-
 _EVERYWHERE = ("0.0.0.0", "::")
 _ORIGIN = re.compile(r"(?P<name>[\w.*-]+|\[[0-9a-f:.]+\])(?::(?P<port>\d+))?")
 
@@ -27,9 +24,9 @@ def serve(
     address: str,
     port: int,
     origins: Sequence[str],
+    max_visitors: int,
     open_browser: bool,
     announce: Callable[[str], None],
-    max_visitors: int = MAX_VISITORS,
 ) -> None:
     """Serve a workbench to each visitor until interrupted, and `announce` where.
 

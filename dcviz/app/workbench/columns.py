@@ -42,6 +42,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any] | None]] = {
     "decimal": ("Decimal mark", {"point: 1.5": ".", "comma: 1,5": ","}),
     "day_first": ("Dates", {"day first": True, "month first": False}),
     "encoding": ("Encoding", None),
+    "transpose": ("Transpose", {"rows as columns": True}),
 }
 
 
@@ -101,7 +102,8 @@ class ColumnsView:
         if choices is None:
             widget = pn.widgets.TextInput(placeholder="automatic", **look)
         else:
-            widget = pn.widgets.Select(options={"automatic": ""} | choices, **look)
+            unset = "no" if name == "transpose" else "automatic"
+            widget = pn.widgets.Select(options={unset: ""} | choices, **look)
 
         def changed(event: Any) -> None:
             if not self._drawing:
