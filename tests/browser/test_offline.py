@@ -18,6 +18,7 @@ def tour(page):
     page.page.get_by_text("rows and").wait_for()
     page.press("Explore")
     page.choose("data", "vowels")
+    expect(page.headline).to_contain_text("K-means")
     page.settle()
     page.page.locator(".card-header:visible").click()
     for tab in page.page.locator(".bk-tab:visible").all():

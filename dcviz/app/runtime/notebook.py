@@ -1,8 +1,10 @@
 """What a page needs from the notebook that it is shown in."""
 
 import sys
+from typing import Any
 
 import panel as pn
+from bokeh.document import Document
 from bokeh.model import Model
 from bokeh.models import UIElement
 from panel.io.notebook import patch_inline_stylesheets
@@ -28,15 +30,18 @@ def load_scripts() -> None:
         pn.extension(inline=True)
 
 
-def keep_styles_inline(layout: pn.viewable.Viewable) -> pn.viewable.Viewable:
-    """Have the parts that are added to a widget later bring their styles, and return `layout`.
+class OfflineColumn(pn.Column):
+    """A column whose parts bring their style sheets along, also if they are added later.
 
-    Panel does that in a cell's output, but in a widget it would fetch them from its CDN.
+    Panel sees to that in a cell's output. In an ipywidget it would fetch them from its CDN.
     """
 
-    def inline(_layout: pn.viewable.Viewable, root: Model) -> None:
-        for model in root.select({"type": UIElement}):
-            patch_inline_stylesheets(model)
-
-    layout._hooks.append(inline)
-    return layout
+    def _get_objects(
+        self, model: Model, old_objects: list[Any], doc: Document, root: Model, comm: Any = None
+    ) -> tuple[list[Model], list[Model]]:
+        models, old_models = super()._get_objects(model, old_objects, doc, root, comm)
+        if comm is None and doc.session_context is None:
+            for part in models:
+                for element in part.select({"type": UIElement}):
+                    patch_inline_stylesheets(element)
+        return models, old_models

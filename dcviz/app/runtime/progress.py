@@ -9,7 +9,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,12 +39,13 @@ class _Task:
     reported_at: float = 0
 
 
-_running: ContextVar[_Task | None] = ContextVar("task", default=None)
+# Not a context variable: the callbacks that a task schedules would inherit it, and keep it alive.
+_running = threading.local()
 
 
 def checkpoint(stage: str | None = None, share: float | None = None) -> None:
     """Report progress, and raise `Cancelled` if it is time to stop. Outside a task, do nothing."""
-    task = _running.get()
+    task: _Task | None = getattr(_running, "task", None)
     if task is None:
         return
     if task.cancelled:
@@ -113,7 +113,7 @@ class TaskQueue:
             self._notify()
 
     def _run(self, task: _Task) -> None:
-        token = _running.set(task)
+        _running.task = task
         try:
             checkpoint()
             task.run()
@@ -122,4 +122,4 @@ class TaskQueue:
                 _log.exception("A task failed")
             self._fail(error)
         finally:
-            _running.reset(token)
+            _running.task = None

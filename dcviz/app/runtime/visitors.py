@@ -3,7 +3,7 @@
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from bokeh.server.tornado import BokehTornado
 from bokeh.util.token import generate_session_id, get_session_id
@@ -64,7 +64,7 @@ class ServerFull(Matcher):
             if key in connected or place.until > now
         }
         if _COOKIE not in request.cookies:
-            request.cookies[_COOKIE] = secrets.token_urlsafe()
+            cast(Any, request.cookies)[_COOKIE] = secrets.token_urlsafe()
         browser = request.cookies[_COOKIE].value
         is_here = any(place.browser == browser for place in self._places.values())
         limit = self._max_visitors + (_SPARE_FOR_RELOADS if is_here else 0)

@@ -9,6 +9,7 @@ import panel as pn
 from dcviz import datasets
 from dcviz.app import text, widgets
 from dcviz.app.explorer import Explorer
+from dcviz.app.runtime.notebook import OfflineColumn
 from dcviz.app.runtime.progress import TaskQueue
 from dcviz.app.runtime.screen import PageThread
 from dcviz.app.runtime.transfer import Upload
@@ -64,7 +65,7 @@ class WorkbenchView:
         self._banner = widgets.beside(self._problem, self._readings, visible=False)
         self._columns = ColumnsView(state, self.submit)
         self._pages: dict[Explorer, pn.viewable.Viewable] = {}
-        self._explorers = widgets.column()
+        self._explorers = OfflineColumn(sizing_mode="stretch_width", margin=0)
         self._body = widgets.column(self._explorers, self._columns.layout, min_height=400)
         choices = self._data, self._upload, self._show_columns, self._method, self._on_map
         self.layout = pn.Column(

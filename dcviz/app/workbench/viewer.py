@@ -8,7 +8,6 @@ import panel as pn
 
 from dcviz.app import widgets
 from dcviz.app.runtime.memory import release_soon
-from dcviz.app.runtime.notebook import keep_styles_inline
 from dcviz.app.runtime.sessions import prepare_sessions
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.app.workbench.view import WorkbenchView
@@ -68,7 +67,7 @@ class Workbench(WorkbenchState, pn.viewable.Viewer):
 
     def ipywidget(self) -> Any:
         """Return the workbench as a widget, to place in an ipywidgets layout."""
-        return widgets.as_ipywidget(keep_styles_inline(self.__panel__()))
+        return widgets.as_ipywidget(self.__panel__())
 
     def __panel__(self) -> pn.viewable.Viewable:
         prepare_sessions()
