@@ -44,6 +44,41 @@ def real_tables(folder):
     return tables
 
 
+def mixed_tables(folder):
+    """Return (X, y) by name: the tables in `folder`, or beside it, that have categories too."""
+    targets = {
+        "telco_churn": "churn",
+        "lending_club": "Class",
+        "mlc_churn": "churn",
+        "attrition": "Attrition",
+        "caravan": "Purchase",
+        "diamonds": "cut",
+    }
+    tables = {}
+    for name, target in targets.items() if folder else ():
+        path = folder / f"{name}.csv.gz"
+        table = pd.read_csv(path if path.exists() else folder.parent / "bundle" / path.name)
+        tables[name] = table.drop(columns=target), table[target]
+    return tables
+
+
+def flat_tables():
+    """Return tables of two to four columns, in which many cells must share few dimensions."""
+    homes, (letters, letter), (sounds, vowel) = (
+        dcviz.datasets.load("california"),
+        bundled("letter"),
+        bundled("vowels"),
+    )
+    counties = dcviz.datasets.load("counties")
+    income = homes.filter(regex="(?i)inc").iloc[:, 0]
+    return {
+        "California's map": (homes[["lon", "lat"]], pd.qcut(income, 4, labels=False)),
+        "counties' map": (counties[["lon", "lat"]], counties["state"]),
+        "letter, 4 columns": (letters.iloc[:, [6, 10, 12, 14]], letter),
+        "vowels, 2 columns": (sounds.iloc[:, :2], vowel),
+    }
+
+
 def awkward_tables():
     """Return made-up tables with a few huge outliers, very rare classes, and many columns."""
     rng = np.random.default_rng(7)

@@ -9,11 +9,12 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
+from dcviz.core.ac import search as ac
 from dcviz.core.ac.objective import Pair, log_bayes_factor
-from dcviz.core.ac.search import Search, Snapshot
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.optimize import Solver
+from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.numbering import filled, order_by_class, order_like
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Ints
@@ -24,10 +25,11 @@ from dcviz.data.schema import roles
 from dcviz.data.schema.missing import Missing
 from dcviz.data.table import Table, as_table
 from dcviz.data.validation import as_paired, as_weights
+from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.out_of_core import passes
 from dcviz.models.out_of_core.sampling import Whole
-from dcviz.models.steps import Step, lazily
+from dcviz.models.steps import Step
 from dcviz.models.training import Training, group_means
 
 _Y = "y_"
@@ -128,11 +130,11 @@ class AssociativeClustering(Clusterer):
         weights = as_weights(sample_weight, table) * roles.has_values(other.frame)
         if not weights.any():
             raise ValueError("Y has no values.")
-        own = Training.prepare(table, None, weights, groups, self.scale, None, self.geographic)
-        groups = None if groups is None else own.groups
-        paired = Training.prepare(other, None, own.weights, groups, self.scale, None)
+        first = Training.prepare(table, None, weights, groups, self.scale, None, self.geographic)
+        groups = None if groups is None else first.groups
+        paired = Training.prepare(other, None, first.weights, groups, self.scale, None)
         # Copies of a row are told by Y, since different rows often share a location.
-        return replace(own, paired=paired, groups=paired.groups)
+        return replace(first, paired=paired, groups=paired.groups)
 
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         assert training.paired is not None
@@ -140,29 +142,31 @@ class AssociativeClustering(Clusterer):
         for side, count, name in zip(sides, shape, "XY", strict=True):
             side.require_distinct(count, f"clusters of {name}")
         equalize = 0.2 if self.equalize == "auto" else self.equalize
-        criterion = Criterion(self.prior, equalize, self.vq_weight)
+        criterion = Criterion(Classes(self.prior), equalize, self.vq_weight)
         smoothing = None if self.smoothing == "auto" else self.smoothing
-        search = Search(shape, criterion, smoothing, self.solver, self._rng())
+        search = ac.Search(shape, criterion, smoothing, self.solver, self._rng())
         pair = Pair(*(side.sample for side in sides))
         earlier = self._earlier(training) if self.warm_start else None
         likes: list[Ints | None] = [None if like is None else like[training.probe], None]
         if earlier is None or list(earlier["y_feature"].values) != sides[1].encoder.features:
-            snapshots = search.fresh(pair)
+            steps = search.fresh(pair)
         else:
             old = earlier["prototypes"].values, earlier["y_prototypes"].values
             likes = [
                 nearest(old[i], sides[i].points[training.probe]) if likes[i] is None else likes[i]
                 for i in (0, 1)
             ]
-            carry_on = search.challenge if self.warm_start == "challenge" else search.resume
             start = sides[0].to_core(old[0]), sides[1].to_core(old[1])
-            snapshots = carry_on(pair, start, earlier.attrs["smoothing"])
-        last = None
-        for snapshot in snapshots:
-            if changed := snapshot.prototypes is not last:
-                build = lazily(_result, sides, criterion, snapshot, likes)
-            last = snapshot.prototypes
-            yield Step(snapshot.stage, snapshot.progress, build, changed)
+            if self.warm_start == "challenge":
+                steps = search.challenge(pair, start, earlier.attrs["smoothing"])
+            elif smoothing is not None or earlier.attrs.get("chosen_on") == _fingerprint(sides):
+                steps = search.resume(pair, start, earlier.attrs["smoothing"])
+            else:
+                steps = search.resume_on_new_rows(pair, start)
+        attrs: dict[str, Any] = {"equalize": float(equalize)}
+        if smoothing is None:
+            attrs["chosen_on"] = _fingerprint(sides)
+        yield from results.described(steps, partial(_result, sides, self.prior, attrs, likes))
 
     @property
     def labels_y_(self) -> Ints:
@@ -173,12 +177,12 @@ class AssociativeClustering(Clusterer):
     def y_side_(self) -> xr.Dataset:
         """Y's part of `result_`, under the names that X's has."""
         result = self.result_
-        own = result[[name for name in result.data_vars if str(name).startswith(_Y)]]
-        own = own.rename({name: str(name)[len(_Y) :] for name in own.variables})
+        side = result[[name for name in result.data_vars if str(name).startswith(_Y)]]
+        side = side.rename({name: str(name)[len(_Y) :] for name in side.variables})
         attrs = {
             name[len(_Y) :]: value for name, value in result.attrs.items() if name.startswith(_Y)
         }
-        return own.drop_attrs().assign_attrs(attrs)
+        return side.drop_attrs().assign_attrs(attrs)
 
     def predict_y(self, Y: Any) -> Any:
         """Return the cluster of each row of Y, or -1 where the row has no values."""
@@ -208,15 +212,20 @@ class AssociativeClustering(Clusterer):
         return np.ravel(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))
 
 
+def _fingerprint(sides: tuple[Training, Training]) -> str:
+    return sides[0].sample.fingerprint + sides[1].sample.fingerprint
+
+
 def _result(
     sides: tuple[Training, Training],
-    criterion: Criterion,
-    snapshot: Snapshot,
+    prior: float,
+    attrs: dict[str, Any],
     likes: list[Ints | None],
+    step: ac.Step,
 ) -> xr.Dataset:
     found = [
-        filled(side.from_core(own), side.points, side.weights)
-        for side, own in zip(sides, snapshot.prototypes, strict=True)
+        filled(side.from_core(centres), side.points, side.weights)
+        for side, centres in zip(sides, step.solution, strict=True)
     ]
     shape, weights = (len(found[0][0]), len(found[1][0])), sides[0].weights
     for i in (1, 0):
@@ -245,9 +254,9 @@ def _result(
             ),
         },
         attrs={
-            "smoothing": float(snapshot.smoothing),
-            "equalize": float(criterion.equalize),
-            "log_bayes_factor": log_bayes_factor(table, criterion.prior),
+            "smoothing": float(step.settings),
+            **attrs,
+            "log_bayes_factor": log_bayes_factor(table, prior),
         },
     )
     return sides[0].result(*found[0], "cluster", other, joint)

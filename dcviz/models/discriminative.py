@@ -1,21 +1,25 @@
 """Discriminative clustering as an estimator."""
 
 from collections.abc import Generator, Iterator
-from copy import copy
-from dataclasses import asdict, fields, replace
+from copy import copy, deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
 
-from dcviz.core.dc import documents, solvers
+from dcviz.core.dc import documents, schedule, search, solvers, strategies
 from dcviz.core.dc.objective import Criterion
-from dcviz.core.dc.recipes import LADDER, Recipe, Task
-from dcviz.core.dc.search import ROWS_PER_PARAMETER, Snapshot, challenge, resume, search, shrinking
+from dcviz.core.dc.strategies import Strategy, Task
 from dcviz.core.kernel.blocks import single_blas_thread
 from dcviz.core.kernel.optimize import Solver
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.kernel.steps import better_of_warm_and_fresh
+from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.geometry import GEOMETRIES
 from dcviz.core.stats.scores import entropy
+from dcviz.core.stats.sparse_kmeans import cells
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
@@ -23,8 +27,11 @@ from dcviz.data.target import Bins
 from dcviz.models import results, streaming
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.out_of_core.passes import WholePosterior
-from dcviz.models.steps import Step, lazily
+from dcviz.models.steps import Step
 from dcviz.models.training import Training
+
+# The pull toward equal sizes that "auto" gives at most: it keeps cells alive at little cost.
+_EQUALIZE = 0.1
 
 
 class DiscriminativeClustering(Clusterer):
@@ -147,7 +154,7 @@ class DiscriminativeClustering(Clusterer):
         self._check_objective_parameters()
 
     def _rows_needed(self, n_columns: int) -> int:
-        per_parameter = ROWS_PER_PARAMETER * self.n_clusters * (n_columns + 1)
+        per_parameter = schedule.FINISH.rows_per_parameter * self.n_clusters * (n_columns + 1)
         return int(max(60_000, min(per_parameter, 30_000_000 // n_columns)))
 
     def _task(self, training: Training, class_weights: Floats | None = None) -> Task:
@@ -155,73 +162,108 @@ class DiscriminativeClustering(Clusterer):
             bits = entropy(
                 training.sample.class_weights if class_weights is None else class_weights
             )
-            equalize = 0.1 * min(1, bits / np.log2(max(self.n_clusters, 2)))
+            equalize = _EQUALIZE * min(1, bits / np.log2(max(self.n_clusters, 2)))
         else:
             equalize = self.equalize
-        criterion = Criterion(self.prior, equalize, self.vq_weight, self.marginal)
+        criterion = Criterion(Classes(self.prior), equalize, self.vq_weight, self.marginal)
         smoothing = None if self.smoothing == "auto" else self.smoothing
         solver: Solver = "cg" if self.solver == "cg" else "lbfgs"
         return Task(int(self.n_clusters), criterion, smoothing, solver, self._rng())
 
-    def _search(
-        self, training: Training, task: Task, earlier: xr.Dataset | None
-    ) -> Iterator[Snapshot]:
-        sample = training.sample
+    def _start(self, training: Training) -> Floats | None:
+        """Return the last fit's prototypes for a warm start; of documents, their normals."""
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return None
+        if self.geometry == "euclidean":
+            earlier = self._earlier(training)
+            return None if earlier is None else training.to_core(earlier["prototypes"].values)
+        if self.result_.attrs.get("geometry") != self.geometry:
+            return None
+        # A word that the last fit did not know favours no cluster.
+        normals = GEOMETRIES[self.geometry].normals(self.result_["prototypes"].values)
+        known = self.result_.indexes["feature"].get_indexer(training.encoder.features)
+        centred = normals - normals.mean(axis=0)
+        return np.where(known >= 0, centred[:, known], 0) if known.max() >= 0 else None
+
+    def _fresh(self, task: Task, sample: Sample) -> Iterator[strategies.Step]:
+        if self.geometry == "euclidean":
+            return search.search(task, sample)
+        return documents.search(task, GEOMETRIES[self.geometry], sample, task.smoothing)
+
+    def _warm(
+        self, task: Task, sample: Sample, start: Floats, strategy: Strategy | None
+    ) -> Iterator[strategies.Step]:
+        """Continue from `start`, by a `strategy` that is selected afresh if it is None."""
         if self.geometry != "euclidean":
-            return documents.search(task, GEOMETRIES[self.geometry], sample, task.smoothing)
-        start = None if earlier is None else training.to_core(earlier["prototypes"].values)
+            decay = task.smoothing or (None if strategy is None else strategy.smoothing)
+            return documents.search(task, GEOMETRIES[self.geometry], sample, decay, start)
+        if strategy is None:
+            return search.resume_on_new_rows(task, sample, start)
+        return search.resume(task, sample, start, strategy)
+
+    def _objective(self, task: Task, sample: Sample, prototypes: Floats) -> float:
+        if self.geometry == "euclidean":
+            return float(task.criterion.of_prototypes(sample, prototypes[None])[0])
+        return documents.objective(task, GEOMETRIES[self.geometry], sample, prototypes)
+
+    def _search(
+        self, task: Task, sample: Sample, start: Floats | None
+    ) -> Iterator[strategies.Step]:
         if self.solver in solvers.SOLVERS and self.n_clusters > 1 and self.vq_weight < 1:
-            return solvers.solve(
-                task, self.solver, sample, start if self.warm_start is True else None
-            )
-        if earlier is None or start is None:
-            return search(task, sample)
-        recipe = Recipe(**{part.name: earlier.attrs[part.name] for part in fields(Recipe)})
-        unchosen = self.smoothing == "auto" and not earlier.attrs["smoothing_was_chosen"]
-        carry_on = challenge if self.warm_start == "challenge" or unchosen else resume
-        return carry_on(task, sample, start, recipe)
+            start = start if self.warm_start is True else None
+            return solvers.solve(task, self.solver, sample, start)
+        if start is None:
+            return self._fresh(task, sample)
+        attrs = self.result_.attrs
+        strategy = _strategy(attrs) if "strategy" in attrs else None
+        unchosen = self.smoothing == "auto" and not attrs["smoothing_was_chosen"]
+        if self.warm_start != "challenge" and not unchosen:
+            same_rows = attrs.get("chosen_on") == sample.fingerprint
+            return self._warm(task, sample, start, strategy if same_rows else None)
+        cold = replace(task, rng=deepcopy(task.rng))  # so that it draws what a cold fit would
+        return better_of_warm_and_fresh(
+            self._warm(task, sample, start, strategy),
+            self._fresh(cold, sample),
+            objective=partial(self._objective, task, sample),
+            # At the far end of `vq_weight` the result is always the same K-means.
+            comparable=lambda warm, fresh: warm == fresh and task.criterion.vq_weight < 1,
+            near_tie=schedule.NEAR_TIE,
+        )
 
     def _refined(
-        self, training: Training, task: Task, snapshots: Iterator[Snapshot]
-    ) -> Iterator[Snapshot]:
+        self, training: Training, task: Task, steps: Iterator[strategies.Step]
+    ) -> Iterator[strategies.Step]:
         whole = training.whole
         if whole is None or self.refine == 0 or self.n_clusters == 1:
-            yield from snapshots
+            yield from steps
             return
-        for last in snapshots:
+        for last in steps:
             stage = "passes over all rows" if last.progress == 1 else last.stage
             yield replace(last, progress=last.progress / 10, stage=stage)
-        sample, recipe = training.sample, last.recipe
-        posterior = WholePosterior(
-            whole, training, task.criterion, whole.count / sample.weights.sum()
-        )
-        moves, smoothing = (
-            task.moves(sample, task.scatter(sample), recipe),
-            min(recipe.smoothing, LADDER[0]),
-        )
-        prototypes = moves.tidy(
-            moves.climb(last.prototypes[None], smoothing, self.refine, posterior)
-        )
-        yield replace(last, prototypes=prototypes[0])
+        sample, strategy = training.sample, last.settings
+        share = whole.count / sample.weights.sum()
+        posterior = WholePosterior(whole, training, task.criterion, share)
+        optimizer = task.optimizer(sample, task.scatter(sample), strategy)
+        smoothing = min(strategy.smoothing, schedule.SMOOTHINGS[0])
+        refined = optimizer.optimize(last.solution[None], smoothing, self.refine, posterior)
+        if strategy.name in strategies.FALLBACKS:
+            strategy = replace(strategy, name=strategies.OBJECTIVE, smoothing=smoothing)
+        yield strategies.Step(optimizer.tidy(refined)[0], strategy)
 
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         training.require_distinct(self.n_clusters)
-        task = self._task(training)
+        task, start = self._task(training), self._start(training)
         like = None if like is None else like[training.probe]
-        earlier = self._earlier(training) if self.warm_start else None
-        if like is None and earlier is not None:
-            like = self.assign(training.points[training.probe])
-        last = None
-        for snapshot in self._refined(training, task, self._search(training, task, earlier)):
-            if changed := snapshot.prototypes is not last:
-                build = lazily(_result, training, task, snapshot, like)
-            last = snapshot.prototypes
-            yield Step(snapshot.stage, snapshot.progress, build, changed)
+        if like is None and start is not None:
+            probe = training.points[training.probe]
+            like = cells(start, probe) if training.is_sparse else self.assign(probe)
+        steps = self._refined(training, task, self._search(task, training.sample, start))
+        yield from results.described(steps, partial(_result, training, task, like))
 
     def iter_sizes(self, training: Training, counts: list[int]) -> Iterator[Floats]:
         """Yield Euclidean prototypes for each of the falling `counts`, each from the last."""
         tasks = (copy(self).set_params(n_clusters=count)._task(training) for count in counts)
-        return map(training.from_core, shrinking(tasks, training.sample))
+        return map(training.from_core, search.merge_down(tasks, training.sample))
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Present each row once to the on-line algorithm.
@@ -252,14 +294,27 @@ class DiscriminativeClustering(Clusterer):
         return self
 
 
-def _result(training: Training, task: Task, snapshot: Snapshot, like: Ints | None) -> xr.Dataset:
-    criterion = task.criterion
+def _strategy(attrs: dict[Any, Any]) -> Strategy:
+    """Read back the strategy that `_result` records."""
+    screened = bool(attrs["screened"])
+    return Strategy(attrs["strategy"], attrs["smoothing"], attrs["shrinkage"], screened)
+
+
+def _result(training: Training, task: Task, like: Ints | None, step: strategies.Step) -> xr.Dataset:
+    criterion, strategy = task.criterion, step.settings
     chosen = task.smoothing is None and criterion.vq_weight < 1 and task.n_clusters > 1
-    attrs = {name: float(value) for name, value in asdict(snapshot.recipe).items()}
-    attrs |= {"equalize": float(criterion.equalize), "smoothing_was_chosen": int(chosen)}
+    attrs = {
+        "strategy": strategy.name,
+        "smoothing": float(strategy.smoothing),
+        "shrinkage": float(strategy.shrinkage),
+        "screened": int(strategy.screened),
+        "equalize": float(criterion.equalize),
+        "smoothing_was_chosen": int(chosen),
+        "chosen_on": training.sample.fingerprint,
+    }
     if training.is_sparse:
-        return results.of_documents(training, snapshot.prototypes, like).assign_attrs(attrs)
-    result = results.of_voronoi(training, training.from_core(snapshot.prototypes), like)
+        return results.of_documents(training, step.solution, like).assign_attrs(attrs)
+    result = results.of_voronoi(training, training.from_core(step.solution), like)
     prototypes = training.to_core(result["prototypes"].values)
     objective = criterion.of_prototypes(training.sample, prototypes[None])[0]
     return result.assign_attrs(attrs, objective=float(objective))

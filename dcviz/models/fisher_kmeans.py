@@ -106,7 +106,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         if like is None and earlier is not None:
             like = self.assign(training.points[training.probe])
         if self.fisher_mix != 0:
-            plain = kmeans(training.sample.thinned(2000, rng), 1, count, rng, 3)[0]
+            plain = kmeans(training.sample.subsample(2000, rng), count, rng, n_steps=3)[0]
             meanwhile = lazily(
                 _result, training, self.mixed_space(training, None, 0), plain, like, {}
             )
@@ -114,12 +114,9 @@ class FisherKMeans(Clusterer, MetricLearner):
             estimate = yield from relay(fitting, "estimating the density", meanwhile, 0, 0.7)
             attrs = self._adopt(estimate)
         space = self.mixed_space(training, estimate, self.fisher_mix)
-        resumes = earlier is not None and earlier.sizes["cluster"] == count
-        start = (
-            training.to_core(earlier["prototypes"].values)
-            if earlier is not None and resumes
-            else None
-        )
+        start = None
+        if earlier is not None and earlier.sizes["cluster"] == count:
+            start = training.to_core(earlier["prototypes"].values)
         for stage, centres in enumerate(
             fisher_kmeans.search(space.metric, training.sample, count, rng, start)
         ):

@@ -7,24 +7,17 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from dcviz.core.dc import documents
-from dcviz.core.kernel.memberships import nearest, winners
-from dcviz.core.kernel.sample import Sample
-from dcviz.core.metric.mixtures import Joint, class_shares, gates, mda2
-from dcviz.core.stats.geometry import GEOMETRIES
-from dcviz.core.stats.kmeans import kmeans
-from dcviz.core.stats.scores import contingency, gains, mean_and_error
-from dcviz.core.stats.splits import assign_folds
+from dcviz.core.kernel.memberships import winners
+from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.metric.mda2 import WIDENINGS, Joint, gates, search
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
-from dcviz.models.steps import Step, lazily
+from dcviz.models.steps import Step
 from dcviz.models.training import Training
-
-_WIDENINGS = {"euclidean": (1, 3, 6), "sphere": (1, 8, 64)}
 
 
 class MDA2(Clusterer):
@@ -78,68 +71,15 @@ class MDA2(Clusterer):
 
     def _check_parameters(self) -> None:
         self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True)
-        self._require_choice("geometry", *_WIDENINGS)
+        self._require_choice("geometry", *WIDENINGS)
         self._require_number("widening", 0.01, 10_000, also=("auto",))
-
-    def _starts(self, sample: Sample, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
-        """Return means and ψ from K-means, and from cells that each hold few classes."""
-        count, few = self.n_clusters, sample.thinned(max(4000, 40 * self.n_clusters), rng)
-        few = few.take(few.classes < few.n_classes)
-        if self.geometry == "sphere":
-            plain = documents.kmeans(GEOMETRIES["sphere"], few, count, rng, 1)
-            cells = [
-                documents.cells(plain, few.points),
-                documents.class_cells(few, count, rng),
-            ]
-        else:
-            sums = few.sums(few.classes, few.n_classes)
-            class_means = (sums / np.maximum(few.class_weights, 1e-300)[:, None])[few.classes]
-            spaces = few, few.moved(np.hstack([few.points, 5 * class_means]))
-            cells = [
-                nearest(one, own.points)
-                for own, rivals in zip(spaces, (1, 4), strict=True)
-                for one in kmeans(own, rivals, count, rng, 10)
-            ]
-        tables = [
-            contingency(own, few.classes, (count, few.n_classes), few.weights) for own in cells
-        ]
-        means = [
-            few.sums(own, count) / (table.sum(axis=1)[:, None] + 1e-9)
-            for own, table in zip(cells, tables, strict=True)
-        ]
-        if self.geometry == "sphere":
-            means = [GEOMETRIES["sphere"].centres(own) for own in means]
-        return [
-            (own, class_shares(table, few, 1)) for own, table in zip(means, tables, strict=True)
-        ]
 
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         training.require_distinct(self.n_clusters)
-        rng, like = self._rng(), None if like is None else like[training.probe]
-        sample = training.sample.thinned(max(40_000, 400 * self.n_clusters), rng)
-        some = sample.thinned(max(10_000, 100 * self.n_clusters), rng)
-        aside = assign_folds(some.classes, 4, rng, some.groups) == 1
-        train = some.take(~aside) if np.count_nonzero(~aside[: some.n_labelled]) > 0 else some
-        widenings = _WIDENINGS[self.geometry] if self.widening == "auto" else [self.widening]
-        trials = [(start, own) for start in self._starts(train, rng) for own in widenings]
-        best: tuple[float, Joint, float] | None = None
-        for number, (start, widening) in enumerate(trials, 1):
-            joint = mda2(train, *start, 15, widening)
-            bits = gains(
-                train.table(joint.density.planes),
-                winners(joint.density.planes, some.points),
-                some.classes,
-            )
-            merit = float(np.nan_to_num(mean_and_error(bits[aside], some.weights[aside])[0]))
-            if changed := best is None or merit > best[0]:
-                best, build = (
-                    (merit, joint, widening),
-                    lazily(_result, training, joint, widening, like),
-                )
-            yield Step("choosing the kernels' width", 0.8 * number / len(trials), build, changed)
-        assert best is not None
-        joint = mda2(sample, best[1].means, best[1].density.psi, 15, best[2])
-        yield Step("done", 1, lazily(_result, training, joint, best[2], like))
+        like = None if like is None else like[training.probe]
+        widenings = WIDENINGS[self.geometry] if self.widening == "auto" else (self.widening,)
+        steps = search(training.sample, self.n_clusters, widenings, self._rng())
+        yield from results.described(steps, partial(_result, training, like))
 
     def _distances(self, points: Any) -> Floats:
         """A light component counts as farther, as it does in `predict`."""
@@ -156,7 +96,8 @@ def _gates(prototypes: Floats, mixing: Floats, attrs: dict[Any, Any]) -> Floats:
     return gates(prototypes, attrs["variance"], mixing, sphere="geometry" in attrs)
 
 
-def _result(training: Training, joint: Joint, widening: float, like: Ints | None) -> xr.Dataset:
+def _result(training: Training, like: Ints | None, step: SearchStep[Joint, float]) -> xr.Dataset:
+    joint, widening = step.solution, step.settings
     attrs = {"variance": joint.variance * training.unit**2, "widening": float(widening)}
     known = attrs | ({"geometry": "sphere"} if training.is_sparse else {})
     prototypes = training.from_core(joint.means)

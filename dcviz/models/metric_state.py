@@ -1,6 +1,5 @@
 """Learning a metric for an estimator, and keeping it in the estimator's Dataset."""
 
-import hashlib
 import warnings
 from collections.abc import Generator
 from dataclasses import dataclass, replace
@@ -56,7 +55,7 @@ class Space:
         return np.sqrt(self.metric.squared(self.rows(points), self.inward(prototypes), roots))
 
     def to_dataset(self) -> xr.Dataset:
-        """Return the state. A user's own classifier is not part of it."""
+        """Return the state. A user's classifier is not part of it."""
         metric, density = self.metric, self.metric.density
         variables: dict[str, Any] = {"metric_centre": ("feature", self.centre)}
         if isinstance(density, SoftmaxDensity):
@@ -129,15 +128,11 @@ class MetricLearner(Estimator):
     ) -> Generator[float, None, Estimate]:
         """Fit p(c | x), yielding progress. With `reuse`, not again for the same rows and form."""
         self._check_parameters()
-        digest = hashlib.blake2b(training.classes.tobytes() + training.weights.tobytes())
-        digest.update(training.points[training.probe].tobytes())
-        key = digest.digest(), repr(self.density), self.distance == "local", repr(self.random_state)
+        sample, rng = training.sample.labelled(), self._rng()
+        settings = repr(self.density), self.distance == "local", repr(self.random_state)
+        key = training.sample.fingerprint, training.centre.tobytes(), training.unit, settings
         if reuse and self._estimate is not None and self._estimate[0] == key:
             return self._estimate[1]
-        every, rng = training.sample, self._rng()
-        sample = (
-            every if every.n_labelled == len(every) else every.take(np.arange(every.n_labelled))
-        )
         if isinstance(self.density, str):
             forms = list(PATHS) if self.density == "auto" else [self.density]
             found = yield from density_selection.estimate(sample, forms, rng)

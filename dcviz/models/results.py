@@ -1,14 +1,30 @@
 """From prototypes to a `result_`: no cluster empty, and numbers that follow the classes."""
 
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
-from dcviz.core.dc import documents
+from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.stats import sparse_kmeans
 from dcviz.core.stats.geometry import GEOMETRIES
 from dcviz.core.stats.numbering import filled, order_by_class, order_like
 from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Floats, Ints
+from dcviz.models.steps import Step, lazily
 from dcviz.models.training import Training
+
+
+def described(
+    search: Iterator[SearchStep[Any, Any]], describe: Callable[[Any], xr.Dataset]
+) -> Generator[Step, None, None]:
+    """Turn a search's steps into an estimator's. Each solution is described once, when needed."""
+    solution = None
+    for step in search:
+        if changed := step.solution is not solution:
+            solution, build = step.solution, lazily(describe, step)
+        yield Step(step.stage, step.progress, build, changed)
 
 
 def numbering(training: Training, labels: Ints, count: int, like: Ints | None) -> Ints:
@@ -32,10 +48,12 @@ def of_voronoi(training: Training, prototypes: Floats, like: Ints | None) -> xr.
 def of_documents(training: Training, prototypes: Floats, like: Ints | None) -> xr.Dataset:
     """Describe cells on the sphere or the simplex."""
     geometry, x = GEOMETRIES[training.encoder.scaler.geometry], training.points
-    normals = documents.filled(geometry, geometry.normals(prototypes), x, training.weights)
-    order = numbering(training, documents.cells(normals, x), len(normals), like)
+    normals = sparse_kmeans.filled(geometry, geometry.normals(prototypes), x, training.weights)
+    order = numbering(training, sparse_kmeans.cells(normals, x), len(normals), like)
     prototypes = geometry.prototypes(normals[order])
-    return with_empty_rows(training, prototypes, documents.cells(geometry.normals(prototypes), x))
+    return with_empty_rows(
+        training, prototypes, sparse_kmeans.cells(geometry.normals(prototypes), x)
+    )
 
 
 def with_empty_rows(training: Training, prototypes: Floats, labels: Ints) -> xr.Dataset:

@@ -129,7 +129,9 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
     ) -> Generator[Step, None, tuple[Space, Floats, dict[str, Any]]]:
         """Place the units, unless they are given, and learn the metric."""
         if units is None:
-            units = som.principal_start(lattice, training.sample.thinned(3000, self._rng()).points)
+            units = som.principal_start(
+                lattice, training.sample.subsample(3000, self._rng()).points
+            )
         space = Space(Metric(training.unit**2), training.centre, training.unit)
         if self.fisher_mix == 0:
             return space, units, {}
@@ -190,8 +192,8 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         result = _result(training, lattice, space, units, attrs | progress)
         if earlier is not None and "contingency" in earlier:
             before, after = (
-                partial(space.winners, prototypes=own["prototypes"].values)
-                for own in (earlier, result)
+                partial(space.winners, prototypes=state["prototypes"].values)
+                for state in (earlier, result)
             )
             kept = 1 if y is None else memory(before, after, training, space.centre, space.unit)
             result["contingency"].values += kept * earlier["contingency"].values

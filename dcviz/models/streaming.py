@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from dcviz.core.dc import online
-from dcviz.core.dc.moves import Moves
-from dcviz.core.dc.recipes import Task
-from dcviz.core.dc.solvers import recipe_for
+from dcviz.core.dc.optimizer import Optimizer
+from dcviz.core.dc.solvers import SOLVERS, fixed_strategy, online_pass
+from dcviz.core.dc.strategies import Task
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.whitening import Whitener
@@ -21,9 +20,9 @@ from dcviz.models.training import Training
 def begun(result: xr.Dataset, task: Task, training: Training) -> xr.Dataset:
     """Add what stays fixed through a stream: the whitener, and the frame that it works in."""
     sample, (centre, unit) = training.sample, (training.centre, training.unit)
-    recipe, sizes = replace(recipe_for(task, sample), screened=False), result["sizes"].values
+    strategy, sizes = replace(fixed_strategy(task, sample), screened=False), result["sizes"].values
     if sample.n_labelled > 5 * sample.x.shape[1] and sample.mean_square > 0:
-        whitener = task.moves(sample, task.scatter(sample), recipe).whitener
+        whitener = task.optimizer(sample, task.scatter(sample), strategy).whitener
     else:  # too few rows to tell the shape of the table, which the last fit's means outline
         means = training.encoder.scaler.transform(result["centroids"].values)
         centre = sizes @ means / sizes.sum()
@@ -36,7 +35,7 @@ def begun(result: xr.Dataset, task: Task, training: Training) -> xr.Dataset:
         whitener_gains=("whitener_axis", whitener.gains),
     ).assign_attrs(
         stream_unit=unit,
-        stream_smoothing=float(recipe.smoothing),
+        stream_smoothing=float(strategy.smoothing),
         whitener_other_gain=whitener.other_gain,
         rows_seen=float(result["contingency"].sum()),
     )
@@ -51,7 +50,7 @@ def memory(
 ) -> float:
     """Return the share of old counts to keep, by how many points two partitions agree on.
 
-    A small chunk's own rows have just been drawn across borders, so made-up ones join them.
+    A small chunk's rows have just been drawn across borders, so made-up ones join them.
     """
     extra = np.random.default_rng(0).normal(size=(max(1000 - len(chunk.points), 0), len(centre)))
     points = np.vstack([chunk.points, centre + unit * extra])
@@ -69,11 +68,11 @@ def continued(state: xr.Dataset, task: Task, chunk: Training) -> xr.Dataset:
     )
     table = np.zeros((len(old), chunk.n_classes))
     table[:, : state.sizes["category"]] = state["contingency"].values
-    moves = Moves(sample, task.criterion, whitener, "lbfgs", task.rng)
+    optimizer = Optimizer(sample, task.criterion, whitener, "lbfgs", task.rng)
     prototypes = old
     if len(old) > 1:
-        moved = online.present(
-            moves, (old - centre) / unit, table, attrs["rows_seen"], attrs["stream_smoothing"]
+        moved = online_pass(
+            optimizer, (old - centre) / unit, table, attrs["rows_seen"], attrs["stream_smoothing"]
         )
         prototypes = moved * unit + centre
     labels = nearest(prototypes, chunk.points)
@@ -81,5 +80,7 @@ def continued(state: xr.Dataset, task: Task, chunk: Training) -> xr.Dataset:
     result["contingency"].values += (
         memory(partial(nearest, old), partial(nearest, prototypes), chunk, centre, unit) * table
     )
-    fixed = {name: own for name, own in state.data_vars.items() if name not in result}
-    return result.assign(fixed).assign_attrs(attrs, rows_seen=attrs["rows_seen"] + len(sample))
+    fixed = {name: part for name, part in state.data_vars.items() if name not in result}
+    return result.assign(fixed).assign_attrs(
+        attrs, strategy=SOLVERS["online"][1], rows_seen=attrs["rows_seen"] + len(sample)
+    )

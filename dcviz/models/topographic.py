@@ -1,6 +1,7 @@
 """Discriminative clustering on a grid, as an estimator."""
 
 from collections.abc import Generator
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -8,22 +9,22 @@ import xarray as xr
 
 from dcviz.core.dc import topographic
 from dcviz.core.dc.objective import Criterion
-from dcviz.core.dc.recipes import LADDER, SOFTEST, Task, held_out_gains
-from dcviz.core.dc.solvers import recipe_for
+from dcviz.core.dc.strategies import Task
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Kind, Lattice
-from dcviz.core.stats.scores import class_probabilities, contingency, mean_and_error
-from dcviz.core.stats.splits import assign_folds
+from dcviz.core.outcomes.classes import Classes
+from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
+from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS
 from dcviz.models.grid import GridClusterer, on_grid
 from dcviz.models.metric_state import Space
-from dcviz.models.steps import Step, lazily
+from dcviz.models.steps import Step
 from dcviz.models.training import Training, group_means
 
 
@@ -106,38 +107,19 @@ class TopographicDC(GridClusterer):
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         side = int(np.clip(round((len(training.sample) / 9) ** 0.25), 2, 10))
         lattice, rng = self._lattice((side, side)), self._rng()
-        criterion = Criterion(self.prior, self.equalize, self.vq_weight)
+        criterion = Criterion(Classes(self.prior), self.equalize, self.vq_weight)
         task = Task(len(lattice), criterion, None, "lbfgs", rng)
-        sample = training.sample.thinned(max(15_000, 200 * len(lattice)), rng)
-        aside = assign_folds(sample.classes, 5, rng, sample.groups) == 1
-        aside &= len(set(sample.classes[: sample.n_labelled][~aside[: sample.n_labelled]])) > 1
-        train, test = sample.take(~aside), sample.take(aside)
-        scatter, weights = task.scatter(train), topographic.mixing(lattice, self.radius)
-        moves = task.moves(train, scatter, recipe_for(task, train))
+        weights = topographic.mixing(lattice, self.radius)
         start = self._continued(training, lattice, "unit_means")
-        start = (
-            topographic.ordered_start(moves, scatter.between, lattice) if start is None else start
-        )
-        ladder, best = [2 * SOFTEST, SOFTEST, *LADDER[:2]], -np.inf
-        for rung, (knots, planes) in enumerate(topographic.climb(moves, weights, start, ladder)):
-            # Sharper fits are kept only while they do better on the rows set aside.
-            merit = mean_and_error(held_out_gains(train, test, weights @ knots), test.weights)[0]
-            if changed := self.vq_weight > 0 or not merit <= best:
-                best, build = (
-                    merit,
-                    lazily(_result, training, lattice, weights, knots, planes, self.radius),
-                )
-            yield Step("sharpening", rung / len(ladder), build, changed)
+        steps = topographic.search(task, training.sample, lattice, weights, start)
+        describe = partial(_result, training, lattice, weights, self.radius)
+        yield from results.described(steps, describe)
 
 
 def _result(
-    training: Training,
-    lattice: Lattice,
-    weights: Floats,
-    knots: Floats,
-    planes: Floats,
-    radius: float,
+    training: Training, lattice: Lattice, weights: Floats, radius: float, step: topographic.Step
 ) -> xr.Dataset:
+    knots, planes = step.solution
     second = training.from_core(knots)
     prototypes, count = weights @ second, len(lattice)
     labels = nearest(prototypes, training.points)

@@ -52,7 +52,7 @@ def test_whitening_makes_classes_round_and_screening_finds_the_columns_that_matt
 
 def test_thinning_keeps_rare_classes_and_the_class_totals(rng):
     classes = np.repeat([0, 1], [50_000, 20])
-    few = Sample.of(rng.normal(size=(len(classes), 1)), classes, 2).thinned(2000, rng)
+    few = Sample.of(rng.normal(size=(len(classes), 1)), classes, 2).subsample(2000, rng)
     assert len(few) < 2200
     assert np.count_nonzero(few.classes == 1) == 20
     np.testing.assert_allclose(few.class_weights, [50_000, 20], rtol=0.08)

@@ -13,7 +13,7 @@ from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.metric.density_fits import conditional_loss, parzen
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
-from dcviz.core.metric.mixtures import mda2
+from dcviz.core.metric.mda2 import fit as fit_mda2
 
 
 def random_density(rng, d=3):
@@ -54,7 +54,7 @@ def test_mda2_recovers_a_planted_mixture(rng):
     component = np.arange(6000) % 2
     classes = (rng.random(6000) < psi[component, 1]).astype(int)
     sample = Sample.of(means[component] + 0.8 * rng.normal(size=(6000, 2)), classes, 2)
-    joint = mda2(sample, means / 3 + 0.5, np.full((2, 2), 0.5), 20)
+    joint = fit_mda2(sample, means / 3 + 0.5, np.full((2, 2), 0.5), 20)
     density, found, variance = joint.density, joint.means, joint.variance
     np.testing.assert_allclose(found, means, atol=0.06)
     np.testing.assert_allclose(density.psi, psi, atol=0.03)

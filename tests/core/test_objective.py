@@ -14,11 +14,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from dcviz.core.dc import objective
 from dcviz.core.dc.objective import Criterion, SoftLoss, SoftPosterior
-from dcviz.core.dc.parametrization import VoronoiChart, closest_voronoi
+from dcviz.core.dc.parametrization import PlaneParametrization, closest_voronoi
 from dcviz.core.kernel import memberships
 from dcviz.core.kernel.blocks import single_blas_thread
 from dcviz.core.kernel.memberships import nearest, voronoi_planes
 from dcviz.core.kernel.sample import Sample
+from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.marginals import Mixture, Quantization
 from dcviz.core.stats.whitening import Scatter
 
@@ -47,10 +48,10 @@ def differences(function, at, step=1e-5):
 def test_posterior_and_gradient_match_the_textbook(seed, k, d, equalize):
     rng = np.random.default_rng(seed)
     sample, planes = make_sample(rng, 150, d), rng.normal(size=(2, k, d + 1))
-    values, gradients = SoftPosterior(sample, Criterion(0.7, equalize), (2, k))(planes)
-    for rival, value, gradient in zip(planes, values, gradients, strict=True):
-        assert value == pytest.approx(textbook(sample, rival, 0.7, equalize), rel=1e-5)
-        expected = differences(lambda p: textbook(sample, p, 0.7, equalize), rival)
+    values, gradients = SoftPosterior(sample, Criterion(Classes(0.7), equalize), (2, k))(planes)
+    for start, value, gradient in zip(planes, values, gradients, strict=True):
+        assert value == pytest.approx(textbook(sample, start, 0.7, equalize), rel=1e-5)
+        expected = differences(lambda p: textbook(sample, p, 0.7, equalize), start)
         np.testing.assert_allclose(gradient, expected, atol=2e-3)
 
 
@@ -62,7 +63,7 @@ def test_posterior_is_the_dirichlet_multinomial_marginal(rng):
         )
 
     a, b = rng.integers(1, 30, (2, 4, 3))
-    ours = Criterion(prior=0.5).log_posterior
+    ours = Criterion(Classes(0.5)).log_posterior
     assert ours(a) - ours(b) == pytest.approx(marginal(a) - marginal(b))
 
 
@@ -79,13 +80,13 @@ def test_many_blocks_and_recomputed_memberships_agree_with_the_textbook(rng, mon
 @pytest.mark.parametrize(("weight", "marginal"), [(0, "vq"), (0.4, "vq"), (0.4, "mog")])
 def test_the_solver_gets_the_true_gradient(rng, k, weight, marginal):
     sample, prototypes = make_sample(rng), rng.normal(size=(2, k, 4))
-    criterion = Criterion(1, 0.2, weight, marginal)
-    chart = VoronoiChart(prototypes, Scatter(sample).whitener(0.2), 2, weight)
+    criterion = Criterion(Classes(1), 0.2, weight, marginal)
+    coordinates = PlaneParametrization(prototypes, Scatter(sample).whitener(0.2), 2, weight)
     mixture = Mixture(sample, prototypes)
 
     def witness(position):
         total = 0
-        for i, (planes, moved) in enumerate(zip(*chart(position)[:2], strict=True)):
+        for i, (planes, moved) in enumerate(zip(*coordinates(position)[:2], strict=True)):
             squares, variance = cdist(sample.points, moved, "sqeuclidean"), mixture.variance[i]
             if marginal == "vq":
                 cost = squares.min(axis=1) / sample.mean_square
@@ -95,8 +96,8 @@ def test_the_solver_gets_the_true_gradient(rng, k, weight, marginal):
             total -= criterion.per_nat(sample) * textbook(sample, planes, 1, 0.2)
         return total
 
-    position = chart.start + 0.1 * rng.normal(size=chart.start.shape)
-    planes, moved, pull_back = chart(position)
+    position = coordinates.start + 0.1 * rng.normal(size=coordinates.start.shape)
+    planes, moved, pull_back = coordinates(position)
     gradient = pull_back(*SoftLoss(sample, criterion, prototypes)(planes, moved)[1:])
     np.testing.assert_allclose(gradient, differences(witness, position), atol=2e-5, rtol=1e-3)
 
@@ -115,13 +116,17 @@ def test_marginal_costs_match_scipy(rng):
 
 
 @given(st.integers(0, 99), st.integers(2, 9), st.integers(1, 5))
-def test_every_point_of_the_chart_is_a_voronoi_partition(seed, k, d):
+def test_every_point_of_the_parametrization_is_a_voronoi_partition(seed, k, d):
     rng = np.random.default_rng(seed)
     sample, start = make_sample(rng, 200, d), rng.normal(size=(1, k, d))
-    chart = VoronoiChart(start, Scatter(sample).whitener(0.2), 3)
-    same = nearest(chart(chart.start)[1][0], sample.points) == nearest(start[0], sample.points)
+    coordinates = PlaneParametrization(start, Scatter(sample).whitener(0.2), 3)
+    same = nearest(coordinates(coordinates.start)[1][0], sample.points) == nearest(
+        start[0], sample.points
+    )
     assert same.mean() > 0.99
-    planes, prototypes, _ = chart(chart.start + rng.normal(size=chart.start.shape))
+    planes, prototypes, _ = coordinates(
+        coordinates.start + rng.normal(size=coordinates.start.shape)
+    )
     by_distance = cdist(sample.points, prototypes[0]).argmin(axis=1)
     np.testing.assert_array_equal((sample.x @ planes[0].T).argmax(axis=1), by_distance)
 

@@ -11,14 +11,15 @@ from scipy.optimize import approx_fprime
 from sklearn.metrics import mutual_info_score
 
 from dcviz.analysis.evaluation.baselines import agglomerate
-from dcviz.core.dc import online, topographic
-from dcviz.core.dc.moves import Moves
+from dcviz.core.dc import solvers, topographic
 from dcviz.core.dc.objective import Criterion, SoftLoss, SoftPosterior
+from dcviz.core.dc.optimizer import Optimizer
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
-from dcviz.core.metric.mixtures import mda2
+from dcviz.core.metric.mda2 import fit as fit_mda2
+from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.geometry import GEOMETRIES
 from dcviz.core.stats.scores import contingency, gains, mutual_information
 from dcviz.core.stats.whitening import Scatter, Whitener
@@ -37,10 +38,10 @@ def test_any_borders_are_the_cells_of_prototypes_in_the_geometry(name, seed, cou
 
 
 @pytest.mark.parametrize("name", GEOMETRIES)
-def test_a_geometrys_chart_carries_gradients_back(name, rng):
-    chart, (free, by) = GEOMETRIES[name].chart, rng.normal(size=(2, 3, 5))
-    expected = approx_fprime(free.ravel(), lambda own: np.vdot(by, chart(own.reshape(3, 5))[0]))
-    np.testing.assert_allclose(chart(free)[1](by).ravel(), expected, atol=1e-5)
+def test_a_geometrys_constraint_carries_gradients_back(name, rng):
+    coordinates, (free, by) = GEOMETRIES[name].constrain, rng.normal(size=(2, 3, 5))
+    expected = approx_fprime(free.ravel(), lambda at: np.vdot(by, coordinates(at.reshape(3, 5))[0]))
+    np.testing.assert_allclose(coordinates(free)[1](by).ravel(), expected, atol=1e-5)
 
 
 def test_sparse_rows_give_the_dense_objective_and_gradient(rng):
@@ -69,18 +70,20 @@ def test_shares_of_classes_count_as_fractions_of_rows(rng):
 def test_the_tied_gradient(rng):
     classes = rng.integers(3, size=400)
     sample = Sample.of(rng.normal(size=(400, 3)) + np.eye(3)[classes], classes, 3)
-    moves = Moves(sample, Criterion(1, 0.5, 0.2), Scatter(sample).whitener(0.2), "lbfgs", rng)
+    optimizer = Optimizer(
+        sample, Criterion(Classes(1), 0.5, 0.2), Scatter(sample).whitener(0.2), "lbfgs", rng
+    )
     weights = topographic.mixing(Lattice(3, 4), 1)
     assert weights.min() >= 0
     np.testing.assert_allclose(weights.sum(axis=1), 1)
     knots = rng.normal(size=(weights.shape[1], 3))
-    chart, soft = (
-        topographic.TiedChart(moves, weights, knots, 1),
-        SoftLoss(sample, moves.criterion, (weights @ knots)[None]),
+    coordinates, soft = (
+        topographic.TiedParametrization(optimizer, weights, knots, 1),
+        SoftLoss(sample, optimizer.criterion, (weights @ knots)[None]),
     )
     for direction in rng.normal(size=(3, knots.size)):
-        up, down = (chart.loss(step * direction, soft)[0] for step in (1e-3, -1e-3))
-        assert chart.loss(0 * direction, soft)[1] @ direction == pytest.approx(
+        up, down = (coordinates.loss(step * direction, soft)[0] for step in (1e-3, -1e-3))
+        assert coordinates.loss(0 * direction, soft)[1] @ direction == pytest.approx(
             (up - down) / 2e-3, rel=0.02
         )
 
@@ -88,8 +91,8 @@ def test_the_tied_gradient(rng):
 def test_the_online_rule_moves_a_border_toward_the_class_border(rng):
     x = rng.uniform(-2, 2, (4000, 1))
     sample = Sample.of(x, 1 * (x[:, 0] > 0.8), 2)
-    moves = Moves(sample, Criterion(), Whitener.plain(np.ones(1)), "lbfgs", rng)
-    *_, prototypes = online.epochs(moves, np.array([[-1.0], [1.0]]), 0.1)
+    optimizer = Optimizer(sample, Criterion(), Whitener.plain(np.ones(1)), "lbfgs", rng)
+    *_, prototypes = solvers.online(optimizer, np.array([[-1.0], [1.0]]), 0.1)
     assert prototypes.mean() == pytest.approx(0.8, abs=0.12)
 
 
@@ -97,7 +100,7 @@ def test_mda2_recovers_von_mises_fisher_components(rng):
     means = np.eye(2, 10)
     x = np.vstack([stats.vonmises_fisher(mean, 30).rvs(2000, random_state=rng) for mean in means])
     sample = Sample.of(sparse.csr_array(x), np.repeat([0, 1], 2000), 2)
-    joint = mda2(sample, GEOMETRIES["sphere"].centres(means + 0.3), np.full((2, 2), 0.5), 20)
+    joint = fit_mda2(sample, GEOMETRIES["sphere"].centres(means + 0.3), np.full((2, 2), 0.5), 20)
     np.testing.assert_allclose(joint.means, means, atol=0.03)
     assert 1 / joint.variance == pytest.approx(30, rel=0.05)
 

@@ -1,6 +1,6 @@
 """The objective of associative clustering: the Bayes factor of two partitions' table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.kernel.blocks import map_blocks, row_slices
 from dcviz.core.kernel.memberships import nearest, pull_back, soft_memberships
-from dcviz.core.kernel.sample import Sample
+from dcviz.core.kernel.sample import SUBSAMPLE_SLACK, Sample
 from dcviz.core.stats.marginals import Quantization
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints, Mask
@@ -33,9 +33,11 @@ class Pair:
         """Keep the given rows."""
         return type(self)(self.x.take(rows, weights), self.y.take(rows, weights))
 
-    def thinned(self, size: int, rng: np.random.Generator) -> Self:
+    def subsample(self, size: int, rng: np.random.Generator) -> Self:
         """Draw about `size` rows, weighted to stand for all of them."""
-        return self if len(self.x) <= 1.25 * size else self.take(*self.x.draw(size, rng))
+        if len(self.x) <= SUBSAMPLE_SLACK * size:
+            return self
+        return self.take(*self.x.draw(size, rng))
 
     def labels(self, prototypes: Both) -> tuple[Ints, Ints]:
         """Return each row's cell on both sides."""
@@ -69,9 +71,9 @@ def log_bayes_factor(table: Floats, prior: float = 1.0) -> float:
 def association(criterion: Criterion, table: Floats) -> tuple[float, Floats]:
     """Return the equalized log Bayes factor, up to a constant, and its slope by each cell.
 
-    It is DC's posterior taken along both margins, with the cells' own term counted once.
+    It is DC's posterior taken along both margins, with the cells' term counted once.
     """
-    cells = Criterion(criterion.prior, equalize=-1)
+    cells = replace(criterion, equalize=-1)
     value = (
         criterion.log_posterior(table)
         + criterion.log_posterior(table.T)
@@ -85,18 +87,14 @@ def per_nat(criterion: Criterion, pair: Pair, shape: tuple[int, ...]) -> float:
     return (1 - criterion.vq_weight) / float(pair.x.weights.sum() * np.log(max(min(shape), 2)))
 
 
-def merit(criterion: Criterion, pair: Pair, prototypes: Both) -> float:
+def objective(criterion: Criterion, pair: Pair, prototypes: Both) -> float:
     """Return what is maximized, for the hard partitions, counted from an even table."""
     table = pair.table(prototypes)
     even = np.full(table.shape, table.mean())
     gain = association(criterion, table)[0] - association(criterion, even)[0]
-    costs = [
-        Quantization(side).cost(own[None])[0][0]
-        for side, own in zip(pair.sides, prototypes, strict=True)
-    ]
-    return per_nat(criterion, pair, table.shape) * gain - criterion.vq_weight * float(
-        np.mean(costs)
-    )
+    sides = zip(pair.sides, prototypes, strict=True)
+    cost = np.mean([Quantization(side).cost(centres[None])[0] for side, centres in sides])
+    return per_nat(criterion, pair, table.shape) * gain - criterion.vq_weight * float(cost)
 
 
 class SoftAssociation:
@@ -134,5 +132,5 @@ class SoftAssociation:
                 pull_back(right, slope.T @ left, self._weighted[1][rows]),
             )
 
-        by_x, by_y = zip(*map_blocks(carry_back, range(len(counted))), strict=True)
-        return value, (np.add.reduce(by_x), np.add.reduce(by_y))
+        x_grads, y_grads = zip(*map_blocks(carry_back, range(len(counted))), strict=True)
+        return value, (np.add.reduce(x_grads), np.add.reduce(y_grads))

@@ -8,8 +8,8 @@ m_k = t w_k + v have the logits w_k·x + b_k, with b_k = -t|w_k|²/2 - w_k·v. T
 - a wish for each offset b_k, met as far as some shift v can meet it (wholly, if K ≤ d + 1);
 - log t.
 
-Every point of the chart is therefore an exact Voronoi partition. All arrays have a leading axis
-of rival partitions, and the data is taken to be centred.
+Every position is therefore an exact Voronoi partition. All arrays have a leading axis
+of starts, and the data is taken to be centred.
 """
 
 from collections.abc import Callable
@@ -23,6 +23,12 @@ from dcviz.core.types import Floats
 # Ridges, relative to |w|². They bound how far v may go along directions the normals barely span.
 _EXACT = 1e-8
 _LOOSE = 1e-5
+# log t is squashed to stay within this of its start, so that no line search can overflow it.
+_MOST_GROWTH = 20
+# Prototypes stay at least this far apart, in units of the data, or float32 would blur the cells.
+_LEAST_SPREAD = 0.02
+# A prototype's spacing is its mean distance to this many neighbours.
+_NEIGHBOURS = 3
 
 PullBack = Callable[[Floats, Floats | None], Floats]
 
@@ -43,8 +49,8 @@ def _gram(normals: Floats, ridge: Floats) -> Floats:
     return normals @ normals.mT + ridge * np.eye(normals.shape[1])
 
 
-class VoronoiChart:
-    """A chart around `prototypes`, shaped (rivals, clusters, features).
+class PlaneParametrization:
+    """Coordinates around `prototypes`, shaped (starts, clusters, features).
 
     Parameters
     ----------
@@ -76,23 +82,24 @@ class VoronoiChart:
     def _pack(*parts: Floats) -> Floats:
         return np.concatenate([part.ravel() for part in parts])
 
-    def rows(self, position: Floats) -> Floats:
-        """Return each cell's own coordinates, its normal and offset: (rivals, clusters, d + 1)."""
+    def by_cell(self, position: Floats) -> Floats:
+        """Return each cell's coordinates, its normal and offset: (starts, clusters, d + 1)."""
         normals, wishes, _ = np.split(position, [np.prod(self._shape), -self._shape[0]])
         return np.dstack([normals.reshape(self._shape), wishes.reshape(self._shape[:2])])
 
-    def position(self, rows: Floats) -> Floats:
-        """Invert `rows`, at the starting spread."""
-        return self._pack(rows[..., :-1], rows[..., -1], np.zeros(len(rows)))
+    def position(self, cells: Floats) -> Floats:
+        """Invert `by_cell`, at the starting spread."""
+        return self._pack(cells[..., :-1], cells[..., -1], np.zeros(len(cells)))
 
     def __call__(self, position: Floats) -> tuple[Floats, Floats, PullBack]:
         """Return the planes, the prototypes, and a map from gradients by those to `position`."""
-        rivals, clusters, features = self._shape
-        cut = rivals * clusters * features
+        starts, clusters, features = self._shape
+        cut = starts * clusters * features
         raw = _centred(position[:cut].reshape(self._shape))
-        wish = position[cut:-rivals].reshape(rivals, clusters, 1)
-        growth = position[-rivals:, None, None]
-        spread = self._spread * np.exp(20 * np.tanh(growth / 20))  # no line search can overflow it
+        wish = position[cut:-starts].reshape(starts, clusters, 1)
+        growth = position[-starts:, None, None]
+        squashed = np.tanh(growth / _MOST_GROWTH)
+        spread = self._spread * np.exp(_MOST_GROWTH * squashed)
 
         length = np.sqrt(_mean_square(raw))
         whitened = raw / length
@@ -103,25 +110,25 @@ class VoronoiChart:
         planes = self._sharpness * np.concatenate([normals, wish - self._ridge * pull], axis=2)
         prototypes = spread * normals - pull.mT @ normals
 
-        def pull_back(by_planes: Floats, by_prototypes: Floats | None) -> Floats:
-            by_normals = self._sharpness * by_planes[..., :-1]
-            by_offsets = self._sharpness * by_planes[..., -1:]
-            by_pull = -self._ridge * by_offsets
-            by_spread = np.zeros_like(spread)
-            if by_prototypes is not None:
-                by_shift = by_prototypes.sum(axis=1, keepdims=True)
-                by_normals += spread * by_prototypes - pull @ by_shift
-                by_spread += np.sum(by_prototypes * normals, axis=(1, 2), keepdims=True)
-                by_pull -= normals @ by_shift.mT
-            dual = _centred(np.linalg.solve(gram, by_pull))
-            by_normals += spread * dual * normals
-            by_normals -= dual @ (pull.mT @ normals) + pull @ (dual.mT @ normals)
-            by_spread += dual.mT @ halves
-            by_whitened = self._whitener.whiten(by_normals)
-            outward = np.einsum("skd,skd->s", by_whitened, whitened)[:, None, None] / clusters
-            by_raw = _centred(by_whitened - outward * whitened) / length
-            by_growth = by_spread * spread * (1 - np.tanh(growth / 20) ** 2)
-            return self._pack(by_raw, by_offsets + dual, by_growth)
+        def pull_back(planes_grad: Floats, prototypes_grad: Floats | None) -> Floats:
+            normals_grad = self._sharpness * planes_grad[..., :-1]
+            offsets_grad = self._sharpness * planes_grad[..., -1:]
+            pull_grad = -self._ridge * offsets_grad
+            spread_grad = np.zeros_like(spread)
+            if prototypes_grad is not None:
+                shift_grad = prototypes_grad.sum(axis=1, keepdims=True)
+                normals_grad += spread * prototypes_grad - pull @ shift_grad
+                spread_grad += np.sum(prototypes_grad * normals, axis=(1, 2), keepdims=True)
+                pull_grad -= normals @ shift_grad.mT
+            dual = _centred(np.linalg.solve(gram, pull_grad))
+            normals_grad += spread * dual * normals
+            normals_grad -= dual @ (pull.mT @ normals) + pull @ (dual.mT @ normals)
+            spread_grad += dual.mT @ halves
+            whitened_grad = self._whitener.whiten(normals_grad)
+            outward = np.einsum("skd,skd->s", whitened_grad, whitened)[:, None, None] / clusters
+            raw_grad = _centred(whitened_grad - outward * whitened) / length
+            growth_grad = spread_grad * spread * (1 - squashed**2)
+            return self._pack(raw_grad, offsets_grad + dual, growth_grad)
 
         return planes, prototypes, pull_back
 
@@ -143,20 +150,22 @@ def closest_voronoi(planes: Floats, cell_sums: Floats, exact: bool = False) -> F
     mismatch = terms.mT @ solved
     alignment = np.sum(normals * moments, axis=(1, 2), keepdims=True)
     curvature = mismatch[:, 1:, 1:] + shares.mT @ _squares(normals) + 1e-100
-    spread = np.maximum((alignment - mismatch[:, 1:, :1]) / curvature, 0.02 / np.sqrt(size))
+    spread = np.maximum(
+        (alignment - mismatch[:, 1:, :1]) / curvature, _LEAST_SPREAD / np.sqrt(size)
+    )
     pull = solved[..., :1] + spread * solved[..., 1:]
     return spread * normals - pull.mT @ differences
 
 
-class LocalChart:
-    """A chart for many cells in few dimensions: each prototype moves in units of its own spacing.
+class LocalParametrization:
+    """For many cells in few dimensions: each prototype moves in units of the spacing around it.
 
     `steepness` is 1 / σ² for the rows of each cell, with σ at `smoothing` times that spacing.
     """
 
     def __init__(self, prototypes: Floats, smoothing: float) -> None:
         (self._origin,) = prototypes
-        distances = np.sort(cdist(self._origin, self._origin), axis=1)[:, 1:4]
+        distances = np.sort(cdist(self._origin, self._origin), axis=1)[:, 1 : _NEIGHBOURS + 1]
         gaps = distances.mean(axis=1) if distances.size else np.ones(1)
         gaps = np.maximum(gaps, 1e-3 * (gaps.max() or 1))
         self.steepness = (smoothing * gaps) ** -2
@@ -168,10 +177,10 @@ class LocalChart:
         prototypes = (self._origin + self._strides * position.reshape(self._origin.shape))[None]
         planes = np.concatenate([prototypes, -_squares(prototypes) / 2], axis=2)
 
-        def pull_back(by_planes: Floats, by_prototypes: Floats | None) -> Floats:
-            gradient = by_planes[..., :-1] - by_planes[..., -1:] * prototypes
-            return (
-                self._strides * (gradient + (0 if by_prototypes is None else by_prototypes))
-            ).ravel()
+        def pull_back(planes_grad: Floats, prototypes_grad: Floats | None) -> Floats:
+            gradient = planes_grad[..., :-1] - planes_grad[..., -1:] * prototypes
+            if prototypes_grad is not None:
+                gradient += prototypes_grad
+            return (self._strides * gradient).ravel()
 
         return planes, prototypes, pull_back

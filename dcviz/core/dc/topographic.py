@@ -1,22 +1,36 @@
 """DC on a grid, whose prototypes are convex mixtures of second-level ones (thesis 3.2.7)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from dcviz.core.dc.moves import Moves
+from dcviz.core.dc import schedule
 from dcviz.core.dc.objective import SoftLoss
+from dcviz.core.dc.optimizer import Optimizer
+from dcviz.core.dc.solvers import fixed_strategy
+from dcviz.core.dc.strategies import Strategy, Task
 from dcviz.core.kernel.memberships import nearest, with_offsets
 from dcviz.core.kernel.optimize import descend
-from dcviz.core.kernel.sample import group_sums
+from dcviz.core.kernel.sample import Sample, group_sums
+from dcviz.core.kernel.steps import SearchStep
 from dcviz.core.metric import som
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
+from dcviz.core.stats.holdout import Selector, hold_out
 from dcviz.core.stats.marginals import cell_means
 from dcviz.core.types import Floats
+
+# Tied cells get stuck more easily than free ones, so they begin softer and end less sharp.
+_SMOOTHINGS = (2 * schedule.SOFTEST, schedule.SOFTEST, *schedule.SMOOTHINGS[:2])
+# Keeps the knots near the data where few units depend on them.
+_RIDGE = 0.02
+
+# The solution is the second-level prototypes, and the planes of the softened cells.
+Step = SearchStep[tuple[Floats, Floats], Strategy]
 
 
 def mixing(lattice: Lattice, radius: float) -> Floats:
@@ -27,25 +41,26 @@ def mixing(lattice: Lattice, radius: float) -> Floats:
     return np.asarray(softmax(-cdist(lattice.positions, knots, "sqeuclidean") / radius**2, axis=1))
 
 
-def ordered_start(moves: Moves, between: Floats, lattice: Lattice) -> Floats:
+def ordered_start(optimizer: Optimizer, between: Floats, lattice: Lattice) -> Floats:
     """Order a map of the discriminant axes, and return the mean of each unit's rows."""
-    few = moves.sample.thinned(max(4000, 30 * len(lattice)), moves.rng)
-    axes = moves.whitener.whiten(between)
-    x = (moves.whitener.whiten(few.points) @ axes.T).astype(np.float32)
-    trainer = som.Trainer(lattice, Metric(), x, few.weights, moves.rng)
-    *_, units = trainer.batch(
-        som.principal_start(lattice, x), som.schedule(som.first_radius(lattice), 0.6, 12)
-    )
+    few = optimizer.sample.subsample(max(4000, 30 * len(lattice)), optimizer.rng)
+    axes = optimizer.whitener.whiten(between)
+    x = (optimizer.whitener.whiten(few.points) @ axes.T).astype(np.float32)
+    trainer = som.Trainer(lattice, Metric(), x, few.weights, optimizer.rng)
+    radii = som.schedule(som.first_radius(lattice), last=0.6, n_epochs=12)
+    *_, units = trainer.batch(som.principal_start(lattice, x), radii)
     sums = group_sums(few.x, nearest(units, x), len(lattice), few.weights)
-    return cell_means(lattice.smooth(sums, 0.4), np.zeros(1))
+    return cell_means(lattice.smooth(sums, radius=0.4), np.zeros(1))
 
 
-class TiedChart:
+class TiedParametrization:
     """The second-level prototypes, moved in whitened steps at a fixed sharpness of the cells."""
 
-    def __init__(self, moves: Moves, weights: Floats, knots: Floats, smoothing: float) -> None:
-        self._whitener, self._weights, self._knots = moves.whitener, weights, knots
-        self._sharpness = moves.sharpness(len(weights), smoothing)
+    def __init__(
+        self, optimizer: Optimizer, weights: Floats, knots: Floats, smoothing: float
+    ) -> None:
+        self._whitener, self._weights, self._knots = optimizer.whitener, weights, knots
+        self._sharpness = optimizer.sharpness(len(weights), smoothing)
         self._stride = (
             np.sqrt(np.mean(self._whitened(weights @ knots) ** 2) * knots.shape[1]) + 1e-9
         )
@@ -71,24 +86,34 @@ class TiedChart:
         """Return the loss, and its gradient by `position`."""
         prototypes = self._weights @ self.knots(position)
         planes, steepness, widening = self.planes(prototypes)
-        value, (by_planes,), direct = soft_loss(
+        value, (planes_grad,), direct = soft_loss(
             (planes - planes.mean(axis=0))[None], prototypes[None]
         )
-        gradient = steepness * (by_planes[:, :-1] - by_planes[:, -1:] * prototypes)
-        gradient += (0 if direct is None else direct[0]) - np.vdot(by_planes, planes) * widening
+        gradient = steepness * (planes_grad[:, :-1] - planes_grad[:, -1:] * prototypes)
+        gradient += (0 if direct is None else direct[0]) - np.vdot(planes_grad, planes) * widening
         return value, self._stride * self._whitener.whiten(self._weights.T @ gradient).ravel()
 
 
-def climb(
-    moves: Moves, weights: Floats, start: Floats, ladder: list[float]
-) -> Iterator[tuple[Floats, Floats]]:
-    """Yield the second-level prototypes and the soft cells' planes, first and after each rung."""
-    ridge = 0.02 * np.eye(weights.shape[1])
+def search(
+    task: Task, sample: Sample, lattice: Lattice, weights: Floats, start: Floats | None
+) -> Iterator[Step]:
+    """Sharpen a map with the `mixing` weights, and keep the fit that does best on held-out rows."""
+    sample = sample.subsample(max(15_000, 200 * len(lattice)), task.rng)
+    train, validation = hold_out(sample, 5, task.rng)
+    scatter, strategy = task.scatter(train), fixed_strategy(task, train)
+    optimizer = task.optimizer(train, scatter, strategy)
+    if start is None:
+        start = ordered_start(optimizer, scatter.between, lattice)
+    ridge = _RIDGE * np.eye(weights.shape[1])
     knots = np.linalg.solve(weights.T @ weights + ridge, weights.T @ start)
-    yield knots, TiedChart(moves, weights, knots, ladder[0]).planes(weights @ knots)[0]
-    for smoothing in ladder:
-        chart = TiedChart(moves, weights, knots, smoothing)
-        soft_loss = SoftLoss(moves.sample, moves.criterion, (weights @ knots)[None])
-        loss = partial(chart.loss, soft_loss=soft_loss)
-        knots = chart.knots(descend(loss, np.zeros(knots.size), 20, moves.solver))
-        yield knots, chart.planes(weights @ knots)[0]
+    selector = Selector[Step]([validation])
+    for number, smoothing in enumerate([_SMOOTHINGS[0], *_SMOOTHINGS]):
+        tied = TiedParametrization(optimizer, weights, knots, smoothing)
+        if number > 0:  # the start itself is the first candidate
+            soft_loss = SoftLoss(train, task.criterion, (weights @ knots)[None])
+            loss = partial(tied.loss, soft_loss=soft_loss)
+            knots = tied.knots(descend(loss, np.zeros(knots.size), n_steps=20, solver=task.solver))
+        solution = knots, tied.planes(weights @ knots)[0]
+        step = Step(solution, replace(strategy, smoothing=smoothing), "sharpening")
+        selector.offer(step, task.criterion.held_out(train, validation, weights @ knots))
+        yield replace(selector.best, progress=number / len(_SMOOTHINGS))

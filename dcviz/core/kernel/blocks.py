@@ -24,7 +24,7 @@ class _SharedLimit:
 
     The limit is process-wide, and two overlapping ``threadpool_limits`` would restore each
     other's value. So it is set when the first enters and restored when the last leaves. Both
-    happen on a thread of their own, as threadpoolctl ignores all but the thread that set a limit.
+    happen on a separate thread, as threadpoolctl ignores all but the thread that set a limit.
     """
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ _state = threading.local()
 def single_blas_thread() -> Iterator[None]:
     """Run a block with BLAS on one thread."""
     with _shared_limit:
-        # If the caller has set a limit of its own, only its thread can change that.
+        # If the caller has set a limit itself, only its thread can change that.
         ignored = any(library.num_threads > 1 for library in _controller().lib_controllers)
         with _controller().limit(limits=1) if ignored else nullcontext():
             yield

@@ -1,7 +1,7 @@
 """The partition kernel: cells whose logits are linear in x, softened or hard.
 
 A partition is an array of *planes*, shaped ``(..., clusters, features + 1)``, with logits
-``planes @ [x, 1]``. Leading axes hold rival partitions that are evaluated together. Blocks of
+``planes @ [x, 1]``. Leading axes hold several starts that are evaluated together. Blocks of
 rows are float32 and carry the column of ones; memberships are cluster-major, ``(..., clusters,
 rows)``, so that every reduction over clusters adds contiguous rows.
 """

@@ -1,5 +1,6 @@
 """Training rows in the form that the kernel wants: float32, centred, sorted by class."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,8 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from dcviz.core.kernel.blocks import map_blocks, row_slices
-from dcviz.core.kernel.memberships import hard_memberships, row_sums
+from dcviz.core.kernel.memberships import hard_memberships, logits, row_sums
 from dcviz.core.types import Floats, Ints, Labels, Mask
+
+# Up to this many times the rows asked for, a subsample would cost more than it saves.
+SUBSAMPLE_SLACK = 1.25
 
 
 @dataclass(frozen=True)
@@ -24,16 +28,21 @@ class Block:
     run_starts: Ints
     run_lengths: Ints
     n_classes: int
+    statistics: Floats | None
 
     def count(self, y: Floats) -> Floats:
-        """Turn memberships into a (..., clusters, classes) table of the labelled rows."""
-        table = np.zeros((*y.shape[:-1], self.n_classes + 1))
+        """Turn memberships into a (..., clusters, statistics) table of the labelled rows."""
         weighted = y if self.weights is None else y * self.weights
+        if self.statistics is not None:
+            return row_sums(weighted, self.statistics)
+        table = np.zeros((*y.shape[:-1], self.n_classes + 1))
         table[..., self.run_classes] = np.add.reduceat(weighted, self.run_starts, axis=-1)
         return table[..., :-1]
 
     def spread(self, slope: Floats, otherwise: float = 0) -> Floats:
-        """Give each row its class's column of `slope`, or `otherwise` if it has no label."""
+        """Return `slope` times each row's statistics; `otherwise` for a row without a class."""
+        if self.statistics is not None:
+            return logits(slope, self.statistics)
         padded = np.full((*slope.shape[:-1], self.n_classes + 1), otherwise, np.float32)
         padded[..., :-1] = slope
         return np.repeat(padded[..., self.run_classes], self.run_lengths, axis=-1)
@@ -49,6 +58,9 @@ class Sample:
         The last column is ones.
     classes : (rows,)
         Ascending. Rows without a label come last, with the class `n_classes`.
+    statistics : (rows, statistics) float32, optional
+        What an outcome sums in each cluster; the classes are then its strata. Without them a row
+        counts 1 in its class.
     """
 
     x: Any
@@ -56,6 +68,7 @@ class Sample:
     weights: Floats
     n_classes: int
     groups: Ints | None = None
+    statistics: Floats | None = None
 
     @classmethod
     def of(
@@ -65,6 +78,7 @@ class Sample:
         n_classes: int = 0,
         weights: Floats | None = None,
         groups: Ints | None = None,
+        statistics: Floats | None = None,
     ) -> Self:
         """Sort rows by class, where -1 is no label, and drop those of no weight.
 
@@ -81,9 +95,15 @@ class Sample:
         codes = np.where(codes < 0, n_classes, codes).astype(np.int16)  # int16 sorts in linear time
         order = np.argsort(codes, kind="stable")
         order = order[weights[order] > 0]
-        x = _with_ones(points, rows[order])
-        kept_groups = None if groups is None else groups[rows[order]]
-        return cls(x, codes[order].astype(np.intp), weights[order], n_classes, kept_groups)
+        kept = rows[order]
+        return cls(
+            x=_with_ones(points, kept),
+            classes=codes[order].astype(np.intp),
+            weights=weights[order],
+            n_classes=n_classes,
+            groups=None if groups is None else groups[kept],
+            statistics=None if statistics is None else statistics[kept].astype(np.float32),
+        )
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -104,6 +124,11 @@ class Sample:
         return np.bincount(self.classes, self.weights, self.n_classes + 1)[:-1].astype(float)
 
     @cached_property
+    def totals(self) -> Floats:
+        """The weighted sum of each statistic."""
+        return self.class_weights if self.statistics is None else self.weights @ self.statistics
+
+    @cached_property
     def weighted_x(self) -> Floats:
         """`x` times the weights; `x` itself when they are all 1."""
         if np.all(self.weights == 1):
@@ -117,11 +142,33 @@ class Sample:
         squares = np.einsum("ij,ij->i", self.points, self.points)
         return float(np.average(squares, weights=self.weights))
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the targets, the weights and some thousand rows, to tell samples apart."""
+        some = self.x[:: len(self) // 2000 + 1]
+        parts = (
+            some.data if sparse.issparse(some) else some,
+            self.classes,
+            self.weights,
+            self.totals,
+        )
+        content = b"".join(part.astype(np.float32).tobytes() for part in parts)
+        return hashlib.blake2b(content, digest_size=8).hexdigest()
+
     def take(self, rows: Mask | Ints, weights: Floats | None = None) -> Self:
         """Keep the given rows, which must be in order."""
-        groups = None if self.groups is None else self.groups[rows]
-        weights = self.weights[rows] if weights is None else weights
-        return type(self)(self.x[rows], self.classes[rows], weights, self.n_classes, groups)
+        return replace(
+            self,
+            x=self.x[rows],
+            classes=self.classes[rows],
+            weights=self.weights[rows] if weights is None else weights,
+            groups=None if self.groups is None else self.groups[rows],
+            statistics=None if self.statistics is None else self.statistics[rows],
+        )
+
+    def labelled(self) -> Self:
+        """Keep the rows that have a label."""
+        return self if self.n_labelled == len(self) else self.take(np.arange(self.n_labelled))
 
     def moved(self, points: Floats) -> Self:
         """Return the same rows at other coordinates."""
@@ -131,15 +178,15 @@ class Sample:
         """Keep the given columns of `x`, among which is the last."""
         return replace(self, x=np.ascontiguousarray(self.x[:, kept]))
 
-    def thinned(self, size: int, rng: np.random.Generator) -> Self:
+    def subsample(self, size: int, rng: np.random.Generator) -> Self:
         """Draw about `size` rows, weighted to stand for all of them.
 
         A class's share of the draw goes with the square root of its size, so rare ones stay in.
         """
-        return self if len(self) <= 1.25 * size else self.take(*self.draw(size, rng))
+        return self if len(self) <= SUBSAMPLE_SLACK * size else self.take(*self.draw(size, rng))
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """Return the rows and weights of a `thinned` sample."""
+        """Return the rows and weights of a `subsample`."""
         totals = np.bincount(self.classes, self.weights)
         chance = self.weights / np.sqrt(totals[self.classes])
         chance = np.minimum(chance * (size / chance.sum()), 1)
@@ -149,6 +196,14 @@ class Sample:
     def sums(self, labels: Ints, count: int) -> Floats:
         """Add up the weighted points of each label: (count, features)."""
         return group_sums(self.points, labels, count, self.weights)
+
+    def tabulate(self, labels: Ints, count: int) -> Floats:
+        """Add up the weighted statistics of each label: (count, statistics)."""
+        if self.statistics is not None:
+            return group_sums(self.statistics, labels, count, self.weights)
+        width = self.n_classes + 1
+        counts = np.bincount(labels * width + self.classes, self.weights, count * width)
+        return counts.reshape(count, width)[:, :-1].astype(float, copy=False)
 
     def blocks(self, width: int) -> list[Block]:
         """Cut the rows into blocks for `width` memberships per row."""
@@ -169,14 +224,17 @@ class Sample:
         present = np.flatnonzero(lengths)
         weights = None if self.weighted_x is self.x else self.weights[rows].astype(np.float32)
         runs = present, bounds[present], lengths[present]
-        return Block(self.x[rows], self.weighted_x[rows], weights, *runs, self.n_classes)
+        statistics = None if self.statistics is None else self.statistics[rows]
+        return Block(
+            self.x[rows], self.weighted_x[rows], weights, *runs, self.n_classes, statistics
+        )
 
     def total(self, function: Callable[[Block], Floats], planes: Floats) -> Floats:
         """Add up `function` over blocks that are sized for `planes`."""
         return np.add.reduce(map_blocks(function, self.blocks(planes[..., 0].size)))
 
     def table(self, planes: Floats) -> Floats:
-        """Count the classes in each hard cell: (..., clusters, classes)."""
+        """Sum the statistics in each hard cell: (..., clusters, statistics)."""
         return self.total(lambda block: block.count(hard_memberships(planes, block.x)), planes)
 
     def cell_sums(self, planes: Floats) -> Floats:

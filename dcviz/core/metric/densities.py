@@ -71,8 +71,8 @@ class SoftmaxDensity:
         sums = np.empty((len(x), psi.shape[1], x.shape[1]), x.dtype)
         for column, shares in enumerate(psi.T):
             used = np.flatnonzero(shares)
-            own = slice(used[0], used[-1] + 1) if len(used) else slice(0)
-            sums[:, column] = gates[:, own] @ (shares[own, None] * normals[own])
+            span = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+            sums[:, column] = gates[:, span] @ (shares[span, None] * normals[span])
         probabilities = (gates @ psi)[..., None]
         sums -= probabilities * sums.sum(axis=1, keepdims=True)
         return sums / np.sqrt(np.maximum(probabilities, 1e-30))

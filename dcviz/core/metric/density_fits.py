@@ -8,7 +8,7 @@ import numpy as np
 from dcviz.core.kernel.memberships import pull_back, soft_memberships, voronoi_planes
 from dcviz.core.kernel.optimize import descend
 from dcviz.core.kernel.sample import Block, Sample
-from dcviz.core.metric import mixtures
+from dcviz.core.metric import mda2
 from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.stats.kmeans import kmeans
 from dcviz.core.stats.whitening import Whitener
@@ -23,8 +23,8 @@ Path = Iterator[tuple[float, SoftmaxDensity, Refit]]
 
 def parzen(sample: Sample, width: float, rng: np.random.Generator) -> SoftmaxDensity:
     """Put a Gaussian window of standard deviation `width` on each row, or on a few thousand."""
-    rows = sample.thinned(MOST_WINDOWS, rng)
-    planes = mixtures.gates(rows.points.astype(np.float64), width**2, rows.weights)
+    rows = sample.subsample(MOST_WINDOWS, rng)
+    planes = mda2.gates(rows.points.astype(np.float64), width**2, rows.weights)
     return SoftmaxDensity(planes, np.eye(sample.n_classes)[rows.classes])
 
 
@@ -47,19 +47,19 @@ def _class_centres(sample: Sample, count: int, rng: np.random.Generator) -> tupl
     centres, owners = [], []
     for label in np.flatnonzero(roots):
         rows = sample.take(np.flatnonzero(sample.classes == label))
-        own = int(np.clip(round(count * roots[label] / roots.sum()), 1, len(rows)))
-        centres.append(kmeans(rows.thinned(60 * own, rng), 1, own, rng, 4)[0])
-        owners += [label] * own
+        n_centres = int(np.clip(round(count * roots[label] / roots.sum()), 1, len(rows)))
+        centres.append(kmeans(rows.subsample(60 * n_centres, rng), n_centres, rng, n_steps=4)[0])
+        owners += [label] * n_centres
     return np.concatenate(centres), np.eye(sample.n_classes)[owners]
 
 
 def mda2_path(sample: Sample, _whitener: Whitener, rng: np.random.Generator) -> Path:
     """Fit by EM, then try wider and narrower components, since EM's σ suits p(x) and not p(c|x)."""
-    joint = mixtures.mda2(sample, *_class_centres(sample, n_components(sample), rng), 8)
+    joint = mda2.fit(sample, *_class_centres(sample, n_components(sample), rng), 8)
     fitted, variance = joint.density, joint.variance
 
     def refit(rows: Sample, factor: float) -> SoftmaxDensity:
-        return mixtures.mda2(rows, joint.means, fitted.psi, 6).density.softened(factor)
+        return mda2.fit(rows, joint.means, fitted.psi, 6).density.softened(factor)
 
     for factor in (0.1, 0.25, 0.5, 1, 2):
         yield np.sqrt(variance / factor), fitted.softened(factor), partial(refit, factor=factor)
@@ -105,10 +105,8 @@ def _discriminate(
     fitted = density(descend(loss, position.ravel(), n_steps, "lbfgs"))
     if not gated:
         return fitted
-    counts = sample.total(
-        lambda block: block.count(mixtures.posteriors(block, fitted)), fitted.planes
-    )
-    return SoftmaxDensity(fitted.planes, mixtures.class_shares(counts, sample, 0.1))
+    counts = sample.total(lambda block: block.count(mda2.posteriors(block, fitted)), fitted.planes)
+    return SoftmaxDensity(fitted.planes, mda2.class_shares(counts, sample, 0.1))
 
 
 def _decay_path(
@@ -135,7 +133,7 @@ def gated_path(sample: Sample, whitener: Whitener, rng: np.random.Generator) -> 
     centres, owners = _class_centres(whitened, n_components(sample), rng)
     planes = voronoi_planes(centres)
     planes[:, :-1] = whitener.to_normals(planes[:, :-1])
-    start = SoftmaxDensity(planes, mixtures.class_shares(100 * owners, sample, 1))
+    start = SoftmaxDensity(planes, mda2.class_shares(100 * owners, sample, 1))
     strongest = 0.15 * np.count_nonzero(whitener.scale)
     return _decay_path(sample, whitener, start, strongest * 0.25 ** np.arange(4), gated=True)
 

@@ -9,13 +9,18 @@ from dcviz.core.kernel.sample import Sample
 from dcviz.core.metric.densities import Density, SoftmaxDensity
 from dcviz.core.metric.density_fits import PATHS, Refit
 from dcviz.core.metric.distances import Metric, by_blocks
-from dcviz.core.stats.scores import contingency, gains, mean_and_error
-from dcviz.core.stats.splits import assign_folds
+from dcviz.core.stats import holdout
+from dcviz.core.stats.scores import contingency, gains
 from dcviz.core.stats.whitening import Scatter
 from dcviz.core.types import Floats
 
+# More rows than these change neither the choice of a density nor its fit.
 _CHOICE_ROWS = 10_000
 _FINAL_ROWS = 60_000
+# One fold of four is enough with this many rows, half as many of them outside the largest class.
+_PLENTY_ROWS = 3000
+# A path has levelled off when a step adds less than this share of its gain.
+_LEVEL = 0.004
 
 
 @dataclass(frozen=True)
@@ -36,20 +41,18 @@ class Estimate:
 
 def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, Sample]]:
     """Split into training and test rows: once if there are many, else so that all are tested."""
-    sample = sample.thinned(_CHOICE_ROWS, rng)
-    fold = assign_folds(sample.classes, 4, rng, sample.groups)
-    plenty = len(sample) > 3000 and np.bincount(sample.classes).max() < len(sample) - 1500
-    pairs = [(sample.take(fold != i), sample.take(fold == i)) for i in range(1 if plenty else 4)]
-    return [(train, test) for train, test in pairs if len(test) and len(set(train.classes)) > 1]
+    sample = sample.subsample(_CHOICE_ROWS, rng)
+    in_minority = len(sample) - np.bincount(sample.classes).max()
+    plenty = len(sample) > _PLENTY_ROWS and in_minority > _PLENTY_ROWS / 2
+    return holdout.folds(sample, 4, rng)[: 1 if plenty else None]
 
 
 def _gains(density: Density, train: Sample, test: Sample) -> Floats:
     """Return log2 p(c | x) / p(c), with a floor so that no single row decides."""
     shares = (train.class_weights / train.class_weights.sum())[test.classes]
-    own = by_blocks(density.probabilities, test.points, density.width)[
-        np.arange(len(test)), test.classes
-    ]
-    return np.log2(0.999 * own / np.where(shares > 0, shares, np.nan) + 0.001)
+    probabilities = by_blocks(density.probabilities, test.points, density.width)
+    likelihood = probabilities[np.arange(len(test)), test.classes]
+    return np.log2(0.999 * likelihood / np.where(shares > 0, shares, np.nan) + 0.001)
 
 
 def estimate(
@@ -63,13 +66,12 @@ def estimate(
     tested = bool(folds)
     folds = folds or [(sample, sample)]
     scatters = [Scatter(train) for train, _ in folds]
-    weights = np.concatenate([test.weights for _, test in folds])
-    groups = None if sample.groups is None else np.concatenate([t.groups for _, t in folds])
+    selector = holdout.Selector[tuple[Estimate, Refit]]([test for _, test in folds])
     shrinkage = 0.1 if len(sample) > 15 * sample.points.shape[1] else 0.7
     whitenings = [(shrinkage, False)]
     if not np.array_equal(scatters[0].relevant, scatters[0].varying):
         whitenings = [(max(0.3, shrinkage), True), (max(0.3, shrinkage), False)]
-    best: tuple[Estimate, Refit, Floats] | None = None
+    best = None
     for number, form in enumerate(forms):
         for whitening in whitenings if form in ("logistic", "gated") else whitenings[:1]:
             paths = [
@@ -78,26 +80,23 @@ def estimate(
             ]
             before = -np.inf
             for stage, fits in enumerate(zip(*paths, strict=True)):
-                bits = [_gains(fit[1], *fold) for fit, fold in zip(fits, folds, strict=True)]
-                own = np.concatenate(bits)
-                gain, error = mean_and_error(own, weights, groups)
+                bits = np.concatenate(
+                    [_gains(fit[1], *fold) for fit, fold in zip(fits, folds, strict=True)]
+                )
+                gain, error = selector.mean_and_error(bits)
                 smoothness, density, refit = fits[0]
                 # A later, more flexible fit flatters its training rows, so it must clearly win.
-                lead, doubt = mean_and_error(own - best[2], weights, groups) if best else (1, 0)
-                if best is None or lead > (1 if form == best[0].form else 2) * doubt:
-                    best = Estimate(density, form, smoothness, gain, error), refit, own
+                margin = 1 if best is None or form == best.form else 2
+                candidate = Estimate(density, form, smoothness, gain, error)
+                selector.offer((candidate, refit), bits, margin)
+                best = selector.best[0]
                 yield 0.9 * number / len(forms)
-                # A path ends when it turns down, levels off, or cannot catch the leader.
-                step = gain - before
-                if (
-                    not tested
-                    or step < 0.004 * abs(gain)
-                    or (stage > 1 and gain + 3 * step < best[0].gain)
-                ):
+                step, before = gain - before, gain
+                hopeless = stage > 1 and gain + 3 * step < best.gain
+                if not tested or step < _LEVEL * abs(gain) or hopeless:
                     break
-                before = gain
-    assert best is not None
-    chosen = replace(best[0], density=best[1](sample.thinned(_FINAL_ROWS, rng)))
+    best, refit = selector.best
+    chosen = replace(best, density=refit(sample.subsample(_FINAL_ROWS, rng)))
     return chosen if tested else replace(chosen, gain=np.nan, error=np.nan)
 
 
@@ -105,12 +104,11 @@ def validated(
     sample: Sample, fit: Callable[[Sample], Density], rng: np.random.Generator
 ) -> Estimate:
     """Fit a density that has nothing to choose, and measure it on rows set aside."""
-    folds = _folds(sample, rng)
-    bits = [np.empty(0), *(_gains(fit(train), train, test) for train, test in folds)]
-    weights = np.concatenate([np.empty(0), *(test.weights for _, test in folds)])
-    return Estimate(
-        fit(sample), "classifier", np.nan, *mean_and_error(np.concatenate(bits), weights)
-    )
+    gain = error = np.nan
+    if folds := _folds(sample, rng):
+        bits = np.concatenate([_gains(fit(train), train, test) for train, test in folds])
+        gain, error = holdout.Selector([test for _, test in folds]).mean_and_error(bits)
+    return Estimate(fit(sample), "classifier", np.nan, gain, error)
 
 
 def softened_for_local(
@@ -121,7 +119,7 @@ def softened_for_local(
     The quadratic form at x stands for the whole way to a prototype, so it needs a smoother
     density than likelihood picks: deep inside a class, a sharp one has no gradient at all.
     """
-    rows = sample.thinned(2500, rng)
+    rows = sample.subsample(2500, rng)
     count = int(np.clip(len(rows) // 20, 2, 100))
     landmarks = rows.points[rng.choice(len(rows), count, replace=False)]
 

@@ -7,10 +7,13 @@ import numpy as np
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample, group_sums
 from dcviz.core.metric.distances import Metric
-from dcviz.core.stats.kmeans import kmeans
+from dcviz.core.stats.kmeans import kmeans, last, lloyd_steps
 from dcviz.core.stats.marginals import cell_means
-from dcviz.core.stats.scores import contingency, mutual_information
+from dcviz.core.stats.scores import mutual_information
 from dcviz.core.types import Floats, Ints
+
+# The cells have settled when no more than this share of the rows changes its cell.
+_SETTLED = 0.001
 
 
 def parts(metric: Metric, centres: Floats, n_features: int) -> tuple[Floats, Floats | None]:
@@ -21,19 +24,19 @@ def parts(metric: Metric, centres: Floats, n_features: int) -> tuple[Floats, Flo
 
 def lloyd(
     metric: Metric, sample: Sample, rows: Floats, labels: Ints, count: int, n_steps: int
-) -> tuple[Floats, Ints]:
+) -> Floats:
     """Move each centre to the mean of its embedded `rows` and reassign them, in turn."""
-    width, centres = (
-        sample.points.shape[1],
-        rows[np.arange(count) * len(rows) // count].astype(float),
-    )
-    for _ in range(n_steps):
+    width = sample.points.shape[1]
+
+    def assign(centres: Floats) -> Ints:
+        return metric.winners(rows, *parts(metric, centres, width))
+
+    def update(labels: Ints, centres: Floats) -> Floats:
         sums = group_sums(rows, labels, count, sample.weights)
-        centres = cell_means(np.c_[sums, sums[:, width]], centres)
-        before, labels = labels, metric.winners(rows, *parts(metric, centres, width))
-        if np.mean(before != labels) < 0.001:
-            break
-    return centres, labels
+        return cell_means(np.c_[sums, sums[:, width]], centres)
+
+    if_empty = rows[np.arange(count) * len(rows) // count].astype(float)
+    return last(lloyd_steps(assign, update, update(labels, if_empty), n_steps - 1, _SETTLED))
 
 
 def search(
@@ -44,34 +47,30 @@ def search(
     Under the local distance the mean is not the point of least cost, so the steps need not
     converge, and the one that tells most of the classes is kept.
     """
-    few, width = sample.thinned(max(3000, 40 * count), rng), sample.points.shape[1]
+    few, width = sample.subsample(max(3000, 40 * count), rng), sample.points.shape[1]
     rows = metric.embed(few.points)
-
-    def merit(outcome: tuple[Floats, Ints]) -> float:
-        centres, labels = outcome
-        if metric.fisher and metric.distance != "hellinger":
-            table = contingency(labels, few.classes, (count, few.n_classes + 1), few.weights)
-            return mutual_information(table[:, :-1])
-        return -float(
-            few.weights @ metric.squared(rows, *parts(metric, centres, width)).min(axis=1)
-        )
+    settles = metric.distance == "hellinger" or not metric.fisher
 
     flat = few.moved(metric.flattened(few.points))
-    starts = [nearest(own, flat.points) for own in kmeans(flat, 8, count, rng, 6)]
+    seeds = kmeans(flat, count, rng, n_starts=8, n_steps=6)
+    starts = [nearest(centres, flat.points) for centres in seeds]
     if start is not None:
         starts = [nearest(start, few.points), *starts]
-        yield lloyd(metric, few, rows, starts[0], count, 4)[0]
-    settles = metric.distance == "hellinger" or not metric.fisher
-    outcomes = []
+        yield lloyd(metric, few, rows, starts[0], count, n_steps=4)
+    tried = []
     for labels in starts:
         for n_steps in [8] if settles else [1, 1, 2, 3]:
-            outcomes.append(lloyd(metric, few, rows, labels, count, n_steps))
-            labels = outcomes[-1][1]
-    centres = max(outcomes, key=merit)[0]
+            centres = lloyd(metric, few, rows, labels, count, n_steps)
+            squares = metric.squared(rows, *parts(metric, centres, width))
+            labels = squares.argmin(axis=1)
+            if settles:
+                tried.append((-float(few.weights @ squares.min(axis=1)), centres))
+            else:
+                tried.append((mutual_information(few.tabulate(labels, count)), centres))
+    _, centres = max(tried, key=lambda trial: trial[0])
     yield centres
-    if not settles:
-        return
-    many = sample.thinned(max(30_000, 400 * count), rng)
-    rows = metric.embed(many.points)
-    labels = metric.winners(rows, *parts(metric, centres, width))
-    yield lloyd(metric, many, rows, labels, count, 40)[0]
+    if settles:
+        many = sample.subsample(max(30_000, 400 * count), rng)
+        rows = metric.embed(many.points)
+        labels = metric.winners(rows, *parts(metric, centres, width))
+        yield lloyd(metric, many, rows, labels, count, n_steps=40)

@@ -13,7 +13,11 @@ from scipy.special import log_softmax, xlogy
 
 from dcviz.core.types import Floats
 
-Chart = Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]
+# Normals, and the map that carries a gradient by them back to what they were made from.
+Constrained = tuple[Floats, Callable[[Floats], Floats]]
+
+# A K-means prototype on the simplex has this share of the overall distribution mixed in.
+_BACKGROUND = 0.1
 
 
 class Geometry(ABC):
@@ -36,8 +40,8 @@ class Geometry(ABC):
         """Return the normals of least cost, from the sums of each cell's rows."""
 
     @abstractmethod
-    def chart(self, free: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """Turn any matrix into normals. Return them, and a map of gradients by them back to it."""
+    def constrain(self, free: Floats) -> Constrained:
+        """Turn any matrix into normals."""
 
     @abstractmethod
     def _shifted(self, free: Floats, sums: Floats) -> Floats:
@@ -50,9 +54,9 @@ class Geometry(ABC):
         natural = self.centres(sums)
         usual = np.sqrt(np.mean(np.sum((natural - natural.mean(axis=0)) ** 2, axis=1))) + 1e-9
         scales = usual / size * 2.0 ** np.arange(-3, 2)
-        rivals = [self._shifted(scale * free, sums) for scale in scales]
-        best = int(np.argmax([np.vdot(rival, sums) for rival in rivals]))
-        return rivals[best], float(scales[best])
+        candidates = [self._shifted(scale * free, sums) for scale in scales]
+        best = int(np.argmax([np.vdot(normals, sums) for normals in candidates]))
+        return candidates[best], float(scales[best])
 
 
 class Sphere(Geometry):
@@ -68,12 +72,12 @@ class Sphere(Geometry):
         return np.ones(x.shape[0])
 
     def centres(self, sums: Floats) -> Floats:  # noqa: D102
-        return self.chart(sums + 1e-9 * sums.mean(axis=0) + 1e-30)[0]
+        return self.constrain(sums + 1e-9 * sums.mean(axis=0) + 1e-30)[0]
 
-    def chart(self, free: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:  # noqa: D102
+    def constrain(self, free: Floats) -> Constrained:  # noqa: D102
         length = np.linalg.norm(free, axis=1, keepdims=True)
         unit = free / length
-        return unit, lambda by: (by - unit * np.sum(by * unit, axis=1, keepdims=True)) / length
+        return unit, lambda grad: (grad - unit * np.sum(grad * unit, axis=1)[:, None]) / length
 
     def _shifted(self, free: Floats, sums: Floats) -> Floats:
         # Equal lengths fix the shift within the span of `free`. The rest goes toward the rows.
@@ -84,7 +88,7 @@ class Sphere(Geometry):
         room = 1 - np.mean(np.sum(level**2, axis=1))
         if np.linalg.norm(across) > 1e-6 * np.linalg.norm(total):
             level = level + np.sqrt(max(room, 0)) * across / np.linalg.norm(across)
-        return self.chart(level + 1e-30)[0]
+        return self.constrain(level + 1e-30)[0]
 
 
 class Simplex(Geometry):
@@ -102,15 +106,14 @@ class Simplex(Geometry):
         return np.asarray(terms.sum(axis=1))
 
     def centres(self, sums: Floats) -> Floats:
-        """Return log means, with a tenth of the overall mean mixed in so that no word is barred."""
+        """Return log means, with some of the overall mean mixed in so that no word is barred."""
         overall = (sums.sum(axis=0) + 1e-9) / (sums.sum() + 1e-9 * sums.shape[1])
-        return self.chart(np.log(sums + (0.1 * sums.sum(axis=1, keepdims=True) + 1e-9) * overall))[
-            0
-        ]
+        background = _BACKGROUND * sums.sum(axis=1, keepdims=True) + 1e-9
+        return self.constrain(np.log(sums + background * overall))[0]
 
-    def chart(self, free: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:  # noqa: D102
+    def constrain(self, free: Floats) -> Constrained:  # noqa: D102
         logs = log_softmax(free, axis=1)
-        return logs, lambda by: by - np.exp(logs) * by.sum(axis=1, keepdims=True)
+        return logs, lambda grad: grad - np.exp(logs) * grad.sum(axis=1, keepdims=True)
 
     def _shifted(self, free: Floats, sums: Floats) -> Floats:
         # With m_kj = a_kj u_j, the best u is n_j / Σ_k λ_k a_kj. Newton's method finds the
@@ -125,7 +128,7 @@ class Simplex(Geometry):
                 break
             step = np.linalg.lstsq((a * (words / mixed**2)) @ a.T, excess, rcond=1e-12)[0]
             multipliers = multipliers + step / max(1, 1.5 * np.max(-(step @ a) / mixed))
-        return self.chart(np.log(a) + np.log(words / (multipliers @ a)))[0]
+        return self.constrain(np.log(a) + np.log(words / (multipliers @ a)))[0]
 
 
 GEOMETRIES: dict[str, Geometry] = {"sphere": Sphere(), "simplex": Simplex()}

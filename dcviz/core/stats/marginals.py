@@ -1,7 +1,7 @@
 """Models of the features alone, which DC is traded against: K-means and a Gaussian mixture.
 
 Costs are per row and free of units, for centred data whose total variance is that of the sample.
-Prototypes are shaped (rivals, clusters, features).
+Prototypes are shaped (starts, clusters, features).
 """
 
 from collections.abc import Callable
@@ -18,10 +18,13 @@ class Marginal(Protocol):
     """A cost of prototypes, with its gradient and its fixed-point update."""
 
     def cost(self, prototypes: Floats) -> tuple[Floats, Floats]:
-        """Return each rival's cost, and its gradient."""
+        """Return each start's cost, and its gradient."""
 
-    def improve(self, prototypes: Floats) -> Floats:
-        """Take one step of Lloyd's algorithm, or of EM."""
+    def assign(self, prototypes: Floats) -> Floats:
+        """Return each cell's sum of [x, 1], per unit of weight: the E step."""
+
+    def update(self, shares: Floats, prototypes: Floats) -> Floats:
+        """Return the best prototypes for those sums: the M step."""
 
 
 def cell_means(sums: Floats, fallback: Floats) -> Floats:
@@ -42,18 +45,19 @@ class Quantization:
     def __init__(self, sample: Sample, _prototypes: Floats | None = None) -> None:
         self._sample = sample
 
-    def _shares(self, prototypes: Floats) -> Floats:
+    def assign(self, prototypes: Floats) -> Floats:
+        """Return the sums of the Voronoi cells."""
         return self._sample.cell_sums(voronoi_planes(prototypes)) / self._sample.weights.sum()
 
     def cost(self, prototypes: Floats) -> tuple[Floats, Floats]:
-        """Return each rival's cost, and its gradient."""
+        """Return each start's cost, and its gradient."""
         total = max(self._sample.mean_square, 1e-30)
-        value, gradient = _distortion(prototypes, self._shares(prototypes), total)
+        value, gradient = _distortion(prototypes, self.assign(prototypes), total)
         return value / total, gradient / total
 
-    def improve(self, prototypes: Floats) -> Floats:
+    def update(self, shares: Floats, prototypes: Floats) -> Floats:
         """Move each prototype to the mean of its cell."""
-        return cell_means(self._shares(prototypes), prototypes)
+        return cell_means(shares, prototypes)
 
 
 class Mixture:
@@ -61,7 +65,7 @@ class Mixture:
 
     It is taken per dimension, doubled, and shifted so that a single Gaussian costs 1. A small
     change of the variance then moves it as much as it moves `Quantization`. The mixing weights
-    and the variance are fitted to the prototypes given here, and again by each `improve`.
+    and the variance are fitted to the prototypes given here, and again by each `update`.
     """
 
     def __init__(self, sample: Sample, prototypes: Floats) -> None:
@@ -91,16 +95,19 @@ class Mixture:
         return shares[:, :-1], shares[:, -1, -1]
 
     def cost(self, prototypes: Floats) -> tuple[Floats, Floats]:
-        """Return each rival's cost, and its gradient."""
+        """Return each start's cost, and its gradient."""
         shares, normalizer = self._expect(prototypes)
         n_features = prototypes.shape[2]
         spread = n_features * self.variance
         value = np.log(spread / self._total) + self._total / spread - 2 * normalizer / n_features
         return value, _distortion(prototypes, shares, self._total)[1] / spread[:, None, None]
 
-    def improve(self, prototypes: Floats) -> Floats:
-        """Take one step of EM."""
-        shares = self._expect(prototypes)[0]
+    def assign(self, prototypes: Floats) -> Floats:
+        """Return the soft sums of the components."""
+        return self._expect(prototypes)[0]
+
+    def update(self, shares: Floats, prototypes: Floats) -> Floats:
+        """Move the means, and refit the mixing weights and the variance."""
         means = cell_means(shares, prototypes)
         self._refit(means, shares)
         return means

@@ -14,8 +14,8 @@ def cell_polygons(planes: Floats, low: Floats, high: Floats) -> list[Floats]:
     box = np.array([low, [high[0], low[1]], high, [low[0], high[1]]], dtype=float)
     tolerance = 1e-9 * np.linalg.norm(high - low)
     polygons = []
-    for own in planes:
-        borders = planes - own
+    for plane in planes:
+        borders = planes - plane
         borders /= np.maximum(np.linalg.norm(borders[:, :2], axis=1, keepdims=True), 1e-30)
         corners = box
         for _ in planes:

@@ -14,8 +14,8 @@ def contingency(
     """Cross-tabulate two labellings, skipping pairs in which either is negative."""
     if not isinstance(columns, np.ndarray):
         shares = columns.tocoo()
-        own = shares.data if weights is None else shares.data * weights[shares.row]
-        return contingency(rows[shares.row], shares.col, shape, own)
+        parts = shares.data if weights is None else shares.data * weights[shares.row]
+        return contingency(rows[shares.row], shares.col, shape, parts)
     known = (rows >= 0) & (columns >= 0)
     cells = rows[known].astype(np.intp) * shape[1] + columns[known]
     counts = np.bincount(cells, None if weights is None else weights[known], shape[0] * shape[1])
@@ -28,7 +28,7 @@ def entropy(counts: Floats) -> float:
 
 
 def mutual_information(table: Floats) -> float:
-    """Return the table's own mutual information, which for few rows is biased upward."""
+    """Return the plug-in mutual information, which for few rows is biased upward."""
     if not table.any():
         return np.nan
     return entropy(table.sum(axis=0)) + entropy(table.sum(axis=1)) - entropy(table)
@@ -101,6 +101,6 @@ def mean_and_error(
     if groups is not None:
         deviations = np.bincount(np.unique(groups[known], return_inverse=True)[1], deviations)
     draws = len(deviations)
-    return mean, float(
-        np.sqrt(deviations @ deviations * draws / (draws - 1))
-    ) if draws > 1 else np.inf
+    if draws == 1:
+        return mean, np.inf
+    return mean, float(np.sqrt(deviations @ deviations * draws / (draws - 1)))

@@ -1,0 +1,153 @@
+"""Prototypes without a gradient: K-means in spaces that know the classes, and a tree's leaves."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from dcviz.core.dc import schedule
+from dcviz.core.dc.optimizer import Optimizer
+from dcviz.core.dc.parametrization import closest_voronoi
+from dcviz.core.kernel.memberships import (
+    hard_memberships,
+    row_sums,
+    soft_memberships,
+    voronoi_planes,
+    with_offsets,
+)
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.stats.kmeans import kmeans, lloyd
+from dcviz.core.stats.marginals import cell_means
+from dcviz.core.stats.whitening import Scatter, Whitener
+from dcviz.core.types import Floats, Ints
+
+# In a start, a row's class mean weighs this many times the row, so that cells hold few classes.
+_CLASS_PULL = 3
+# Axes weaker than these shares of the first are rounding, and too weak to project on.
+_NULL_AXIS, _MAIN_AXIS = 1e-3, 0.4
+# K-means along axes is a result and not a start, so it takes more rows.
+_KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 5000, 60
+# A tree's time grows with its columns, rows and classes. It gets the columns that are significant
+# at this level, within these counts, and these rows, or fewer beyond so many classes.
+_TREE_LEVEL, _TREE_COLUMNS = 0.01, (16, 80)
+_TREE_ROWS, _TREE_CLASSES = 5000, 25
+
+
+def _prototypes(sample: Sample, whitener: Whitener, normals: Floats, offsets: Floats) -> Floats:
+    """Return the prototypes whose cells best match planes of the whitened space."""
+    planes = with_offsets(whitener.to_normals(normals), offsets)
+    return closest_voronoi(planes, sample.cell_sums(planes))
+
+
+def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_each: int) -> Floats:
+    """Make `n_each` starts of two kinds, and one by plain K-means.
+
+    One kind is K-means on the discriminant axes. The other is K-means on whitened rows joined with
+    their class mean, whose cells each hold few classes.
+    """
+    few, whitener, rng = optimizer.few_rows(n_clusters), optimizer.whitener, optimizer.rng
+    whitened, axes = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
+    projected = few.moved(whitened @ axes.T)
+    planes = voronoi_planes(kmeans(projected, n_clusters, rng, n_starts=n_each, n_steps=4))
+    discriminant = _prototypes(few, whitener, planes[..., :-1] @ axes, planes[..., -1])
+
+    present, firsts, codes = np.unique(few.classes, return_index=True, return_inverse=True)
+    sums = np.add.reduceat(projected.weighted_x, firsts)
+    class_means = sums[:, :-1] / sums[:, -1:] * (present < few.n_classes)[:, None]
+    joined = few.moved(np.hstack([whitened, _CLASS_PULL * class_means[codes]]))
+    centres = kmeans(joined, n_clusters, rng, n_starts=n_each, n_steps=2)
+    planes = voronoi_planes(centres[..., : whitened.shape[1]])
+    by_class = _prototypes(few, whitener, planes[..., :-1], planes[..., -1])
+    return np.concatenate([discriminant, by_class, kmeans(few, n_clusters, rng, n_steps=4)])
+
+
+def discriminant_axes(whitener: Whitener, scatter: Scatter) -> Floats:
+    """Return the whitened directions in which the class means differ: those of shrunk LDA."""
+    _, strengths, axes = np.linalg.svd(whitener.whiten(scatter.between), full_matrices=False)
+    return axes[strengths >= _NULL_AXIS * strengths[0]]
+
+
+def used_axes(optimizer: Optimizer, prototypes: Floats, smoothing: float) -> Floats:
+    """Return the whitened directions that the first start uses, each as long as its use."""
+    few = optimizer.few_rows(prototypes.shape[1])
+    coordinates = optimizer.parametrize(prototypes[:1], smoothing)
+    planes = coordinates(coordinates.start)[0][0]
+    shares = soft_memberships(planes, few.x)[0] @ few.weights / few.weights.sum()
+    normals = optimizer.whitener.from_normals(planes[:, :-1])
+    normals = (normals - shares @ normals) * np.sqrt(shares)[:, None]
+    _, strengths, axes = np.linalg.svd(normals, full_matrices=False)
+    return axes * (strengths[:, None] + 1e-100) / (strengths[0] + 1e-100)
+
+
+def kmeans_along(
+    optimizer: Optimizer, axes: Floats, n_clusters: int, start: Floats | None = None
+) -> Floats:
+    """Lay cells out by K-means along whitened `axes`, from new seeds or the cells of `start`."""
+    whitener, rng = optimizer.whitener, optimizer.rng
+    few = optimizer.sample.subsample(max(_KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER * n_clusters), rng)
+    whitened, n_columns = few.moved(whitener.whiten(few.points)), np.count_nonzero(whitener.scale)
+
+    def centres_in(space: Sample) -> Floats:
+        if start is None:
+            return kmeans(space, n_clusters, rng, n_starts=3, n_steps=10)
+        sums = row_sums(hard_memberships(voronoi_planes(start[:1]), few.x), space.weighted_x)
+        return lloyd(space, cell_means(sums, space.points[:1]), n_steps=10)
+
+    projected = few.moved(whitened.points @ axes.T)
+    centres = centres_in(projected)
+    members = hard_memberships(voronoi_planes(centres), projected.x)
+    means = cell_means(row_sums(members, whitened.weighted_x), centres @ axes)
+    off_axis = schedule.OFF_AXIS / max(1, n_columns / 10)
+    squares = np.sum(centres**2, axis=2) + off_axis * np.sum(means**2, axis=2)
+    prototypes = _prototypes(few, whitener, centres @ axes + off_axis * means, -squares / 2)
+    if n_clusters <= n_columns + 1 or not schedule.PROJECT_CROWDED:
+        return prototypes
+    main = axes[np.linalg.norm(axes, axis=1) >= _MAIN_AXIS]
+    basis = np.linalg.qr(whitener.to_normals(main).T)[0]
+    return np.concatenate([prototypes, centres_in(few.moved(few.points @ basis)) @ basis.T])
+
+
+class Tree:
+    """An entropy tree with up to `n_leaves` leaves, on the columns that `scatter` ranks first."""
+
+    def __init__(
+        self, sample: Sample, scatter: Scatter, n_leaves: int, rng: np.random.Generator
+    ) -> None:
+        self._sample = sample
+        count = np.clip(np.count_nonzero(scatter.p_values < _TREE_LEVEL), *_TREE_COLUMNS)
+        self._columns = np.argsort(scatter.p_values, kind="stable")[:count]
+        size = _TREE_ROWS * _TREE_CLASSES // max(sample.n_classes, _TREE_CLASSES)
+        few = sample.labelled().subsample(max(size, 30 * n_leaves), rng)
+        self._tree = DecisionTreeClassifier(
+            criterion="entropy", max_leaf_nodes=n_leaves, random_state=0
+        ).fit(few.points[:, self._columns], few.classes, few.weights)
+
+    def leaves(self, sample: Sample) -> Ints:
+        """Return each row's leaf, numbered from 0."""
+        numbers = np.cumsum(self._tree.tree_.children_left < 0) - 1
+        return np.asarray(numbers[self._tree.apply(sample.points[:, self._columns])])
+
+    def centroids(self) -> Floats:
+        """Return the mean of each leaf, as one start's prototypes."""
+        train = self._sample
+        members = self.leaves(train) == np.arange(self._tree.get_n_leaves())[:, None]
+        sums = row_sums(members[None].astype(np.float32), train.weighted_x)
+        return sums[..., :-1] / sums[..., -1:]
+
+    def imitate(self, optimizer: Optimizer) -> tuple[Optimizer, Floats]:
+        """Confine an optimizer to the tree's columns, and find prototypes that mimic its leaves."""
+        from sklearn.linear_model import LogisticRegression
+
+        train, leaves = self._sample, self.leaves(self._sample)
+        used = self._columns[self._tree.feature_importances_ > 0]
+        if len(used) == 0:
+            return optimizer, np.zeros((1, 1, train.points.shape[1]))
+        linear = LogisticRegression(solver="newton-cg", tol=1e-3)
+        weights = np.full(len(leaves), 10.0)  # C=10, in a way that no scikit-learn deprecates
+        linear.fit(train.points[:, used].astype(np.float64), leaves, sample_weight=weights)
+        planes = np.zeros((1, len(linear.classes_), train.x.shape[1]))
+        planes[0][-len(linear.coef_) :, [*used, -1]] = np.c_[linear.coef_, linear.intercept_]
+        scale = np.zeros(train.points.shape[1])
+        scale[used] = 1 / train.points[:, used].std(axis=0)
+        confined = replace(optimizer, whitener=Whitener.plain(scale))
+        return confined, closest_voronoi(planes, train.cell_sums(planes))

@@ -1,0 +1,177 @@
+"""The ways of finding a discriminative clustering, each with a name for `result_`."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dcviz.core.dc import initialization, schedule
+from dcviz.core.dc.objective import Criterion
+from dcviz.core.dc.optimizer import Optimizer
+from dcviz.core.kernel.optimize import Solver
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.stats.kmeans import lloyd_steps
+from dcviz.core.stats.marginals import MARGINALS
+from dcviz.core.stats.whitening import Scatter
+from dcviz.core.types import Floats
+
+OBJECTIVE = "DC objective"
+LDA = "shrunk LDA + K-means"
+SOFT = "soft DC + K-means"
+TREE = "DC from a tree"
+LOGISTIC = "logistic regression"
+KMEANS = "K-means"
+MIXTURE = "Gaussian mixture"
+# What may run in the objective's place without having been asked for.
+FALLBACKS = (LDA, SOFT, TREE, LOGISTIC)
+
+# K-means shows its progress once in this many steps.
+_SHOWN_EVERY = 8
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """A named way to fit, with the `smoothing` that it ends at and its `Scatter.whitener`."""
+
+    name: str = OBJECTIVE
+    smoothing: float = schedule.SMOOTHINGS[-1]
+    shrinkage: float = schedule.AMPLE_SHRINKAGE
+    screened: bool = False
+
+    @property
+    def smoothings(self) -> list[float]:
+        """The smoothing of each fit in turn, without any that is hardly softer than the last."""
+        softer = [step for step in schedule.SMOOTHINGS if step > 1.3 * self.smoothing]
+        return [*softer, self.smoothing]
+
+
+Step = SearchStep[Floats, Strategy]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the caller asks for. A `smoothing` of None is chosen from the data."""
+
+    n_clusters: int
+    criterion: Criterion
+    smoothing: float | None
+    solver: Solver
+    rng: np.random.Generator
+
+    def subsample(self, sample: Sample, stage: schedule.Stage) -> Sample:
+        """Draw the rows that a stage needs."""
+        size = max(stage.min_rows, stage.rows_per_parameter * self.n_clusters * sample.x.shape[1])
+        return sample.subsample(size, self.rng)
+
+    def scatter(self, sample: Sample) -> Scatter:
+        """Measure the scatter, on as many rows as that needs."""
+        size = max(schedule.SCATTER_ROWS, schedule.SCATTER_ROWS_PER_COLUMN * sample.x.shape[1])
+        return Scatter(sample.subsample(size, self.rng))
+
+    def optimizer(self, sample: Sample, scatter: Scatter, strategy: Strategy) -> Optimizer:
+        """Set up the optimizer, whitened as the strategy says."""
+        plainness = np.sqrt(self.criterion.vq_weight)
+        whitener = scatter.whitener(strategy.shrinkage, strategy.screened, plainness)
+        return Optimizer(sample, self.criterion, whitener, self.solver, self.rng)
+
+
+def finished(optimizer: Optimizer, strategy: Strategy, *candidates: Floats) -> Step:
+    """Return the last step: the best candidate, near its rows and with no empty cell."""
+    return Step(optimizer.revived(optimizer.tidy(optimizer.best(*candidates)))[0], strategy)
+
+
+def explore(
+    task: Task, optimizer: Optimizer, scatter: Scatter, strategy: Strategy, progress: float
+) -> Generator[Step, None, Floats]:
+    """Begin the objective by successive halving: many starts on few rows. Return the best."""
+
+    def at(stage: schedule.Stage) -> Optimizer:
+        return optimizer.on(task.subsample(optimizer.sample, stage))
+
+    n_clusters, few = task.n_clusters, at(schedule.EXPLORE)
+    smoothing = schedule.EXPLORING_SMOOTHING * strategy.smoothings[0]
+    room = max(len(few.sample) // 4 - n_clusters, 0)  # for cells of four rows
+    spare = min(n_clusters // 2 + 1, schedule.MOST_SPARE_CELLS, room)
+    n_each = int(np.clip(schedule.CELLS_PER_KIND // n_clusters, 1, schedule.MOST_STARTS_PER_KIND))
+    starts = initialization.kmeans_starts(few, scatter, n_clusters + spare, n_each)
+    for size in (n_clusters + spare // 2, n_clusters):
+        starts = few.resized(few.optimize(starts, smoothing, schedule.EXPLORE.n_steps), size)
+    yield Step(starts[0], strategy, "trying starts", progress + 0.05)
+    starts = at(schedule.RANK).optimize(starts, smoothing, schedule.RANK.n_steps)
+    more = at(schedule.SHARPEN)
+    starts = few.resized(more.best(starts, keep=schedule.SURVIVORS), n_clusters)
+    if schedule.TREE_START and n_clusters > few.sample.x.shape[1]:
+        leaves = initialization.Tree(more.sample, scatter, n_clusters, task.rng).centroids()
+        leaves = more.resized(leaves, n_clusters)
+        leaves = more.optimize(leaves, strategy.smoothing, schedule.SHARPEN.n_steps)
+        starts = more.best(starts, leaves, keep=schedule.SURVIVORS + 1)
+    yield Step(starts[0], strategy, "trying starts", progress + 0.1)
+    return starts
+
+
+def sharpen(
+    task: Task, optimizer: Optimizer, starts: Floats, strategy: Strategy, progress: float
+) -> Iterator[Step]:
+    """Finish the objective: anneal the smoothing, on larger subsamples and fewer starts."""
+    final = optimizer.on(task.subsample(optimizer.sample, schedule.FINISH))
+    for smoothing in strategy.smoothings[1:-1]:
+        some = final.on(task.subsample(final.sample, schedule.SHARPEN))
+        sharper = some.optimize(starts, smoothing, schedule.SHARPEN.n_steps)
+        starts = some.resized(final.best(sharper, starts[:1]), task.n_clusters)
+        yield Step(starts[0], strategy, "sharpening", (1 + progress) / 2)
+    starts = final.best(starts, keep=2)
+    if len(final.sample) > schedule.MANY_ROWS:
+        some = final.on(task.subsample(final.sample, schedule.LONG_RUN))
+        smoothing = schedule.LONG_RUN_SMOOTHING * strategy.smoothing
+        starts = final.best(some.optimize(starts[:1], smoothing, schedule.LONG_RUN.n_steps), starts)
+    sharpest = final.optimize(starts, strategy.smoothing, schedule.FINISH.n_steps)
+    yield finished(final, strategy, sharpest, starts[:1])
+
+
+def project_and_quantize(
+    optimizer: Optimizer, scatter: Scatter, starts: Floats, strategy: Strategy, warm: bool = False
+) -> Floats:
+    """Run K-means along the axes of shrunk LDA, or of a soft fit; if `warm`, from `starts`.
+
+    On few rows a sharp fit makes the training table too pure. A soft one finds the directions that
+    matter but lets its cells fuse, while K-means along them has cells for the doubtful rows too.
+    """
+    if strategy.name == LDA:
+        axes = initialization.discriminant_axes(optimizer.whitener, scatter)
+    else:
+        soft = optimizer.optimize(starts, strategy.smoothing, schedule.SOFT_FIT.n_steps)
+        axes = initialization.used_axes(optimizer, optimizer.best(soft), strategy.smoothing)
+    found = initialization.kmeans_along(optimizer, axes, starts.shape[1], starts if warm else None)
+    return optimizer.best(found)
+
+
+def from_tree(task: Task, optimizer: Optimizer, scatter: Scatter, strategy: Strategy) -> Step:
+    """Optimise the objective from an entropy tree's leaves, on its columns alone."""
+    few = task.subsample(optimizer.sample, schedule.SHARPEN)
+    tree = initialization.Tree(few, scatter, task.n_clusters, task.rng)
+    confined, mimic = tree.imitate(optimizer.on(few))
+    centroids = tree.centroids() * (confined.whitener.scale > 0)
+    starts = np.concatenate([confined.resized(one, task.n_clusters) for one in (mimic, centroids)])
+    optimized = confined.optimize(starts, strategy.smoothing, schedule.SELECTION_STEPS)
+    return finished(confined.on(optimizer.sample), strategy, starts, optimized)
+
+
+def features_alone(task: Task, sample: Sample, starts: Floats) -> Iterator[Step]:
+    """With no weight on the target, run Lloyd's algorithm or EM to convergence."""
+    strategy = Strategy(KMEANS if task.criterion.marginal == "vq" else MIXTURE)
+    few = task.subsample(sample, schedule.KMEANS_EXPLORE)
+    more = task.subsample(sample, schedule.KMEANS_RANK)
+    optimizer = task.optimizer(sample, task.scatter(few), strategy)
+    for rows, n_steps, keep, progress in [
+        (few, schedule.KMEANS_EXPLORE.n_steps, schedule.SURVIVORS, 0.3),
+        (more, schedule.KMEANS_RANK.n_steps, 1, 0.6),
+        (sample, schedule.KMEANS_FINAL_STEPS, 1, 0.9),
+    ]:
+        marginal = MARGINALS[task.criterion.marginal](rows, starts)
+        steps = lloyd_steps(marginal.assign, marginal.update, starts, n_steps)
+        for number, starts in enumerate(steps, 1):
+            if number % _SHOWN_EVERY == 0:
+                yield Step(starts[0], strategy, "moving prototypes", progress)
+        starts = optimizer.on(rows).revived(optimizer.best(starts, keep=keep))
+    yield Step(starts[0], strategy)

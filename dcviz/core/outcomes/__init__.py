@@ -1,0 +1,1 @@
+"""Outcomes: what the clusters should tell about."""

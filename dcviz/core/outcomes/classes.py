@@ -1,0 +1,75 @@
+"""Classes under a Dirichlet prior: the outcome of the papers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import betaincinv, digamma, gammaln
+
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.outcomes.base import Outcome
+from dcviz.core.stats import scores
+from dcviz.core.types import Floats, Ints, Labels
+
+
+@dataclass(frozen=True)
+class Classes(Outcome):
+    """A row's statistics are a 1 in its class, or its shares, so the table is of counts n_kc.
+
+    `prior` is the Dirichlet prior's count n⁰ in each entry of the table.
+    """
+
+    prior: float = 1.0
+    counting = slice(None)
+
+    def statistics(self, targets: Labels) -> Any:
+        """Return each row's shares of the classes, as a sparse array."""
+        if sparse.issparse(targets):
+            return targets
+        rows = np.flatnonzero(targets >= 0)
+        shape = len(targets), targets.max() + 1
+        return sparse.csr_array((np.ones(len(rows)), (rows, targets[rows])), shape)
+
+    def strata(self, targets: Labels) -> Ints:
+        """Return each row's class, or the main one of several."""
+        shares = self.statistics(targets)
+        return np.where(np.diff(shares.indptr) > 0, shares.argmax(axis=1), -1)
+
+    def log_likelihood(self, table: Floats) -> Floats:
+        """Return Σ_c log Γ(n_kc + n⁰) - log Γ(n_k + C n⁰)."""
+        return np.asarray(gammaln(table + self.prior).sum(axis=-1) - gammaln(self.sizes(table)))
+
+    def slope(self, table: Floats) -> Floats:
+        """Return ψ(n_kc + n⁰) - ψ(n_k + C n⁰), with ψ the digamma function."""
+        return np.asarray(digamma(table + self.prior) - digamma(self.sizes(table))[..., None])
+
+    def gains(self, table: Floats, clusters: Ints, statistics: Labels) -> Floats:
+        """Return log2 p(c | cluster) - log2 p(c). A class's number may stand for its 1."""
+        return scores.gains(table, clusters, statistics)
+
+    def information(self, totals: Floats) -> float:
+        """Return the entropy H(c)."""
+        return scores.entropy(totals)
+
+    def estimate(self, table: Floats, level: float = 0.95) -> tuple[Floats, Floats, Floats]:
+        """Return p(c | cluster) as `gains` takes it, and the quantiles of its Beta posterior."""
+        shares = scores.class_probabilities(table)
+        total = table.sum(axis=1, keepdims=True) + scores.prior_strength(table)
+        shapes = np.maximum([shares * total, (1 - shares) * total], np.finfo(float).eps)
+        tail = (1 - level) / 2
+        return shares, betaincinv(*shapes, tail), betaincinv(*shapes, 1 - tail)
+
+    def sizes(self, table: Floats) -> Floats:
+        """Return n_k + C n⁰."""
+        return np.asarray(table.sum(axis=-1) + table.shape[-1] * self.prior)
+
+    def sample(
+        self,
+        points: Floats,
+        targets: Labels,
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+    ) -> Sample:
+        """Return rows that store no statistics: the kernel counts runs of one class faster."""
+        return Sample.of(points, targets, self.statistics(targets).shape[1], weights, groups)
