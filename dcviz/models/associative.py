@@ -43,14 +43,14 @@ class AssociativeClustering(Clusterer):
 
     Parameters
     ----------
-    n_clusters
+    n_clusters : int or tuple of int, default=(8, 6)
         (clusters of X, clusters of Y), or one number for both.
-    vq_weight
+    vq_weight : float, default=0
         From 0 (dependent partitions) to 1 (a K-means of each side).
-    geographic
+    geographic : bool or "planar", default=False
         X is longitude and latitude, projected coordinates, or a GeoDataFrame. "planar" says that
         small coordinates, as on a site plan, are not degrees.
-    equalize
+    equalize : float or "auto", default="auto"
         The pull toward equal sizes on both sides; "auto" is 0.2.
     smoothing, prior, solver, scale, missing, warm_start, progress, random_state
         As in `DiscriminativeClustering`.
@@ -58,17 +58,22 @@ class AssociativeClustering(Clusterer):
     Attributes
     ----------
     labels_, labels_y_ : ndarray of shape (rows,)
+        The cluster of each training row's X, and of its Y.
     result_ : xarray.Dataset
         X's side as for `DiscriminativeClustering`, and Y's under names that begin ``y_``.
         ``contingency`` is by (cluster, y_cluster), and ``profiles`` holds Y's means by cluster.
 
+    References
+    ----------
+    S. Kaski, *Discriminative Clustering*, section 4.
+
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("california")
-    >>> X, Y = table[["lon", "lat"]], table.drop(columns=["lon", "lat"])
-    >>> model = dcviz.AssociativeClustering((20, 6), geographic=True).fit(X[::2], Y[::2])
-    >>> model.score(X[1::2], Y[1::2]) > 0.8
+    >>> from sklearn.datasets import load_iris
+    >>> sepals, petals = load_iris().data[:, :2], load_iris().data[:, 2:]
+    >>> model = dcviz.AssociativeClustering(2).fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2]) > 0.5  # bits per unseen row, of at most 1
     True
     """
 

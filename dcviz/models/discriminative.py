@@ -42,63 +42,72 @@ class DiscriminativeClustering(Clusterer):
 
     Parameters
     ----------
-    n_clusters
+    n_clusters : int, default=8
         From 1 to 500.
-    vq_weight
+    vq_weight : float, default=0
         The λ slider, from 0 (informative clusters) to 1 (compact ones: K-means).
-    marginal
+    marginal : {"vq", "mog"}, default="vq"
         What `vq_weight` trades against: K-means ("vq") or a mixture of Gaussians ("mog").
-    equalize
+    equalize : float or "auto", default="auto"
         The pull toward equal sizes, the paper's β - 1; 0 is off. "auto" is 0.1, and less where
         the target holds fewer bits than the cluster numbers do.
-    smoothing
+    smoothing : float or "auto", default="auto"
         How soft the borders are in training: 1 over the spread of a logit within a class. 0.6 is
         soft and 0.08 sharp. "auto" chooses on rows set aside.
-    prior
+    prior : float, default=1
         The Dirichlet prior's count in each cell of the table, n⁰.
-    geometry
+    geometry : {"euclidean", "sphere", "simplex"}, default="euclidean"
         "euclidean", or for texts and sparse counts "sphere" (cosine cells, on TF-IDF) or "simplex"
         (Kullback-Leibler cells, on word distributions). There `smoothing` is a weight decay.
-    geographic
+    geographic : bool or "planar", default=False
         X is longitude and latitude, projected coordinates, or a GeoDataFrame. "planar" says that
         small coordinates, as on a site plan, are not degrees.
-    solver
+    solver : {"lbfgs", "cg", "online", "annealing"}, default="lbfgs"
         "lbfgs"; "cg", the paper's conjugate gradients; or for Euclidean cells "online", the
         stochastic algorithm that `partial_fit` uses, or "annealing" of the hard partition.
-    refine
+    refine : int, default=0
         A large table is searched on a sample. This many gradient steps on all rows then follow,
         each of two passes or more.
-    scale
+    scale : {"auto", "standard", None}, default="auto"
         "auto" standardizes, draws in heavy tails and flags gaps; "standard" only standardizes;
         None leaves numbers as they are.
-    missing
+    missing : list, dict, None or "auto", default="auto"
         The numbers that stand for a missing value: a list for all columns, a dict of lists by
         column, or None for none. "auto" finds codes such as 99 and -999.
-    bins
+    bins : int, None or "auto", default="auto"
         The number of quantile bins for a numeric target, or None to take its values as classes.
         "auto" bins measurements and leaves class codes alone.
-    warm_start
-        True continues from the last fit, splitting or merging if `n_clusters` changed.
-        "challenge" then also searches afresh and keeps the better. Both keep cluster numbers.
-    progress
+    warm_start : bool or "challenge", default=False
+        True continues from the last fit, splitting or merging if `n_clusters` changed. On
+        other rows the strategy and the smoothing are chosen afresh. "challenge" then also searches
+        from scratch and keeps the better. Both keep cluster numbers.
+    progress : bool, default=True
         Show a progress bar once a fit has taken two seconds.
-    random_state
+    random_state : int, Generator or None, default=0
         The same seed gives the same result.
 
     Attributes
     ----------
     labels_ : ndarray of shape (rows,)
+        The cluster of each training row.
     result_ : xarray.Dataset
         ``prototypes`` (scaled space), ``centroids`` (the user's units), ``contingency``,
-        ``sizes``, ``labels``, and each column's ``treatment``.
+        ``sizes``, ``labels``, and each column's ``treatment``. ``attrs["strategy"]`` names
+        what ran: "DC objective", or a fallback that did better on held-out rows.
+
+    References
+    ----------
+    S. Kaski, *Discriminative Clustering*, eq. 3.
+
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, section 3.2.
 
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("letter")
-    >>> X, y = table.drop(columns="letter"), table["letter"]
-    >>> model = dcviz.DiscriminativeClustering(10).fit(X[:16000], y[:16000])
-    >>> model.score(X[16000:], y[16000:]) > 2.2
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = dcviz.DiscriminativeClustering(3).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 1  # bits per unseen row
     True
     """
 

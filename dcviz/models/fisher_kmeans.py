@@ -29,26 +29,38 @@ class FisherKMeans(Clusterer, MetricLearner):
 
     Parameters
     ----------
-    n_clusters
+    n_clusters : int, default=8
         From 1 to 500.
-    fisher_mix
+    fisher_mix : float, default=0.9
         From 0, plain K-means that needs no y, to 1, the Fisher metric alone.
-    metric_at
+    metric_at : {"both", "points", "prototypes"}, default="both"
         "points" or "prototypes" takes the thesis's local distance, with J at that end.
         "both" is the Hellinger distance between a row's p(c | x) and its cluster's mean.
-    density
+    density : str or classifier, default="auto"
         As in `LearningMetric`.
-    warm_start
+    warm_start : bool, default=False
         Try the last fit's cells too, keep its numbers, and reuse its density on the same rows.
     scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
+    Attributes
+    ----------
+    labels_ : ndarray of shape (rows,)
+        The cluster of each training row.
+    result_ : xarray.Dataset
+        As for `DiscriminativeClustering`, with the metric as `LearningMetric` stores it.
+
+    References
+    ----------
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, section 3.3.1.
+
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("letter")
-    >>> X, y = table.drop(columns="letter"), table["letter"]
-    >>> dcviz.FisherKMeans(10).fit(X[:16000], y[:16000]).score(X[16000:], y[16000:]) > 2.2
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = dcviz.FisherKMeans(3).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 1  # bits per unseen row
     True
     """
 

@@ -24,24 +24,34 @@ class LearningMetric(MetricLearner):
 
     Parameters
     ----------
-    density
+    density : str or classifier, default="auto"
         The estimate of p(c | x): "parzen", "mda2", "gated", "logistic", a scikit-learn
         classifier with ``predict_proba``, or "auto", which chooses on rows set aside.
-    fisher_mix
+    fisher_mix : float, default=0.9
         d² = (1 - mix) d²_E / s_E + mix d²_F / s_F, each s being a mean over training pairs.
-    distance
+    distance : {"auto", "local", "path", "hellinger"}, default="auto"
         "local" is (x - m)ᵀ J(x) (x - m). "path" adds up Fisher lengths along the segment.
         "hellinger", which "auto" means, does so in one step.
     scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
+    Attributes
+    ----------
+    result_ : xarray.Dataset
+        The density's parameters and each column's ``treatment``. ``attrs["density"]`` is the
+        form chosen, and ``attrs["density_gain"]`` its bits per held-out row.
+
+    References
+    ----------
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, eq. 2.
+
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("bankruptcy")
-    >>> X = table.drop(columns=["firm", "year", "status"])
-    >>> dcviz.LearningMetric().fit(X, table["status"]).pairwise(X).shape
-    (132, 132)
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> dcviz.LearningMetric().fit(X, y).pairwise(X).shape
+    (150, 150)
     """
 
     def __init__(

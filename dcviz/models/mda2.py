@@ -27,22 +27,35 @@ class MDA2(Clusterer):
 
     Parameters
     ----------
-    n_clusters
+    n_clusters : int, default=8
         The number of components. One may end with no rows.
-    geometry
+    geometry : {"euclidean", "sphere"}, default="euclidean"
         "euclidean" for Gaussian kernels, or "sphere" for von Mises-Fisher kernels on documents.
-    widening
+    widening : float or "auto", default="auto"
         The kernels' variance over its most likely value. Wider kernels give the class more say.
         "auto" chooses on rows set aside, as the thesis does.
     scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
+    Attributes
+    ----------
+    labels_ : ndarray of shape (rows,)
+        The cluster of each training row.
+    result_ : xarray.Dataset
+        As for `DiscriminativeClustering`, with each component's weight in ``mixing``, and the
+        attributes ``variance`` and ``widening``.
+
+    References
+    ----------
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, eq. 18.
+
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("letter")
-    >>> X, y = table.drop(columns="letter"), table["letter"]
-    >>> dcviz.MDA2(10).fit(X[:16000], y[:16000]).score(X[16000:], y[16000:]) > 1.4
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = dcviz.MDA2(3).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.7  # bits per unseen row
     True
     """
 

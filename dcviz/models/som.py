@@ -30,22 +30,22 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
 
     Parameters
     ----------
-    shape
+    shape : tuple of int or "auto", default="auto"
         (rows, columns), up to 10,000 units. "auto" is a square of about 2.5 √n, at most 20 × 20.
-    fisher_mix
+    fisher_mix : float, default=0.9
         From 0, an ordinary SOM that needs no y, to 1, the Fisher metric alone.
-    lattice
-        "hex" or "rect".
+    lattice : {"hex", "rect"}, default="hex"
+        Whether a unit has six neighbours or four.
     density, distance
         As in `LearningMetric`.
-    n_epochs
+    n_epochs : int, default=20
         The length of training.
-    radius
+    radius : float or "auto", default="auto"
         The final width of the Gaussian neighbourhood, in steps between units. Wider maps are
         smoother and fit less closely. "auto" runs from 0.45 when Euclidean to 0.9 when Fisher.
-    solver
+    solver : {"batch", "online"}, default="batch"
         "batch", or "online" for the algorithm that `partial_fit` uses.
-    warm_start
+    warm_start : bool, default=False
         Continue from the last map, even of another shape, and reuse its density on the same rows.
     scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
@@ -57,13 +57,17 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
     result_ : xarray.Dataset
         As for `DiscriminativeClustering`, by ``unit``, with the coordinates ``grid_x``, ``grid_y``.
 
+    References
+    ----------
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003.
+
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("letter")
-    >>> X, y = table.drop(columns="letter"), table["letter"]
-    >>> model = dcviz.LearningMetricSOM((10, 10)).fit(X[:16000], y[:16000])
-    >>> model.score(X[16000:], y[16000:]) > 3.8
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = dcviz.LearningMetricSOM((3, 3)).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 1  # bits per unseen row
     True
     """
 

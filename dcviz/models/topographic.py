@@ -36,30 +36,37 @@ class TopographicDC(GridClusterer):
 
     Parameters
     ----------
-    shape
+    shape : tuple of int or "auto", default="auto"
         (rows, columns), up to 500 units. "auto" is a square of about √n / 3, at most 10 × 10.
-    radius
+    radius : float, default=1
         How far a second-level prototype reaches, in steps between units. Wider is smoother.
-    lattice
-        "hex" or "rect".
-    equalize
+    lattice : {"hex", "rect"}, default="hex"
+        Whether a unit has six neighbours or four.
+    equalize : float, default=1
         The pull toward equal sizes. Tied cells die easily, so it is stronger than DC's.
     vq_weight, prior, scale, missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
-    warm_start
+    warm_start : bool, default=False
         Start from the last map, even of another shape.
 
     Attributes
     ----------
+    labels_ : ndarray of shape (rows,)
+        The unit of each training row.
     result_ : xarray.Dataset
         As for `LearningMetricSOM`. ``prototypes`` is ``mixing`` times ``second_level``.
+
+    References
+    ----------
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, section 3.2.7.
 
     Examples
     --------
     >>> import dcviz
-    >>> table = dcviz.datasets.load("letter")
-    >>> X, y = table.drop(columns="letter"), table["letter"]
-    >>> dcviz.TopographicDC((6, 6)).fit(X[:16000], y[:16000]).score(X[16000:], y[16000:]) > 2.6
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = dcviz.TopographicDC((2, 3)).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.8  # bits per unseen row
     True
     """
 

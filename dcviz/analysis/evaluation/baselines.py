@@ -12,21 +12,21 @@ from dcviz.analysis.study import Study
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.kmeans import best_kmeans
-from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.mda2 import MDA2
 
 Baseline = Callable[[Sample, Floats, int, np.random.Generator], Ints]
+# The weight of compactness in DC-VQ and DC-MoG: enough to regularize, and little enough to stay DC.
 _VQ_WEIGHT = 0.1
 
 
-def fitted_labels(model: Clusterer, study: Study) -> tuple[Study, Ints, int]:
-    """Fit a copy of a model. Return the study under it, every row's label, and their number."""
-    own = clone(model)
-    deque(own.iter_prepared(study.training), maxlen=0)
-    return study.under(own), study.labels(own), len(own.result_["prototypes"])
+def fitted(model: Clusterer, study: Study) -> Clusterer:
+    """Fit a copy of a model to the study's training rows."""
+    copy = clone(model)
+    deque(copy.iter_prepared(study.training), maxlen=0)
+    return copy
 
 
 def concatenation(train: Sample, x: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -43,23 +43,21 @@ def bottleneck(train: Sample, x: Floats, count: int, rng: np.random.Generator) -
     """Cut the space into small cells by K-means, and join them by the information bottleneck."""
     n_atoms = max(min(10 * count, len(train) // 20, 500), count)
     atoms = best_kmeans(train, n_atoms, rng, n_starts=1)
-    table = contingency(
-        nearest(atoms, train.points), train.classes, (n_atoms, train.n_classes), train.weights
-    )
+    table = train.tabulate(nearest(atoms, train.points), n_atoms)
     return agglomerate(table, count)[nearest(atoms, x)]
 
 
 def agglomerate(table: Floats, count: int) -> Ints:
     """Merge rows of a table into `count` groups, always the two whose merging loses least."""
 
-    def doubt(counts: Floats) -> Floats:
+    def nats(counts: Floats) -> Floats:
         return np.asarray(entr(counts).sum(axis=-1) - entr(counts.sum(axis=-1)))
 
     table, group = table.copy(), np.arange(len(table))
 
     def losses(row: int) -> Floats:
-        own = doubt(table[row] + table) - doubt(table[row]) - doubt(table)
-        return np.where((group == np.arange(len(group))) & (group != row), own, np.inf)
+        lost = nats(table[row] + table) - nats(table[row]) - nats(table)
+        return np.where((group == np.arange(len(group))) & (group != row), lost, np.inf)
 
     loss = np.array([losses(row) for row in range(len(table))])
     for _ in range(len(table) - count):
@@ -80,7 +78,8 @@ def lda_kmeans(train: Sample, x: Floats, count: int, rng: np.random.Generator) -
         rows = rng.choice(rows, 2 * len(rows), p=train.weights / train.weights.sum())
     # A trace of noise keeps the within-class covariance from vanishing.
     points = train.points[rows] + 1e-6 * rng.normal(size=(len(rows), x.shape[1]))
-    lda = LinearDiscriminantAnalysis().fit(points, train.classes[rows])
+    lda = LinearDiscriminantAnalysis().set_output(transform="default")
+    lda.fit(points, train.classes[rows])
     return nearest(
         best_kmeans(train.moved(lda.transform(train.points)), count, rng), lda.transform(x)
     )

@@ -1,6 +1,7 @@
 """Methods side by side on the same folds: the paper's Table 1, for any table."""
 
 import time
+from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from scipy.special import stdtr
 from dcviz.analysis.evaluation import baselines
 from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Study
+from dcviz.core.dc.strategies import FALLBACKS
 from dcviz.core.stats.scores import mutual_information
 from dcviz.core.types import Floats
 from dcviz.data.scaling import Scale
@@ -39,12 +41,24 @@ def paired_p(values: Floats) -> Floats:
     return np.asarray(2 * stdtr(values.shape[1] - 1, -t))
 
 
+def _fallbacks(names: list[str], strategies: np.ndarray) -> list[str]:
+    """Return a sentence for each method in whose place another strategy ran."""
+    sentences = []
+    for name, by_fold in zip(names, strategies, strict=True):
+        counts = Counter(ran for ran in by_fold if ran in FALLBACKS and ran != name)
+        parts = [f"{ran} in {count} of {len(by_fold)} folds" for ran, count in counts.most_common()]
+        if parts:
+            sentences.append(f"{name} ran as {' and as '.join(parts)}.")
+    return sentences
+
+
 def comparing(
     rows: Rows, methods: Mapping[str, Any], plain: DiscriminativeClustering, n_folds: int
 ) -> Generator[float, None, xr.Dataset]:
     """Do `compare`, yielding the share done. The baselines take their settings from `plain`."""
     folds, count = rows.folds(n_folds, plain.random_state), plain.n_clusters
     values = np.empty((3, len(methods), len(folds)))
+    strategies = np.array([[name] * len(folds) for name in methods], dtype=object)
     for fold, test in enumerate(folds):
         studies: dict[tuple, Study] = {}
         for number, method in enumerate(methods.values()):
@@ -54,18 +68,21 @@ def comparing(
                 studies[key] = rows.study(model, test)
             study, start, size = studies[key], time.perf_counter(), count
             if model is method:
-                study, labels, size = baselines.fitted_labels(model, study)
+                model = baselines.fitted(model, study)
+                study, labels = study.under(model), study.labels(model)
+                size = len(model.result_["prototypes"])
+                if "strategy" in model.result_.attrs:
+                    strategies[number, fold] = model.result_.attrs["strategy"]
             else:
                 sample, x = study.training.sample, study.training.to_core(study.points)
-                labels = method(
-                    sample.take(sample.classes < sample.n_classes), x, count, plain._rng()
-                )
+                labels = method(sample.labelled(), x, count, plain._rng())
             values[:, number, fold] = (
                 study.evidence(labels, size).score,
                 mutual_information(study.table(labels, size, test)),
                 time.perf_counter() - start,
             )
-    values = values[..., ~np.isnan(values[0]).any(axis=0)]
+    scored = ~np.isnan(values[0]).any(axis=0)
+    values, strategies = values[..., scored], strategies[:, scored]
     if values.shape[-1] < 2:
         raise ValueError("Too few folds can be scored: their classes are not in the other folds.")
     names, by_fold, pairs = list(methods), ("method", "fold"), ("method", "versus")
@@ -74,6 +91,7 @@ def comparing(
             "score": (by_fold, values[0]),
             "mutual_information": (by_fold, values[1]),
             "seconds": (by_fold, values[2]),
+            "strategy": (by_fold, strategies),
             "error": ("method", fold_error(values[0])),
             "p_value": (pairs, paired_p(values[0])),
             "p_value_mutual_information": (pairs, paired_p(values[1])),
@@ -91,7 +109,7 @@ def comparing(
     if values[0, best].mean() <= 2 * result["error"].values[best]:
         summary = "No method scores above zero by more than its noise."
     return result.assign(tied_with_best=("method", tied)).assign_attrs(
-        best=names[best], summary=summary
+        best=names[best], summary=" ".join([summary, *_fallbacks(names, strategies)])
     )
 
 
@@ -110,27 +128,48 @@ def compare(
     progress: bool = True,
     random_state: Any = 0,
 ) -> xr.Dataset:
-    """Cross-validate DC and its rivals on the same folds.
+    """Cross-validate DC and its baselines on the same folds.
 
     Parameters
     ----------
-    X, y, groups, sample_weight
-        As for ``fit``. A group stays in one fold. Of a larger table, 100,000 rows are drawn.
-    methods
+    X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+        The features. Of a larger table, 100,000 rows are drawn.
+    y : array-like of shape (rows,)
+        The variable of interest.
+    n_clusters : int, default=8
+        The same for all methods.
+    methods : list of str, or dict of estimators by name, optional
         Some of "DC", "entDC", "DC-VQ", "DC-MoG", "K-means", "MoG", "MDA2", "concatenation",
-        "K-means + IB", "LDA + K-means" and "entropy tree"; or dcviz estimators by name.
-    geometry
+        "K-means + IB", "LDA + K-means" and "entropy tree". By default, all.
+    n_folds : int, default=10
+        The number of folds.
+    groups : array-like of shape (rows,), optional
+        Rows of one group stay in one fold.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts.
+    geometry : {"euclidean", "sphere", "simplex"}, default="euclidean"
         With "sphere" or "simplex", DC in both is compared with spherical K-means and MDA2.
-    n_clusters, scale, bins, progress, random_state
+    scale, bins, progress, random_state
         As in `DiscriminativeClustering`, and the same for all methods.
 
     Returns
     -------
-    Dataset
-        ``score``, ``mutual_information`` and ``seconds`` by (method, fold). ``p_value`` and
-        ``p_value_mutual_information`` by (method, versus) are of the corrected paired t-test.
-        ``error`` and ``tied_with_best`` are by method, and ``attrs["summary"]`` is a sentence.
-        Select with ``.sel({"method": "DC"})``, since xarray has a keyword ``method`` of its own.
+    xarray.Dataset
+        ``score``, ``mutual_information``, ``seconds`` and ``strategy`` by (method, fold). The
+        strategy is what ran: where held-out rows favour it, DC falls back on another, such as
+        "shrunk LDA + K-means". ``p_value`` and ``p_value_mutual_information`` by (method, versus)
+        are of the corrected paired t-test. ``error`` and ``tied_with_best`` are by method.
+        ``attrs["summary"]`` names the best method, and any fallback.
+        Select with ``.sel({"method": "DC"})``, since xarray has a keyword called ``method``.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = dcviz.compare(X, y, 3, methods=["DC", "K-means"], n_folds=3, progress=False)
+    >>> result.attrs["best"]
+    'DC'
     """
     settings = {
         "n_clusters": n_clusters,

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from sklearn.base import clone
 
-from dcviz.analysis.evaluation.baselines import fitted_labels
+from dcviz.analysis.evaluation.baselines import fitted
 from dcviz.analysis.evaluation.comparison import MOST_VALIDATED, fold_error
 from dcviz.analysis.rows import Rows
 from dcviz.analysis.study import Study
@@ -27,8 +27,8 @@ def _labels(model: Clusterer, study: Study, counts: list[int]) -> Iterator[Ints]
     plain = model.geometry == "euclidean" and getattr(model, "solver", "") in ("lbfgs", "cg")
     if isinstance(model, DiscriminativeClustering) and plain:
         study.training.require_distinct(counts[0])
-        return (nearest(own, study.points) for own in model.iter_sizes(study.training, counts))
-    return (fitted_labels(clone(model).set_params(n_clusters=k), study)[1] for k in counts)
+        return (nearest(found, study.points) for found in model.iter_sizes(study.training, counts))
+    return (study.labels(fitted(clone(model).set_params(n_clusters=k), study)) for k in counts)
 
 
 def selecting(
@@ -90,17 +90,35 @@ def select_n_clusters(
 
     Parameters
     ----------
-    X, y, groups, sample_weight
-        As for ``fit``. Of a larger table, 100,000 rows are drawn.
+    X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+        The features. Of a larger table, 100,000 rows are drawn.
+    y : array-like of shape (rows,)
+        The variable of interest.
+    candidates : iterable of int, default=range(2, 21)
+        The numbers of clusters to try.
+    n_folds : int, default=5
+        The number of folds.
+    groups : array-like of shape (rows,), optional
+        Rows of one group stay in one fold.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts.
     **settings
         Parameters of `DiscriminativeClustering`.
 
     Returns
     -------
-    Dataset
+    xarray.Dataset
         ``score`` by (n_clusters, fold), its standard ``error`` by n_clusters, and ``best``: the
         smallest count within one error or 2% of the top score, or 1 if nothing beats one
         cluster. ``attrs["summary"]`` says so in words.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(150, centers=3, random_state=1)
+    >>> int(dcviz.select_n_clusters(X, y, [2, 3, 4], n_folds=3, progress=False)["best"])
+    3
     """
     model = DiscriminativeClustering(**settings)
     model._check_parameters()

@@ -11,7 +11,6 @@ from dcviz.core.dc.parametrization import closest_voronoi
 from dcviz.core.kernel.memberships import (
     hard_memberships,
     row_sums,
-    soft_memberships,
     voronoi_planes,
     with_offsets,
 )
@@ -46,7 +45,7 @@ def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_eac
     their class mean, whose cells each hold few classes.
     """
     few, whitener, rng = optimizer.few_rows(n_clusters), optimizer.whitener, optimizer.rng
-    whitened, axes = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
+    whitened, (axes, _) = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
     projected = few.moved(whitened @ axes.T)
     planes = voronoi_planes(kmeans(projected, n_clusters, rng, n_starts=n_each, n_steps=4))
     discriminant = _prototypes(few, whitener, planes[..., :-1] @ axes, planes[..., -1])
@@ -61,22 +60,11 @@ def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_eac
     return np.concatenate([discriminant, by_class, kmeans(few, n_clusters, rng, n_steps=4)])
 
 
-def discriminant_axes(whitener: Whitener, scatter: Scatter) -> Floats:
-    """Return the whitened directions in which the class means differ: those of shrunk LDA."""
+def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:
+    """Return the whitened axes of shrunk LDA, and their strengths relative to the first."""
     _, strengths, axes = np.linalg.svd(whitener.whiten(scatter.between), full_matrices=False)
-    return axes[strengths >= _NULL_AXIS * strengths[0]]
-
-
-def used_axes(optimizer: Optimizer, prototypes: Floats, smoothing: float) -> Floats:
-    """Return the whitened directions that the first start uses, each as long as its use."""
-    few = optimizer.few_rows(prototypes.shape[1])
-    coordinates = optimizer.parametrize(prototypes[:1], smoothing)
-    planes = coordinates(coordinates.start)[0][0]
-    shares = soft_memberships(planes, few.x)[0] @ few.weights / few.weights.sum()
-    normals = optimizer.whitener.from_normals(planes[:, :-1])
-    normals = (normals - shares @ normals) * np.sqrt(shares)[:, None]
-    _, strengths, axes = np.linalg.svd(normals, full_matrices=False)
-    return axes * (strengths[:, None] + 1e-100) / (strengths[0] + 1e-100)
+    kept = strengths >= _NULL_AXIS * strengths[0]
+    return axes[kept], (strengths[kept] + 1e-100) / (strengths[0] + 1e-100)
 
 
 def kmeans_along(
@@ -90,7 +78,7 @@ def kmeans_along(
     def centres_in(space: Sample) -> Floats:
         if start is None:
             return kmeans(space, n_clusters, rng, n_starts=3, n_steps=10)
-        sums = row_sums(hard_memberships(voronoi_planes(start[:1]), few.x), space.weighted_x)
+        sums = row_sums(hard_memberships(voronoi_planes(start), few.x), space.weighted_x)
         return lloyd(space, cell_means(sums, space.points[:1]), n_steps=10)
 
     projected = few.moved(whitened.points @ axes.T)

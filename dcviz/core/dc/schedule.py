@@ -16,7 +16,7 @@ class Stage(NamedTuple):
 
 # A sharp fit straight from K-means gets stuck, so the smoothing is about halved at a time.
 SMOOTHINGS = (0.35, 0.18, 0.08)
-# So soft a fit finds the directions that matter with little overfitting.
+# Softer than this, cells fuse unless compactness or a grid holds them apart.
 SOFTEST = 0.65
 
 # Successive halving: many starts on few rows, then fewer on more. Those that go on are ranked on
@@ -43,8 +43,7 @@ KMEANS_STARTS = 10
 KMEANS_EXPLORE = Stage(rows_per_parameter=20, min_rows=4000, n_steps=24)
 KMEANS_RANK = Stage(rows_per_parameter=200, min_rows=50_000, n_steps=24)
 KMEANS_FINAL_STEPS = 240
-# The directions of a soft fit settle within a few steps.
-SOFT_FIT = Stage(rows_per_parameter=200, min_rows=50_000, n_steps=8)
+# The on-line and annealing solvers pass over their rows many times.
 OTHER_SOLVERS = Stage(rows_per_parameter=100, min_rows=30_000)
 
 # Cross-validation only has to rank the strategies, which these rows and steps are enough for.
@@ -67,7 +66,10 @@ IDLE_COLUMNS = 32.0
 FEW_ROWS_PER_COLUMN, HEAVY_SHRINKAGE = 10, 0.95
 # The strategies that cross-validation tries beside the objective, for too few rows or too weak a
 # signal, and for classes that follow thresholds. Leaving out idle columns is tried with each.
-TRY_LDA = TRY_SOFT = TRY_TREE = TRY_SCREENING = True
+TRY_LDA = TRY_TREE = TRY_SCREENING = True
+# LDA's axes count by this power of their strength; at 0 those that are noise count in full.
+AXIS_WEIGHTING = 0.5
+# The objective must beat LDA by this many standard errors, or on noise it would win by luck.
 CAUTION = 1.0
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
 CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02

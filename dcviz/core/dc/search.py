@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from dcviz.core.dc import initialization, schedule, strategies
+from dcviz.core.dc import schedule, strategies
 from dcviz.core.dc.selection import select
-from dcviz.core.dc.strategies import KMEANS, LDA, OBJECTIVE, SOFT, TREE, Step, Strategy, Task
+from dcviz.core.dc.strategies import KMEANS, LDA, OBJECTIVE, TREE, Step, Strategy, Task
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.kmeans import kmeans
 from dcviz.core.types import Floats
@@ -34,10 +34,8 @@ def search(task: Task, sample: Sample) -> Iterator[Step]:
     elif strategy.name == TREE:
         yield strategies.from_tree(task, optimizer, scatter, strategy)
     else:
-        optimizer = optimizer.on(task.subsample(sample, schedule.SOFT_FIT))
-        starts = initialization.kmeans_starts(optimizer, scatter, task.n_clusters, n_each=2)
-        starts = optimizer.best(starts, keep=2)
-        found = strategies.project_and_quantize(optimizer, scatter, starts, strategy)
+        optimizer = optimizer.on(task.subsample(sample, schedule.KMEANS_RANK))
+        found = strategies.lda_kmeans(optimizer, scatter, task.n_clusters)
         yield strategies.finished(optimizer, strategy, found)
 
 
@@ -46,11 +44,7 @@ def resume(task: Task, sample: Sample, prototypes: Floats, strategy: Strategy) -
     if task.n_clusters == 1:
         yield from search(task, sample)
         return
-    if (
-        task.smoothing is not None
-        or task.criterion.vq_weight > 0
-        or strategy.name not in (LDA, SOFT)
-    ):
+    if task.smoothing is not None or task.criterion.vq_weight > 0 or strategy.name != LDA:
         smoothing = task.smoothing or min(strategy.smoothing, schedule.SOFTEST)
         strategy = replace(strategy, name=OBJECTIVE, smoothing=smoothing)
     rows = task.subsample(sample, schedule.EXPLORE)
@@ -65,8 +59,8 @@ def resume(task: Task, sample: Sample, prototypes: Floats, strategy: Strategy) -
         yield Step(starts[0], strategy, "adapting", 0.2)
         yield from strategies.sharpen(task, few.on(sample), starts, strategy, 0.2)
     else:
-        optimizer = few.on(task.subsample(sample, schedule.SOFT_FIT))
-        found = strategies.project_and_quantize(optimizer, scatter, start, strategy, warm=True)
+        optimizer = few.on(task.subsample(sample, schedule.KMEANS_RANK))
+        found = strategies.lda_kmeans(optimizer, scatter, task.n_clusters, start)
         yield strategies.finished(optimizer, strategy, found)
 
 

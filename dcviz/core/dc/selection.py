@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dcviz.core.dc import initialization, schedule, strategies
-from dcviz.core.dc.strategies import LDA, OBJECTIVE, SOFT, TREE, Step, Strategy, Task
+from dcviz.core.dc.strategies import LDA, OBJECTIVE, TREE, Step, Strategy, Task
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.holdout import Selector, folds, hold_out
 from dcviz.core.stats.whitening import Scatter
@@ -70,19 +70,20 @@ class _Trial:
     ) -> None:
         self._optimizer = task.optimizer(train, scatter, whitening)
         self._validation, self._scatter = validation, scatter
-        starts = initialization.kmeans_starts(self._optimizer, scatter, task.n_clusters, n_each=1)
-        self._starts = self._optimizer.best(starts, keep=2)
+        self._n_clusters = task.n_clusters
+        self._starts: Floats | None = None
 
     def advance(self, strategy: Strategy) -> Floats:
         """Go on to `strategy`, and return what each held-out row gains."""
-        optimizer, starts = self._optimizer, self._starts
-        if strategy.name == OBJECTIVE:
-            sharper = optimizer.optimize(starts, strategy.smoothing, schedule.SELECTION_STEPS)
-            found = self._starts = optimizer.resized(optimizer.best(sharper), starts.shape[1])
+        optimizer, scatter, n_clusters = self._optimizer, self._scatter, self._n_clusters
+        if strategy.name == LDA:
+            found = strategies.lda_kmeans(optimizer, scatter, n_clusters)
         else:
-            found = strategies.project_and_quantize(optimizer, self._scatter, starts[:1], strategy)
-            if strategy.name == SOFT:
-                self._starts = optimizer.best(found, starts, keep=2)
+            if self._starts is None:
+                starts = initialization.kmeans_starts(optimizer, scatter, n_clusters, n_each=1)
+                self._starts = optimizer.best(starts, keep=2)
+            sharper = optimizer.optimize(self._starts, strategy.smoothing, schedule.SELECTION_STEPS)
+            found = self._starts = optimizer.resized(optimizer.best(sharper), n_clusters)
         return optimizer.criterion.held_out(optimizer.sample, self._validation, found[0])
 
 
@@ -105,9 +106,7 @@ def _candidates(task: Task) -> list[tuple[str, float]]:
     sharp = [(OBJECTIVE, smoothing) for smoothing in schedule.SMOOTHINGS]
     if task.criterion.vq_weight > 0:  # compactness keeps soft cells from fusing
         return [(OBJECTIVE, schedule.SOFTEST), *sharp]
-    lda = [(LDA, np.inf)] if schedule.TRY_LDA else []
-    soft = [(SOFT, schedule.SOFTEST)] if schedule.TRY_SOFT else []
-    return [*lda, *soft, *sharp]
+    return [(LDA, np.inf), *sharp] if schedule.TRY_LDA else sharp
 
 
 def _cross_validate(
@@ -127,10 +126,7 @@ def _cross_validate(
         name, smoothing = candidates[0 if task.smoothing is None else -1]
         return replace(whitenings[0], name=name, smoothing=smoothing)
     selector = Selector[Strategy]([validation for _, validation, _ in splits])
-    trials: dict[Strategy, list[_Trial]] = {}
-    for whitening in whitenings:
-        yield 0
-        trials[whitening] = [_Trial(task, *split, whitening) for split in splits]
+    trials = {key: [_Trial(task, *split, key) for split in splits] for key in whitenings}
 
     for number, (name, smoothing) in enumerate(candidates):
         gains = {}
@@ -140,8 +136,8 @@ def _cross_validate(
                 parts.append(trial.advance(strategy))
                 yield number / len(candidates)
             gains[whitening] = np.concatenate(parts)
-            cautious = number > 0 and name == OBJECTIVE and selector.best.name != OBJECTIVE
-            selector.offer(strategy, gains[whitening], schedule.CAUTION * cautious)
+            against_lda = number > 0 and selector.best.name == LDA
+            selector.offer(strategy, gains[whitening], schedule.CAUTION if against_lda else 0)
         leader = max(whitenings, key=lambda key: selector.mean_and_error(gains[key])[0])
         if smoothing < schedule.SOFTEST:  # sharp fits are slow, so one whitening goes on
             whitenings = [leader]

@@ -18,13 +18,12 @@ from dcviz.core.types import Floats
 
 OBJECTIVE = "DC objective"
 LDA = "shrunk LDA + K-means"
-SOFT = "soft DC + K-means"
 TREE = "DC from a tree"
 LOGISTIC = "logistic regression"
 KMEANS = "K-means"
 MIXTURE = "Gaussian mixture"
 # What may run in the objective's place without having been asked for.
-FALLBACKS = (LDA, SOFT, TREE, LOGISTIC)
+FALLBACKS = (LDA, TREE, LOGISTIC)
 
 # K-means shows its progress once in this many steps.
 _SHOWN_EVERY = 8
@@ -129,21 +128,17 @@ def sharpen(
     yield finished(final, strategy, sharpest, starts[:1])
 
 
-def project_and_quantize(
-    optimizer: Optimizer, scatter: Scatter, starts: Floats, strategy: Strategy, warm: bool = False
+def lda_kmeans(
+    optimizer: Optimizer, scatter: Scatter, n_clusters: int, start: Floats | None = None
 ) -> Floats:
-    """Run K-means along the axes of shrunk LDA, or of a soft fit; if `warm`, from `starts`.
+    """Run K-means along the axes of shrunk LDA, from new seeds or from the cells of `start`.
 
-    On few rows a sharp fit makes the training table too pure. A soft one finds the directions that
-    matter but lets its cells fuse, while K-means along them has cells for the doubtful rows too.
+    On few rows the objective's optimum makes the training table too pure, or if it is smoothed
+    enough, fuses its cells. K-means has cells for the doubtful rows too.
     """
-    if strategy.name == LDA:
-        axes = initialization.discriminant_axes(optimizer.whitener, scatter)
-    else:
-        soft = optimizer.optimize(starts, strategy.smoothing, schedule.SOFT_FIT.n_steps)
-        axes = initialization.used_axes(optimizer, optimizer.best(soft), strategy.smoothing)
-    found = initialization.kmeans_along(optimizer, axes, starts.shape[1], starts if warm else None)
-    return optimizer.best(found)
+    axes, strengths = initialization.discriminant_axes(optimizer.whitener, scatter)
+    weighted = axes * strengths[:, None] ** schedule.AXIS_WEIGHTING
+    return optimizer.best(initialization.kmeans_along(optimizer, weighted, n_clusters, start))
 
 
 def from_tree(task: Task, optimizer: Optimizer, scatter: Scatter, strategy: Strategy) -> Step:
