@@ -39,7 +39,7 @@ def _prototypes(sample: Sample, whitener: Whitener, normals: Floats, offsets: Fl
 
 
 def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_each: int) -> Floats:
-    """Make `n_each` starts of two kinds, and one by plain K-means.
+    """Make `n_each` starts of each of two kinds.
 
     One kind is K-means on the discriminant axes. The other is K-means on whitened rows joined with
     their class mean, whose cells each hold few classes.
@@ -57,7 +57,7 @@ def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_eac
     centres = kmeans(joined, n_clusters, rng, n_starts=n_each, n_steps=2)
     planes = voronoi_planes(centres[..., : whitened.shape[1]])
     by_class = _prototypes(few, whitener, planes[..., :-1], planes[..., -1])
-    return np.concatenate([discriminant, by_class, kmeans(few, n_clusters, rng, n_steps=4)])
+    return np.concatenate([discriminant, by_class])
 
 
 def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:

@@ -69,8 +69,6 @@ FEW_ROWS_PER_COLUMN, HEAVY_SHRINKAGE = 10, 0.95
 TRY_LDA = TRY_TREE = TRY_SCREENING = True
 # LDA's axes count by this power of their strength; at 0 those that are noise count in full.
 AXIS_WEIGHTING = 0.5
-# The objective must beat LDA by this many standard errors, or on noise it would win by luck.
-CAUTION = 1.0
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
 CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 # Such cells are also narrow, and need steeper logits for the same overlap.

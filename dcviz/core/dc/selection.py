@@ -136,8 +136,7 @@ def _cross_validate(
                 parts.append(trial.advance(strategy))
                 yield number / len(candidates)
             gains[whitening] = np.concatenate(parts)
-            against_lda = number > 0 and selector.best.name == LDA
-            selector.offer(strategy, gains[whitening], schedule.CAUTION if against_lda else 0)
+            selector.offer(strategy, gains[whitening])
         leader = max(whitenings, key=lambda key: selector.mean_and_error(gains[key])[0])
         if smoothing < schedule.SOFTEST:  # sharp fits are slow, so one whitening goes on
             whitenings = [leader]
