@@ -64,11 +64,9 @@ def mixed_tables(folder):
 
 def flat_tables():
     """Return tables of two to four columns, in which many cells must share few dimensions."""
-    homes, (letters, letter), (sounds, vowel) = (
-        dcviz.datasets.load("california"),
-        bundled("letter"),
-        bundled("vowels"),
-    )
+    letters, letter = bundled("letter")
+    sounds, vowel = bundled("vowels")
+    homes = dcviz.datasets.load("california")
     counties = dcviz.datasets.load("counties")
     income = homes.filter(regex="(?i)inc").iloc[:, 0]
     return {

@@ -99,7 +99,7 @@ class DiscriminativeClustering(Clusterer):
     ----------
     S. Kaski, *Discriminative Clustering*, eq. 3.
 
-    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, section 3.2.
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, thesis, 2003, section 3.2.
 
     Examples
     --------

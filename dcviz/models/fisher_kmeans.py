@@ -52,7 +52,7 @@ class FisherKMeans(Clusterer, MetricLearner):
 
     References
     ----------
-    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, section 3.3.1.
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, thesis, 2003, section 3.3.1.
 
     Examples
     --------

@@ -43,7 +43,7 @@ class LearningMetric(MetricLearner):
 
     References
     ----------
-    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, eq. 2.
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, thesis, 2003, eq. 2.
 
     Examples
     --------

@@ -47,7 +47,7 @@ class MDA2(Clusterer):
 
     References
     ----------
-    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, eq. 18.
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, thesis, 2003, eq. 18.
 
     Examples
     --------

@@ -59,7 +59,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
 
     References
     ----------
-    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003.
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, thesis, 2003.
 
     Examples
     --------

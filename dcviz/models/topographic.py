@@ -58,7 +58,7 @@ class TopographicDC(GridClusterer):
 
     References
     ----------
-    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, doctoral thesis, 2003, section 3.2.7.
+    J. Sinkkonen, *Learning Metrics and Discriminative Clustering*, thesis, 2003, section 3.2.7.
 
     Examples
     --------

@@ -20,8 +20,6 @@ from dcviz.core.stats.marginals import cell_means
 from dcviz.core.stats.whitening import Scatter, Whitener
 from dcviz.core.types import Floats, Ints
 
-# In a start, a row's class mean weighs this many times the row, so that cells hold few classes.
-_CLASS_PULL = 3
 # Axes weaker than these shares of the first are rounding, and too weak to project on.
 _NULL_AXIS, _MAIN_AXIS = 1e-3, 0.4
 # K-means along axes is a result and not a start, so it takes more rows.
@@ -53,7 +51,7 @@ def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_eac
     present, firsts, codes = np.unique(few.classes, return_index=True, return_inverse=True)
     sums = np.add.reduceat(projected.weighted_x, firsts)
     class_means = sums[:, :-1] / sums[:, -1:] * (present < few.n_classes)[:, None]
-    joined = few.moved(np.hstack([whitened, _CLASS_PULL * class_means[codes]]))
+    joined = few.moved(np.hstack([whitened, schedule.CLASS_PULL * class_means[codes]]))
     centres = kmeans(joined, n_clusters, rng, n_starts=n_each, n_steps=2)
     planes = voronoi_planes(centres[..., : whitened.shape[1]])
     by_class = _prototypes(few, whitener, planes[..., :-1], planes[..., -1])

@@ -50,9 +50,8 @@ OTHER_SOLVERS = Stage(rows_per_parameter=100, min_rows=30_000)
 SELECTION_ROWS, SELECTION_FOLDS, SELECTION_STEPS = 12_000, 3, 15
 # The covariance has settled at this many rows, or so many per column.
 SCATTER_ROWS, SCATTER_ROWS_PER_COLUMN = 8000, 10
-# The shrinkage of the whitening where rows are ample, and those that cross-validation tries.
-AMPLE_SHRINKAGE, LIGHT_SHRINKAGE, SCREENED_SHRINKAGE = 0.05, 0.1, 0.4
-MEDIUM_SHRINKAGE = 0.55
+# The shrinkage of the whitening where rows are ample, and where idle columns are left out.
+AMPLE_SHRINKAGE, SCREENED_SHRINKAGE = 0.05, 0.4
 
 # Special cases.
 
@@ -62,8 +61,9 @@ AMPLE_BITS = 50.0
 AMPLE_TEST = Stage(rows_per_parameter=100, min_rows=25_000)
 # Even then, idle columns cost time and bits if they outnumber the others by so many.
 IDLE_COLUMNS = 32.0
-# Under this many rows per column, light shrinkage wins the folds only by luck; heavy is tried.
-FEW_ROWS_PER_COLUMN, HEAVY_SHRINKAGE = 10, 0.95
+# Cross-validation tries a cautious whitening and a nearly full one. Under this many rows per column
+# the full one wins the folds only by luck, and nearly none is tried in its place.
+SHRINKAGES, FEW_ROWS_SHRINKAGES, FEW_ROWS_PER_COLUMN = (0.55, 0.1), (0.55, 0.95), 10
 # The strategies that cross-validation tries beside the objective, for too few rows or too weak a
 # signal, and for classes that follow thresholds. Leaving out idle columns is tried with each.
 TRY_LDA = TRY_TREE = TRY_SCREENING = True
@@ -75,6 +75,9 @@ CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 STEEPEN_CROWDED = True
 # And they have many local optima, among which the leaves of a tree find the fine structure.
 TREE_START = True
+# In half of the starts a row's class mean weighs this many times the row, so that cells hold few
+# classes even where these overlap.
+CLASS_PULL = 3
 # Spare cells, merged away later, mend a start in which one cell covers two groups.
 MOST_SPARE_CELLS = 5
 # More rows than this repay many more steps, taken on a part of them and a little softer.

@@ -90,10 +90,8 @@ class _Trial:
 def _whitenings(sample: Sample, scatter: Scatter) -> list[Strategy]:
     """Return the whitenings to try, the most cautious first."""
     few_rows = sample.n_labelled <= schedule.FEW_ROWS_PER_COLUMN * sample.points.shape[1]
-    whitenings = [
-        Strategy(shrinkage=schedule.MEDIUM_SHRINKAGE),
-        Strategy(shrinkage=schedule.HEAVY_SHRINKAGE if few_rows else schedule.LIGHT_SHRINKAGE),
-    ]
+    shrinkages = schedule.FEW_ROWS_SHRINKAGES if few_rows else schedule.SHRINKAGES
+    whitenings = [Strategy(shrinkage=shrinkage) for shrinkage in shrinkages]
     if schedule.TRY_SCREENING and not np.array_equal(scatter.relevant, scatter.varying):
         whitenings.insert(0, Strategy(shrinkage=schedule.SCREENED_SHRINKAGE, screened=True))
     return whitenings

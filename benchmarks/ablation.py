@@ -1,0 +1,101 @@
+"""What each special case of DC's search gains, on the kind of table that it is for.
+
+Each is switched off in `dcviz.core.dc.schedule`, and the same folds are fitted with the same seeds.
+A case stays if it gains 1% of the held-out score or, if it is there for speed, of the CPU time.
+"""
+
+import argparse
+import time
+import warnings
+from collections import deque
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+
+import dcviz
+from benchmarks import common
+from dcviz.analysis.rows import Rows
+from dcviz.core.dc import schedule
+
+WIDE = ["bankruptcy", "wine", "yeast_spellman", "200 rows × 1,000"]
+SMALL = [*WIDE, "iris", "breast_cancer", "digits", "vowels", "yeast_eisen", "attrition"]
+WEAK = ["telco_churn", "lending_club", "caravan", "rare classes"]
+THRESHOLDS = ["mlc_churn", "bankruptcy_polish_year5", "200 rows × 1,000", "California's map"]
+IDLE = ["mlc_churn", "lending_club", "caravan", "bankruptcy_polish_year5", "200 rows × 1,000"]
+FLAT = ["California's map", "counties' map", "letter, 4 columns", "vowels, 2 columns"]
+MANY_CLASSES = ["letter", "letter, 4 columns", "counties' map", "vowels"]
+SEVERAL_CLASSES = ["iris", "wine", "digits", "yeast_eisen", "yeast_spellman", "phoneme_timit"]
+LONG = ["diamonds", "70,000 × 16", "60,000 × 100"]
+OVERLAPPING = ["outliers", "rare classes", "vowels", "letter"]
+
+# By name: what switches the case off, and its tables.
+CASES = {
+    "shrunk LDA + K-means": ({"TRY_LDA": False}, SMALL + WEAK),
+    "start from a tree": ({"TRY_TREE": False}, THRESHOLDS),
+    "screening": ({"TRY_SCREENING": False}, IDLE),
+    "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, SMALL),
+    "heavy shrinkage": ({"FEW_ROWS_PER_COLUMN": 0}, WIDE),
+    "weighted axes": ({"AXIS_WEIGHTING": 0}, SEVERAL_CLASSES),
+    "off-axis weight": ({"OFF_AXIS": 0}, SMALL),
+    "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
+    "class starts": ({"CLASS_PULL": 0}, OVERLAPPING),
+    "spare cells": ({"MOST_SPARE_CELLS": 0}, MANY_CLASSES),
+    "leaves as a start": ({"TREE_START": False}, FLAT),
+    "sharper crowded cells": ({"CROWDED_COLUMNS": 0}, FLAT),
+    "steeper crowded cells": ({"STEEPEN_CROWDED": False}, FLAT),
+    "long run": ({"MANY_ROWS": np.inf}, LONG),
+    "screening ample rows": ({"IDLE_COLUMNS": np.inf}, LONG[-1:]),
+    "ample rows (speed)": ({"AMPLE_BITS": np.inf}, ["letter", "counties' map", "70,000 × 16"]),
+    "skipping deep rows (speed)": ({"SKIP_DEEP_ROWS": np.inf}, LONG),
+    "skipping columns (speed)": ({"SKIP_COLUMNS": np.inf}, [WIDE[-1], LONG[-1], "caravan"]),
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("reference", nargs="?", type=Path, help="folder of .csv.gz tables")
+parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+parser.add_argument("--repeats", type=int, default=3, help="of three-fold cross-validation")
+options = parser.parse_args()
+warnings.simplefilter("ignore")
+tables = common.real_tables(options.reference) | common.mixed_tables(options.reference)
+tables |= common.awkward_tables() | common.flat_tables()
+for n_rows, n_columns in [(70_000, 16), (60_000, 100)]:
+    X, y = common.made_up(n_rows, n_columns, n_classes=8)
+    tables[f"{n_rows:,} × {n_columns}"] = pd.DataFrame(X), pd.Series(y)
+
+
+@cache
+def studies(table):
+    """Encode each fold once. On a long table one fold of each repeat is exact enough."""
+    model = dcviz.DiscriminativeClustering(10)
+    rows, used = Rows.of(model, *tables[table]), 1 if table in LONG else 3
+    tests = [test for seed in range(options.repeats) for test in rows.folds(3, seed)[:used]]
+    return [rows.study(model, test) for test in tests]
+
+
+def measure(table):
+    """Return the mean held-out score and CPU time, over the folds and K = 5 and 10."""
+    results = []
+    for seed, study in enumerate(studies(table)):
+        for n_clusters in (5, 10):
+            model = dcviz.DiscriminativeClustering(n_clusters, random_state=seed)
+            start = time.process_time()
+            deque(model.iter_prepared(study.training), maxlen=0)
+            seconds = time.process_time() - start
+            results.append((study.evidence(study.labels(model), n_clusters).score, seconds))
+    return np.mean(results, axis=0)
+
+
+with_all_cases = cache(measure)
+common.header("case", "score", "CPU time", "score by table")
+for case in options.cases:
+    off, names = CASES[case]
+    if names := [name for name in names if name in tables]:
+        on = np.array([with_all_cases(name) for name in names])
+        with patch.multiple(schedule, **off):
+            ratios = on / [measure(name) for name in names]
+        each = [f"{name} {ratio - 1:+.1%}" for name, ratio in zip(names, ratios[:, 0], strict=True)]
+        common.show(case, *(f"{mean - 1:+.1%}" for mean in gmean(ratios)), "; ".join(each))
