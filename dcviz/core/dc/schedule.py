@@ -67,7 +67,7 @@ SHRINKAGES, FEW_ROWS_SHRINKAGES, FEW_ROWS_PER_COLUMN = (0.55, 0.1), (0.55, 0.95)
 # The strategies that cross-validation tries beside the objective, for too few rows or too weak a
 # signal, and for classes that follow thresholds. Leaving out idle columns is tried with each.
 TRY_LDA = TRY_TREE = TRY_SCREENING = True
-# LDA's axes count by this power of their strength; at 0 those that are noise count in full.
+# A weak axis of LDA may be noise, so they are also tried weighted by this power of their strength.
 AXIS_WEIGHTING = 0.5
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
 CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02

@@ -137,8 +137,11 @@ def lda_kmeans(
     enough, fuses its cells. K-means has cells for the doubtful rows too.
     """
     axes, strengths = initialization.discriminant_axes(optimizer.whitener, scatter)
-    weighted = axes * strengths[:, None] ** schedule.AXIS_WEIGHTING
-    return optimizer.best(initialization.kmeans_along(optimizer, weighted, n_clusters, start))
+    weightings = [axes]
+    if schedule.AXIS_WEIGHTING and len(axes) > 1:
+        weightings.append(axes * strengths[:, None] ** schedule.AXIS_WEIGHTING)
+    found = [initialization.kmeans_along(optimizer, each, n_clusters, start) for each in weightings]
+    return optimizer.best(*found)
 
 
 def from_tree(task: Task, optimizer: Optimizer, scatter: Scatter, strategy: Strategy) -> Step:
