@@ -162,12 +162,9 @@ class AssociativeClustering(Clusterer):
                 for i in (0, 1)
             ]
             start = sides[0].to_core(old[0]), sides[1].to_core(old[1])
-            if self.warm_start == "challenge":
-                steps = search.challenge(pair, start, earlier.attrs["smoothing"])
-            elif smoothing is not None or earlier.attrs.get("chosen_on") == _fingerprint(sides):
-                steps = search.resume(pair, start, earlier.attrs["smoothing"])
-            else:
-                steps = search.resume_on_new_rows(pair, start)
+            settled = smoothing is not None or earlier.attrs.get("chosen_on") == _fingerprint(sides)
+            carry_on = search.resume if settled and self.warm_start is True else search.challenge
+            steps = carry_on(pair, start, earlier.attrs["smoothing"])
         attrs: dict[str, Any] = {"equalize": float(equalize)}
         if smoothing is None:
             attrs["chosen_on"] = _fingerprint(sides)

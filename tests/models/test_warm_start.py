@@ -36,9 +36,9 @@ def test_associative_clustering_chooses_afresh_on_new_rows(rng):
     Y = X + 0.3 * rng.normal(size=X.shape)
     model = dcviz.AssociativeClustering(4, warm_start=True).fit(X[:3000], Y[:3000])
     assert np.isfinite(model.result_.attrs["smoothing"])
-    assert "choosing the smoothing" not in stages(model, X[:3000], Y[:3000])
+    assert "trying fresh starts" not in stages(model, X[:3000], Y[:3000])
     before = model.predict(X)
-    assert "choosing the smoothing" in stages(model, X[3000:], Y[3000:])
+    assert "trying fresh starts" in stages(model, X[3000:], Y[3000:])
     assert np.mean(model.predict(X) == before) > 0.6
     Y = rng.permutation(Y)
     assert model.fit(X[:200], Y[:200]).score(X[200:], Y[200:]) > -0.05

@@ -1,7 +1,7 @@
 """The search for an associative clustering, as a stream of steps."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -236,16 +236,6 @@ class Search:
             yield Step(prototypes, smoothing, "adapting", progress)
             prototypes = self.resized(pair, self.optimize(pair, prototypes, softness, n_steps=18))
         yield Step(prototypes, smoothing)
-
-    def resume_on_new_rows(self, pair: Pair, prototypes: Both) -> Iterator[Step]:
-        """Continue an earlier fit, at the smoothing that a fresh search chooses for these rows."""
-        for step in self.fresh(pair):
-            yield replace(step, stage="choosing the smoothing", progress=step.progress / 2)
-        if np.isinf(step.settings):
-            yield step
-            return
-        for warm in self.resume(pair, prototypes, step.settings):
-            yield replace(warm, progress=(1 + warm.progress) / 2)
 
     def challenge(self, pair: Pair, prototypes: Both, smoothing: float) -> Iterator[Step]:
         """Continue an earlier fit, search afresh, and end on the better."""
