@@ -32,7 +32,7 @@ def test_sharpness_that_real_labels_earned_is_not_spent_on_shuffled_ones(model, 
 
 
 def test_associative_clustering_chooses_afresh_on_new_rows(rng):
-    X = rng.normal(size=(6000, 8))
+    X = rng.normal(size=(6000, 8)) + 3 * np.eye(8)[rng.integers(4, size=6000)]
     Y = X + 0.3 * rng.normal(size=X.shape)
     model = dcviz.AssociativeClustering(4, warm_start=True).fit(X[:3000], Y[:3000])
     assert np.isfinite(model.result_.attrs["smoothing"])
