@@ -25,30 +25,27 @@ WIDE = ["bankruptcy", "wine", "yeast_spellman", "200 rows × 1,000"]
 SMALL = [*WIDE, "iris", "breast_cancer", "digits", "vowels", "yeast_eisen", "attrition"]
 WEAK = ["telco_churn", "lending_club", "caravan", "rare classes"]
 THRESHOLDS = ["mlc_churn", "bankruptcy_polish_year5", "200 rows × 1,000", "California's map"]
-IDLE = ["mlc_churn", "lending_club", "caravan", "bankruptcy_polish_year5", "200 rows × 1,000"]
+IDLE = ["200 rows × 1,000", "300 × 400", "60,000 × 100", "lending_club", "caravan"]
 FLAT = ["California's map", "counties' map", "letter, 4 columns", "vowels, 2 columns"]
 MANY_CLASSES = ["letter", "letter, 4 columns", "counties' map", "vowels"]
 SEVERAL_CLASSES = ["iris", "wine", "digits", "yeast_eisen", "yeast_spellman", "phoneme_timit"]
 LONG = ["diamonds", "70,000 × 16", "60,000 × 100"]
-OVERLAPPING = ["outliers", "rare classes", "vowels", "letter"]
 
 # By name: what switches the case off, and its tables.
 CASES = {
     "shrunk LDA + K-means": ({"TRY_LDA": False}, SMALL + WEAK),
     "start from a tree": ({"TRY_TREE": False}, THRESHOLDS),
-    "screening": ({"TRY_SCREENING": False}, IDLE),
+    "screening": ({"IDLE_COLUMNS": np.inf}, IDLE),
     "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, SMALL),
     "heavy shrinkage": ({"FEW_ROWS_PER_COLUMN": 0}, WIDE),
     "weighted axes": ({"AXIS_WEIGHTING": 0}, SEVERAL_CLASSES),
     "off-axis weight": ({"OFF_AXIS": 0}, SMALL),
     "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
-    "class starts": ({"CLASS_PULL": 0}, OVERLAPPING),
     "spare cells": ({"MOST_SPARE_CELLS": 0}, MANY_CLASSES),
     "leaves as a start": ({"TREE_START": False}, FLAT),
     "sharper crowded cells": ({"CROWDED_COLUMNS": 0}, FLAT),
     "steeper crowded cells": ({"STEEPEN_CROWDED": False}, FLAT),
     "long run": ({"MANY_ROWS": np.inf}, LONG),
-    "screening ample rows": ({"IDLE_COLUMNS": np.inf}, LONG[-1:]),
     "ample rows (speed)": ({"AMPLE_BITS": np.inf}, ["letter", "counties' map", "70,000 × 16"]),
     "skipping deep rows (speed)": ({"SKIP_DEEP_ROWS": np.inf}, LONG),
     "skipping columns (speed)": ({"SKIP_COLUMNS": np.inf}, [WIDE[-1], LONG[-1], "caravan"]),
@@ -62,8 +59,8 @@ options = parser.parse_args()
 warnings.simplefilter("ignore")
 tables = common.real_tables(options.reference) | common.mixed_tables(options.reference)
 tables |= common.awkward_tables() | common.flat_tables()
-for n_rows, n_columns in [(70_000, 16), (60_000, 100)]:
-    X, y = common.made_up(n_rows, n_columns, n_classes=8)
+for n_rows, n_columns in [(70_000, 16), (60_000, 100), (300, 400)]:
+    X, y = common.made_up(n_rows, n_columns, n_classes=8 if n_rows > 300 else 2)
     tables[f"{n_rows:,} × {n_columns}"] = pd.DataFrame(X), pd.Series(y)
 
 

@@ -59,14 +59,15 @@ AMPLE_SHRINKAGE, SCREENED_SHRINKAGE = 0.05, 0.4
 # cross-validation. One fold of five on these rows measures them.
 AMPLE_BITS = 50.0
 AMPLE_TEST = Stage(rows_per_parameter=100, min_rows=25_000)
-# Even then, idle columns cost time and bits if they outnumber the others by so many.
+# Where columns with no relation to the target outnumber the others by so many, their noise costs
+# bits and time, and fits without them are tried too.
 IDLE_COLUMNS = 32.0
 # Cross-validation tries a cautious whitening and a nearly full one. Under this many rows per column
 # the full one wins the folds only by luck, and nearly none is tried in its place.
 SHRINKAGES, FEW_ROWS_SHRINKAGES, FEW_ROWS_PER_COLUMN = (0.55, 0.1), (0.55, 0.95), 10
 # The strategies that cross-validation tries beside the objective, for too few rows or too weak a
-# signal, and for classes that follow thresholds. Leaving out idle columns is tried with each.
-TRY_LDA = TRY_TREE = TRY_SCREENING = True
+# signal, and for classes that follow thresholds.
+TRY_LDA = TRY_TREE = True
 # A weak axis of LDA may be noise, so they are also tried weighted by this power of their strength.
 AXIS_WEIGHTING = 0.5
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
@@ -75,9 +76,6 @@ CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 STEEPEN_CROWDED = True
 # And they have many local optima, among which the leaves of a tree find the fine structure.
 TREE_START = True
-# In half of the starts a row's class mean weighs this many times the row, so that cells hold few
-# classes even where these overlap.
-CLASS_PULL = 3
 # Spare cells, merged away later, mend a start in which one cell covers two groups.
 MOST_SPARE_CELLS = 5
 # More rows than this repay many more steps, taken on a part of them and a little softer.

@@ -36,6 +36,11 @@ def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
         return stop.value, scatter, None
 
 
+def _mostly_idle(scatter: Scatter) -> bool:
+    n_relevant = np.count_nonzero(scatter.relevant)
+    return bool(len(scatter.relevant) - n_relevant > n_relevant + schedule.IDLE_COLUMNS)
+
+
 def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | None]:
     """Select the sharpest fit if its starts gain so many bits that it cannot overfit."""
     width = sample.x.shape[1]
@@ -48,11 +53,8 @@ def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | N
     crowded = width < min(task.n_clusters, schedule.CROWDED_COLUMNS)
     sharpest = schedule.CROWDED_SMOOTHING if crowded else schedule.SMOOTHINGS[-1]
     scatter, selector = task.scatter(train), Selector[Selection]([validation])
-    n_idle_over = np.count_nonzero(~scatter.relevant) - np.count_nonzero(scatter.relevant)
     informative = replace(task.criterion, vq_weight=0)
-    for number, screened in enumerate(
-        [True, False] if n_idle_over > schedule.IDLE_COLUMNS else [False]
-    ):
+    for number, screened in enumerate([True, False] if _mostly_idle(scatter) else [False]):
         strategy = Strategy(OBJECTIVE, task.smoothing or sharpest, screened=screened)
         optimizer = task.optimizer(train, scatter, strategy)
         starts = yield from strategies.explore(task, optimizer, scatter, strategy, 0.15 * number)
@@ -92,7 +94,7 @@ def _whitenings(sample: Sample, scatter: Scatter) -> list[Strategy]:
     few_rows = sample.n_labelled <= schedule.FEW_ROWS_PER_COLUMN * sample.points.shape[1]
     shrinkages = schedule.FEW_ROWS_SHRINKAGES if few_rows else schedule.SHRINKAGES
     whitenings = [Strategy(shrinkage=shrinkage) for shrinkage in shrinkages]
-    if schedule.TRY_SCREENING and not np.array_equal(scatter.relevant, scatter.varying):
+    if _mostly_idle(scatter):
         whitenings.insert(0, Strategy(shrinkage=schedule.SCREENED_SHRINKAGE, screened=True))
     return whitenings
 
