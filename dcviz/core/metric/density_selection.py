@@ -44,7 +44,8 @@ def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, Sampl
     sample = sample.subsample(_CHOICE_ROWS, rng)
     in_minority = len(sample) - np.bincount(sample.classes).max()
     plenty = len(sample) > _PLENTY_ROWS and in_minority > _PLENTY_ROWS / 2
-    return holdout.folds(sample, 4, rng)[: 1 if plenty else None]
+    folds = holdout.folds(sample, 4, rng)
+    return folds[-1:] if plenty else folds
 
 
 def _gains(density: Density, train: Sample, test: Sample) -> Floats:

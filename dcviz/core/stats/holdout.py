@@ -18,7 +18,7 @@ def fold_masks(
 ) -> list[tuple[Mask, Mask]]:
     """Return each fold's training and validation rows, which need not cover the sample.
 
-    The first is the one to use alone. A fold is left out if it has nothing to validate on, fewer
+    A fold is left out if it has no labelled row to validate on, or if it has fewer
     than `min_train` rows to train on, or only one of several classes.
     """
     fold = assign_folds(sample.classes, n_folds, rng, sample.groups)
