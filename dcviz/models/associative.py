@@ -14,7 +14,6 @@ from dcviz.core.ac.objective import Pair, log_bayes_factor
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.optimize import Solver
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.numbering import filled, order_by_class, order_like
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Ints
@@ -147,7 +146,7 @@ class AssociativeClustering(Clusterer):
         for side, count, name in zip(sides, shape, "XY", strict=True):
             side.require_distinct(count, f"clusters of {name}")
         equalize = 0.2 if self.equalize == "auto" else self.equalize
-        criterion = Criterion(Classes(self.prior), equalize, self.vq_weight)
+        criterion = Criterion(self.prior, equalize, self.vq_weight)
         smoothing = None if self.smoothing == "auto" else self.smoothing
         search = ac.Search(shape, criterion, smoothing, self.solver, self._rng())
         pair = Pair(*(side.sample for side in sides))

@@ -16,7 +16,6 @@ from dcviz.core.kernel.blocks import single_blas_thread
 from dcviz.core.kernel.optimize import Solver
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import better_of_warm_and_fresh
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.geometry import GEOMETRIES
 from dcviz.core.stats.scores import entropy
 from dcviz.core.stats.sparse_kmeans import cells
@@ -174,7 +173,7 @@ class DiscriminativeClustering(Clusterer):
             equalize = _EQUALIZE * min(1, bits / np.log2(max(self.n_clusters, 2)))
         else:
             equalize = self.equalize
-        criterion = Criterion(Classes(self.prior), equalize, self.vq_weight, self.marginal)
+        criterion = Criterion(self.prior, equalize, self.vq_weight, self.marginal)
         smoothing = None if self.smoothing == "auto" else self.smoothing
         solver: Solver = "cg" if self.solver == "cg" else "lbfgs"
         return Task(int(self.n_clusters), criterion, smoothing, solver, self._rng())

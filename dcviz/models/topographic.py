@@ -14,7 +14,6 @@ from dcviz.core.kernel.memberships import nearest
 from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Kind, Lattice
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
@@ -114,7 +113,7 @@ class TopographicDC(GridClusterer):
     def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
         side = int(np.clip(round((len(training.sample) / 9) ** 0.25), 2, 10))
         lattice, rng = self._lattice((side, side)), self._rng()
-        criterion = Criterion(Classes(self.prior), self.equalize, self.vq_weight)
+        criterion = Criterion(self.prior, self.equalize, self.vq_weight)
         task = Task(len(lattice), criterion, None, "lbfgs", rng)
         weights = topographic.mixing(lattice, self.radius)
         start = self._continued(training, lattice, "unit_means")

@@ -19,7 +19,6 @@ from dcviz.core.kernel import memberships
 from dcviz.core.kernel.blocks import single_blas_thread
 from dcviz.core.kernel.memberships import nearest, voronoi_planes
 from dcviz.core.kernel.sample import Sample
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.marginals import Mixture, Quantization
 from dcviz.core.stats.whitening import Scatter
 
@@ -48,7 +47,7 @@ def differences(function, at, step=1e-5):
 def test_posterior_and_gradient_match_the_textbook(seed, k, d, equalize):
     rng = np.random.default_rng(seed)
     sample, planes = make_sample(rng, 150, d), rng.normal(size=(2, k, d + 1))
-    values, gradients = SoftPosterior(sample, Criterion(Classes(0.7), equalize), (2, k))(planes)
+    values, gradients = SoftPosterior(sample, Criterion(0.7, equalize), (2, k))(planes)
     for start, value, gradient in zip(planes, values, gradients, strict=True):
         assert value == pytest.approx(textbook(sample, start, 0.7, equalize), rel=1e-5)
         expected = differences(lambda p: textbook(sample, p, 0.7, equalize), start)
@@ -63,7 +62,7 @@ def test_posterior_is_the_dirichlet_multinomial_marginal(rng):
         )
 
     a, b = rng.integers(1, 30, (2, 4, 3))
-    ours = Criterion(Classes(0.5)).log_posterior
+    ours = Criterion(0.5).log_posterior
     assert ours(a) - ours(b) == pytest.approx(marginal(a) - marginal(b))
 
 
@@ -80,7 +79,7 @@ def test_many_blocks_and_recomputed_memberships_agree_with_the_textbook(rng, mon
 @pytest.mark.parametrize(("weight", "marginal"), [(0, "vq"), (0.4, "vq"), (0.4, "mog")])
 def test_the_solver_gets_the_true_gradient(rng, k, weight, marginal):
     sample, prototypes = make_sample(rng), rng.normal(size=(2, k, 4))
-    criterion = Criterion(Classes(1), 0.2, weight, marginal)
+    criterion = Criterion(1, 0.2, weight, marginal)
     coordinates = PlaneParametrization(prototypes, Scatter(sample).whitener(0.2), 2, weight)
     mixture = Mixture(sample, prototypes)
 

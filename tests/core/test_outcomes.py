@@ -57,7 +57,7 @@ class Amounts(Outcome):
 def test_the_kernel_carries_any_outcomes_slope_back(rng):
     x, weights = rng.normal(size=(300, 3)), rng.uniform(0.5, 2, 300)
     y = np.where(rng.random(300) < 0.1, np.nan, x[:, 0] + rng.normal(size=300))
-    criterion, planes = Criterion(Amounts(), equalize=0.3), rng.normal(size=(4, 4))
+    criterion, planes = Criterion(given_outcome=Amounts(), equalize=0.3), rng.normal(size=(4, 4))
 
     def witness(planes):
         members = softmax(np.c_[x, np.ones(300)] @ planes.T, axis=1) * weights[:, None]
@@ -76,7 +76,7 @@ def test_the_search_optimises_amounts_and_not_their_strata(rng, n_rows):
     sample = Amounts().sample(x, y - y.mean())
 
     def task(count):
-        return Task(count, Criterion(Amounts()), None, "lbfgs", rng)
+        return Task(count, Criterion(given_outcome=Amounts()), None, "lbfgs", rng)
 
     def finds_the_step(prototypes):
         labels = nearest(prototypes, x)
@@ -100,7 +100,9 @@ def test_runs_of_classes_give_what_their_statistics_give(rng):
         x, outcome.strata(sparse.csr_array(statistics)), 4, weights, None, statistics
     )
     assert fast.statistics is None
-    ours, theirs = (SoftPosterior(s, Criterion(outcome), (5,))(planes) for s in (fast, general))
+    ours, theirs = (
+        SoftPosterior(s, Criterion(given_outcome=outcome), (5,))(planes) for s in (fast, general)
+    )
     assert ours[0] == pytest.approx(theirs[0], rel=1e-6)
     np.testing.assert_allclose(ours[1], theirs[1], atol=1e-4)
     labels = rng.integers(5, size=500)

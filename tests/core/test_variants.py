@@ -19,7 +19,6 @@ from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.metric.mda2 import fit as fit_mda2
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.geometry import GEOMETRIES
 from dcviz.core.stats.scores import contingency, gains, mutual_information
 from dcviz.core.stats.whitening import Scatter, Whitener
@@ -71,7 +70,7 @@ def test_the_tied_gradient(rng):
     classes = rng.integers(3, size=400)
     sample = Sample.of(rng.normal(size=(400, 3)) + np.eye(3)[classes], classes, 3)
     optimizer = Optimizer(
-        sample, Criterion(Classes(1), 0.5, 0.2), Scatter(sample).whitener(0.2), "lbfgs", rng
+        sample, Criterion(1, 0.5, 0.2), Scatter(sample).whitener(0.2), "lbfgs", rng
     )
     weights = topographic.mixing(Lattice(3, 4), 1)
     assert weights.min() >= 0

@@ -24,7 +24,6 @@ from dcviz.core.ac.objective import Pair, SoftAssociation, association, log_baye
 from dcviz.core.ac.search import Search
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.kernel.sample import Sample
-from dcviz.core.outcomes.classes import Classes
 from dcviz.models import associative
 from tests.models.test_contract import EXPECTED_FAILURES
 
@@ -61,17 +60,14 @@ def test_log_bayes_factor_against_a_row_by_row_computation(seed, prior):
         table[k, c] += 1
     assert log_bayes_factor(table, prior) == pytest.approx(direct)
     other = rng.permuted(table.ravel()).reshape(3, 4)
-    optimised = (
-        association(Criterion(Classes(prior)), table)[0]
-        - association(Criterion(Classes(prior)), other)[0]
-    )
+    optimised = association(Criterion(prior), table)[0] - association(Criterion(prior), other)[0]
     assert optimised == pytest.approx(direct - log_bayes_factor(other, prior))
 
 
 def test_the_soft_table_has_the_right_gradient(rng):
     weights, steep = rng.uniform(0.5, 2, 90), rng.uniform(0.5, 2, (2, 90))
     pair = Pair(*(Sample.of(rng.normal(size=(90, 2)), weights=weights) for _ in range(2)))
-    planes, criterion = rng.normal(size=(2, 4, 3)), Criterion(Classes(0.7), 0.2)
+    planes, criterion = rng.normal(size=(2, 4, 3)), Criterion(0.7, 0.2)
 
     def witness(planes):
         a, b = (
@@ -90,7 +86,7 @@ def test_the_soft_table_has_the_right_gradient(rng):
 @pytest.mark.parametrize("weight", [0, 0.4])
 def test_the_solver_gets_the_true_gradient(linked, rng, weight):
     pair = Pair(*(Sample.of((side - side.mean()).to_numpy()[:300]) for side in linked[:2]))
-    search = Search((4, 3), Criterion(Classes(1), 0.2, weight), None, "lbfgs", rng)
+    search = Search((4, 3), Criterion(1, 0.2, weight), None, "lbfgs", rng)
     loss, position, _ = search.loss(pair, (pair.x.points[:4] * 1.0, pair.y.points[:3] * 1.0), 0.6)
     expected = [
         (loss(position + h)[0] - loss(position - h)[0]) / 4e-3 for h in 2e-3 * np.eye(len(position))

@@ -1,7 +1,7 @@
 """The objective of discriminative clustering, and its gradient."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import digamma, gammaln
@@ -38,10 +38,16 @@ class Criterion:
     H is the outcome's information: for classes, their entropy.
     """
 
-    outcome: Outcome = field(default_factory=Classes)
+    prior: float = 1.0
     equalize: float = 0.0
     vq_weight: float = 0.0
     marginal: str = "vq"
+    given_outcome: Outcome | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        """The given outcome, or else classes under the `prior`."""
+        return self.given_outcome or Classes(self.prior)
 
     def log_posterior(self, table: Floats) -> Floats:
         """Return MAP_DC of (..., clusters, statistics) tables."""

@@ -15,7 +15,6 @@ from dcviz.core.dc.optimizer import Optimizer
 from dcviz.core.dc.strategies import Step, Strategy, Task
 from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.kernel.sample import Sample
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.holdout import Selector, hold_out
 from dcviz.core.stats.scores import entropy
 from dcviz.core.types import Floats
@@ -42,12 +41,11 @@ def _forgetting(table: Floats) -> float:
 class _BatchLikelihood(Criterion):
     """The criterion Σ log ψ_vc of one batch, whose ψ are the shares in a running table."""
 
-    outcome: Classes = field(default_factory=Classes)
     running: Floats = field(default_factory=lambda: np.zeros(0))
 
     def slope(self, table: Floats) -> Floats:
         """Return log ψ, and then take the batch's `table` into the running one."""
-        counts = self.running + self.outcome.prior
+        counts = self.running + self.prior
         logs = np.log(counts) - (1 + self.equalize) * np.log(counts.sum(axis=-1, keepdims=True))
         self.running[...] += table[0]
         self.running[...] *= _forgetting(self.running)
@@ -55,7 +53,7 @@ class _BatchLikelihood(Criterion):
 
     def per_nat(self, sample: Sample) -> float:
         """Return (1 - w) / (N H(c)) for a batch."""
-        nats = entropy(self.running.sum(axis=0) + self.outcome.prior) * np.log(2)
+        nats = entropy(self.running.sum(axis=0) + self.prior) * np.log(2)
         return float((1 - self.vq_weight) / (_BATCH * max(nats, 1e-3)))
 
 
