@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import dcviz
-from dcviz.core.dc import objective, schedule
+from dcviz.core.dc import objective, schedule, selection
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.dc.search import search
 from dcviz.core.dc.strategies import LDA, OBJECTIVE, TREE, Task
@@ -24,6 +24,11 @@ def gaussians(rng, n, d, n_classes=2, used=None, gap=2.0):
     x = rng.normal(size=(n, d))
     x[:, :used] += gap * rng.normal(size=(n_classes, used))[classes] / np.sqrt(2 * used)
     return x, classes
+
+
+def correlated(rng, n, d):
+    x, classes = gaussians(rng, n, d, n_classes=4, gap=3)
+    return x @ (rng.normal(size=(d, d)) * np.geomspace(1, 0.05, d)).T / 2, classes
 
 
 def ordered(rng, n, d):
@@ -86,7 +91,7 @@ FOR_BITS = [
     ({"IDLE_COLUMNS": np.inf}, partial(gaussians, used=8, gap=3), 200, 400, 3, 2),
     ({"FEW_ROWS_SHRINKAGES": (0.55,)}, partial(gaussians, gap=3), 100, 60, 3, 0),
     ({"AXIS_WEIGHTING": 0}, ordered, 300, 20, 5, 0),
-    ({"OFF_AXIS": 0}, partial(gaussians, n_classes=3, gap=3), 200, 30, 10, 0),
+    ({"OFF_AXIS": 0}, correlated, 300, 12, 10, 0),
     ({"PROJECT_CROWDED": False}, partial(gaussians, n_classes=3, gap=4), 150, 3, 10, 2),
     ({"MOST_SPARE_CELLS": 0}, incomes, 17_000, 2, 10, 0),
     ({"TREE_START": False}, incomes, 17_000, 2, 10, 0),
@@ -95,7 +100,6 @@ FOR_BITS = [
     ({"MANY_ROWS": np.inf}, partial(patches, count=8), 31_000, 5, 8, 0),
 ]
 FOR_SPEED = [
-    ({"AMPLE_BITS": np.inf}, partial(gaussians, n_classes=4, gap=6), 6000, 4, 4, 1),
     ({"SKIP_DEEP_ROWS": np.inf}, partial(gaussians, n_classes=3, gap=5), 31_000, 3, 3, 0),
     ({"SKIP_COLUMNS": np.inf}, partial(gaussians, used=2, gap=3), 200, 60, 2, 0),
 ]
@@ -116,6 +120,12 @@ def test_the_case_saves_work_and_loses_nothing(case):
     on, off = with_and_without(*case)
     assert on[1] < 0.95 * off[1]
     assert on[0] > 0.99 * off[0]
+
+
+def test_ample_rows_need_no_cross_validation():
+    with patch.object(selection, "folds", wraps=selection.folds) as folds:
+        with_and_without({"AMPLE_BITS": np.inf}, patches, 3000, 2, 4, 0)
+    assert folds.call_count == 1
 
 
 @pytest.mark.parametrize(
