@@ -342,11 +342,6 @@ class Explorer(pn.viewable.Viewer):
         """The features on screen that give the target away. It does not wait for a fit."""
         return list(self._state.result.inputs.restating)
 
-    @property
-    def frame(self) -> Self:
-        """Where the page of columns looks for `restating`."""
-        return self
-
     def changed_settings(self) -> dict[str, Any]:
         """Return the settings that differ from their defaults, other than the columns."""
         names = self.setting_names[len(self.column_settings) :]
