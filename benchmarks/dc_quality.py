@@ -54,8 +54,8 @@ for tables in (real_tables(reference_folder(__doc__)), awkward_tables()):
             scores = fold_scores(X, y, k)
             ours, cells = scores.pop(None), []
             for count in ratios:
-                rivals = [key for key in scores if key[0] in ("standard", "dcviz")[:count]]
-                best = max(rivals, key=lambda key: scores[key].mean())
+                others = [key for key in scores if key[0] in ("standard", "dcviz")[:count]]
+                best = max(others, key=lambda key: scores[key].mean())
                 lead = ours - scores[best]
                 cells += [f"{scores[best].mean():.3f} {best[1]}", f"{lead.mean() / sem(lead):+.1f}"]
                 if scores[best].mean() > 0.05:

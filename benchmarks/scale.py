@@ -29,16 +29,16 @@ tables = {
 }
 header("K = 20", "DC, s", "`KMeans(n_init=1)`, s", "ratio", "score", "after 40 steps on all rows")
 for name, (X, y) in tables.items():
-    own = median_time(DC().fit, X[:N], y[:N], repeats=3)
+    ours = median_time(DC().fit, X[:N], y[:N], repeats=3)
     peer = statistics.median(
         timed(KMeans(20, n_init=1, random_state=s).fit, X[:N])[0] for s in range(3)
     )
     scores = (DC(refine=steps).fit(X[:N], y[:N]).score(X[N:], y[N:]) for steps in (0, 40))
     show(
         name,
-        f"{own:.2f}",
+        f"{ours:.2f}",
         f"{peer:.2f}",
-        f"{own / peer:.2f}",
+        f"{ours / peer:.2f}",
         *(f"{score:.3f}" for score in scores),
     )
 

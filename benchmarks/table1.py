@@ -32,9 +32,9 @@ for method in results["Letter"]["method"].values:
             result["p_value_mutual_information"].loc[method, leader] >= 0.05,
             result["tied_with_best"].loc[method],
         )
-        own = [
+        figures = [
             f"**{v.loc[method]:.3f}**" if tie else f"{v.loc[method]:.3f}"
             for v, tie in zip((bits, score), tied, strict=True)
         ]
-        cells.append(" / ".join(own))
+        cells.append(" / ".join(figures))
     show(method, PAPER.get(method, ""), *cells)

@@ -60,25 +60,25 @@ for name, (X, y) in sets.items():
     count = y.nunique()
     result = dcviz.compare(X, y, count, geometry="sphere", n_folds=5, progress=False)
     ours, theirs = ["DC (sphere)", "DC (simplex)"], ["MDA2", "spherical K-means"]
-    bits, rival = (
+    bits, peer = (
         result["mutual_information"].mean("fold").loc[ours + theirs].values,
         logistic(X, y),
     )
     p_value = result["p_value_mutual_information"].loc[ours, theirs].max().item()
     counts = counted(X, slice(None))
-    own = median_time(
+    our_time = median_time(
         dcviz.DiscriminativeClustering(count, geometry="sphere").fit, counts, y, repeats=3
     )
     start = time.perf_counter()
     KMeans(count, n_init=10, random_state=0).fit(
         TfidfTransformer(sublinear_tf=True).fit_transform(counts)
     )
-    times = (f"{1000 * seconds:.0f}" for seconds in (own, time.perf_counter() - start))
+    times = (f"{1000 * seconds:.0f}" for seconds in (our_time, time.perf_counter() - start))
     show(
         name,
-        *(f"{own:.3f}" for own in bits),
+        *(f"{value:.3f}" for value in bits),
         f"{p_value:.1g}",
-        f"{rival:.3f}",
-        f"{bits[:2].max() / rival:.3f}",
+        f"{peer:.3f}",
+        f"{bits[:2].max() / peer:.3f}",
         *times,
     )

@@ -53,9 +53,9 @@ header("300 tables of random labels", "p ≤ 0.05", "p ≤ 0.2")
 for model in (DC(4, smoothing=0.2), dcviz.AssociativeClustering((4, 3))):
     p_values = []
     for seed in range(300):
-        own = rng.normal(size=(300, 4))
+        noise = rng.normal(size=(300, 4))
         other = rng.integers(3, size=300) if isinstance(model, DC) else rng.normal(size=(300, 2))
-        test = dcviz.permutation_test(model, own, other, n_permutations=199, random_state=seed)
+        test = dcviz.permutation_test(model, noise, other, n_permutations=199, random_state=seed)
         p_values.append(test["p_value"].item())
     show(
         type(model).__name__,

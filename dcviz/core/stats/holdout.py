@@ -18,15 +18,14 @@ def fold_masks(
 ) -> list[tuple[Mask, Mask]]:
     """Return each fold's training and validation rows, which need not cover the sample.
 
-    A fold is left out if it has no labelled row to validate on, or if it has fewer
-    than `min_train` rows to train on, or only one of several classes.
+    A fold is left out if it has no labelled row to validate on, fewer than `min_train` rows to
+    train on, or only one of several classes among those.
     """
     fold = assign_folds(sample.classes, n_folds, rng, sample.groups)
     labelled = (sample.classes < sample.n_classes) | (sample.n_classes == 0)
     masks = []
-    for number in np.roll(
-        np.arange(n_folds), -1
-    ):  # fold 0 has the largest group, which should train
+    # Fold 0 comes last, since it has the largest group, which should train if one fold is used.
+    for number in [*range(1, n_folds), 0]:
         train, validation = fold != number, fold == number
         n_trained = np.count_nonzero(np.bincount(sample.classes[train & labelled]))
         enough = train.sum() >= min_train and n_trained >= min(sample.n_classes, 2)

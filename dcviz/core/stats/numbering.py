@@ -25,8 +25,8 @@ def order_by_class(table: Floats) -> Ints:
 def filled(prototypes: Floats, points: Floats, weights: Floats) -> tuple[Floats, Ints]:
     """Return prototypes with no empty cell, given enough distinct rows, and the rows' labels.
 
-    The prototype of an empty cell moves onto the worst-fitted row. It then keeps that
-    row whatever else moves, so this ends within one round per cluster.
+    The prototype of an empty cell moves onto the worst-fitted row. It then keeps that row whatever
+    else moves, so this ends within one round per cluster.
     """
     prototypes = prototypes.copy()
     for _ in range(len(prototypes) + 1):
