@@ -41,6 +41,7 @@ CASES = {
     "weighted axes": ({"AXIS_WEIGHTING": 0}, SEVERAL_CLASSES),
     "off-axis weight": ({"OFF_AXIS": 0}, SMALL),
     "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
+    "class means in starts": ({"CLASS_PULL": 0}, MANY_CLASSES),
     "spare cells": ({"MOST_SPARE_CELLS": 0}, MANY_CLASSES),
     "leaves as a start": ({"TREE_START": False}, FLAT),
     "sharper crowded cells": ({"CROWDED_COLUMNS": 0}, FLAT),

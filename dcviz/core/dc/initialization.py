@@ -39,19 +39,22 @@ def _prototypes(sample: Sample, whitener: Whitener, normals: Floats, offsets: Fl
 def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_each: int) -> Floats:
     """Make `n_each` starts by K-means on the discriminant axes, and as many on whitened rows.
 
-    The second kind is for classes whose means do not tell them apart.
+    For the second kind each row is joined with its class mean.
     """
     few, whitener = optimizer.few_rows(n_clusters), optimizer.whitener
     whitened, (axes, _) = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
 
-    def planes_in(points: Floats, n_steps: int) -> tuple[Floats, Floats]:
-        space, rng = few.moved(points), optimizer.rng
-        planes = voronoi_planes(kmeans(space, n_clusters, rng, n_starts=n_each, n_steps=n_steps))
-        return planes[..., :-1], planes[..., -1]
+    projected, rng = few.moved(whitened @ axes.T), optimizer.rng
+    planes = voronoi_planes(kmeans(projected, n_clusters, rng, n_starts=n_each, n_steps=4))
+    on_axes = _prototypes(few, whitener, planes[..., :-1] @ axes, planes[..., -1])
 
-    normals, offsets = planes_in(whitened @ axes.T, n_steps=4)
-    on_axes = _prototypes(few, whitener, normals @ axes, offsets)
-    return np.concatenate([on_axes, _prototypes(few, whitener, *planes_in(whitened, n_steps=2))])
+    present, firsts, codes = np.unique(few.classes, return_index=True, return_inverse=True)
+    sums = np.add.reduceat(projected.weighted_x, firsts)
+    class_means = sums[:, :-1] / sums[:, -1:] * (present < few.n_classes)[:, None]
+    joined = few.moved(np.hstack([whitened, schedule.CLASS_PULL * class_means[codes]]))
+    centres = kmeans(joined, n_clusters, rng, n_starts=n_each, n_steps=2)
+    planes = voronoi_planes(centres[..., : whitened.shape[1]])
+    return np.concatenate([on_axes, _prototypes(few, whitener, planes[..., :-1], planes[..., -1])])
 
 
 def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:

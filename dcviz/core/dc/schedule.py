@@ -76,6 +76,9 @@ CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 STEEPEN_CROWDED = True
 # And they have many local optima, among which the leaves of a tree find the fine structure.
 TREE_START = True
+# In half of the starts a row's class mean weighs this many times the row, so that cells hold few
+# classes even where there are many, and they overlap.
+CLASS_PULL = 3
 # Spare cells, merged away later, mend a start in which one cell covers two groups.
 MOST_SPARE_CELLS = 5
 # More rows than this repay many more steps, taken on a part of them and a little softer.
