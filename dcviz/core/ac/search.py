@@ -162,7 +162,8 @@ class Search:
                 )
             else:
                 optimizer, scatter = self._against(side, classes)
-                starts = kmeans_starts(optimizer, scatter, count, n_each=2)
+                # The other side's first cells are arbitrary, so one start ignores them.
+                starts = kmeans_starts(optimizer, scatter, count, n_each=2, plain=True)
                 sides[i] = optimizer.best(optimizer.optimize(starts, SMOOTHINGS[0], n_steps=12))[0]
             classes = nearest(sides[i], side.points)
             if i == 0 and sides[0] is cover:

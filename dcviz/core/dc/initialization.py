@@ -36,10 +36,13 @@ def _prototypes(sample: Sample, whitener: Whitener, normals: Floats, offsets: Fl
     return closest_voronoi(planes, sample.cell_sums(planes))
 
 
-def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_each: int) -> Floats:
+def kmeans_starts(
+    optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_each: int, plain: bool = False
+) -> Floats:
     """Make `n_each` starts by K-means on the discriminant axes, and as many on whitened rows.
 
-    For the second kind each row is joined with its class mean.
+    For the second kind each row is joined with its class mean. With `plain`, one more start is
+    K-means of the rows as they are.
     """
     few, whitener = optimizer.few_rows(n_clusters), optimizer.whitener
     whitened, (axes, _) = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
@@ -54,7 +57,10 @@ def kmeans_starts(optimizer: Optimizer, scatter: Scatter, n_clusters: int, n_eac
     joined = few.moved(np.hstack([whitened, schedule.CLASS_PULL * class_means[codes]]))
     centres = kmeans(joined, n_clusters, rng, n_starts=n_each, n_steps=2)
     planes = voronoi_planes(centres[..., : whitened.shape[1]])
-    return np.concatenate([on_axes, _prototypes(few, whitener, planes[..., :-1], planes[..., -1])])
+    starts = [on_axes, _prototypes(few, whitener, planes[..., :-1], planes[..., -1])]
+    if plain:
+        starts.append(kmeans(few, n_clusters, rng, n_steps=4))
+    return np.concatenate(starts)
 
 
 def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:
