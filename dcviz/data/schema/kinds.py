@@ -1,5 +1,6 @@
 """What kind of values a column holds, and how they read as numbers or as categories."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -25,10 +26,9 @@ def kind_of(column: pd.Series) -> Kind:
     inferred = types.infer_dtype(column, skipna=True)
     if inferred in _NUMBERS or inferred.startswith("timedelta"):
         return "number"
-    if inferred == "string" and (some := column.iloc[:200].dropna()).size:
-        spelt = (
-            some.str.fullmatch(_ISO_DATE).all() and column.dropna().str.fullmatch(_ISO_DATE).all()
-        )
+    if inferred == "string":
+        first = next((cell for cell in column.array if isinstance(cell, str)), "")
+        spelt = re.fullmatch(_ISO_DATE, first) and column.dropna().str.fullmatch(_ISO_DATE).all()
         return "date" if spelt else "category"
     return "date" if inferred in _DATES else "category"
 

@@ -1,0 +1,258 @@
+"""What cross-validation says about a clustering. Every verdict, test and rate rests on this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from dcviz.core.kernel.sample import group_sums
+from dcviz.core.stats.scores import class_probabilities, entropy, gains, mean_and_error
+from dcviz.core.types import Floats, Ints
+
+Verdict = Literal["found", "nothing", "too few"]
+
+N_PERMUTATIONS = 999
+SIGNIFICANCE = 0.05
+# A score of this share of the ceiling, with a p-value up to this, may well be real.
+_SIZEABLE, _SUGGESTIVE = 0.1, 0.1
+# With fewer rows or groups than this, or rows outside the commonest class, nothing could be found.
+_FEWEST_DRAWS = 12
+# Shuffles are scored at no flatter a slope, where all would be zero.
+_FLATTEST = 0.2
+# A test of this many draws is as sure as it needs to be, and takes a few hundredths of a second.
+_TESTED_DRAWS, _TESTED_MIXTURES = 6000, 1500
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One fit's training table, and the rows that it never saw.
+
+    Attributes
+    ----------
+    table : (clusters, classes)
+    clusters, weights, draws : (rows,)
+        Rows with one number in `draws` depend on each other, and count as one draw.
+    shares : (rows, classes)
+        Each row's class as a 1, or its shares of several. All are classes that `table` has.
+    """
+
+    table: Floats
+    clusters: Ints
+    shares: Floats
+    weights: Floats
+    draws: Ints
+
+    def lifts(self) -> Floats:
+        """Return p(c | cluster) / p(c) for each row, by the training table."""
+        overall = self.table.sum(axis=0) / self.table.sum()
+        lifts = class_probabilities(self.table) / np.where(overall > 0, overall, np.inf)
+        return np.asarray(np.where(overall > 0, lifts, 1)[self.clusters])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How much a clustering says about the target on rows that it was not fitted to.
+
+    Attributes
+    ----------
+    score, error
+        The gain in bits per held-out row, of rates shrunk by `slope`, and its standard error.
+    by_fold
+        The same for each fold.
+    trained
+        The gain on the training rows, which flatters.
+    ceiling
+        The most that so many clusters could say: the lesser of log2 K and the target's entropy.
+    slope, slope_error
+        The share of a training rate's distance from the overall rate that holds on new rows.
+    p_value, tested_score, null_scores
+        The permutation test: the score of the rows that were tested, and those of their shuffles.
+    n_rows, n_draws
+        The held-out rows, and how many independent draws they amount to.
+    """
+
+    score: float = np.nan
+    error: float = np.nan
+    by_fold: tuple[float, ...] = ()
+    trained: float = np.nan
+    ceiling: float = np.nan
+    slope: float = 0
+    slope_error: float = 0
+    p_value: float = np.nan
+    tested_score: float = np.nan
+    null_scores: Floats | None = None
+    n_rows: int = 0
+    n_draws: int = 0
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the clusters tell about the target, do not, or there are too few rows to tell."""
+        if self.p_value <= SIGNIFICANCE and self.score > 0:
+            return "found"
+        suggestive = self.p_value <= _SUGGESTIVE and self.score > _SIZEABLE * self.ceiling
+        return "too few" if suggestive or self.n_draws < _FEWEST_DRAWS else "nothing"
+
+    @property
+    def found(self) -> bool:
+        """Whether the verdict is "found"."""
+        return self.verdict == "found"
+
+
+def weigh(
+    rounds: Sequence[Sequence[Fold]],
+    forward: bool = False,
+    n_permutations: int = N_PERMUTATIONS,
+    seed: int = 0,
+) -> Evidence:
+    """Weigh one or more rounds of folds. Within a round, no row is held out twice.
+
+    Folds are `forward` if each validates on later rows than it trains on. With no permutations
+    there is a score, but no verdict.
+    """
+    folds = [fold for round_ in rounds for fold in round_]
+    if not folds:
+        return Evidence()
+    lifts = [fold.lifts() for fold in folds]
+    weights, draws = (np.concatenate([getattr(f, n) for f in folds]) for n in ("weights", "draws"))
+    entries = _Entries(folds, lifts)
+    slope = entries.best_slope()
+    bits = entries.gains(slope)
+    score, error = mean_and_error(bits, weights, draws)
+    ends = np.cumsum([len(fold.weights) for fold in folds])[:-1]
+    by_fold = map(mean_and_error, np.split(bits, ends), np.split(weights, ends))
+    tables, first = [fold.table for fold in folds], rounds[0]
+    n_rows = sum(len(fold.weights) for fold in first)
+    rarer = sum(len(fold.weights) - fold.shares.sum(axis=0).max() for fold in first)
+    test = {}
+    if n_permutations:
+        test = _test(rounds, lifts, max(slope, _FLATTEST), forward, n_permutations, seed)
+    evidence = Evidence(
+        score=score,
+        error=error,
+        by_fold=tuple(mean for mean, _ in by_fold),
+        trained=float(np.mean([trained_score(table) for table in tables])),
+        ceiling=float(np.mean([ceiling(table) for table in tables])),
+        slope=slope,
+        slope_error=entries.slope_error(slope, weights, draws),
+        n_rows=n_rows,
+        n_draws=int(min(len(np.unique(draws)), 2 * rarer if not forward else n_rows)),
+        **test,
+    )
+    if n_permutations and evidence.verdict == "nothing":
+        # Every cluster then has the overall rates, which gain nothing.
+        return replace(evidence, score=0, by_fold=(0,) * len(folds), slope=0)
+    return evidence
+
+
+def trained_score(table: Floats) -> float:
+    """Return the mean gain of the very rows that a table counts."""
+    return float(np.nansum(gains(table, *np.indices(table.shape)) * table) / table.sum())
+
+
+def ceiling(table: Floats) -> float:
+    """Return the most bits per row that a table of this many clusters could hold."""
+    return min(float(np.log2(len(table))), entropy(table.sum(axis=0)))
+
+
+class _Entries:
+    """Each held-out row's lift in each class that it has a share of."""
+
+    def __init__(self, folds: list[Fold], lifts: list[Floats]) -> None:
+        rows, shares, excesses, start = [], [], [], 0
+        for fold, lift in zip(folds, lifts, strict=True):
+            row, column = np.nonzero(fold.shares)
+            rows.append(start + row)
+            shares.append(fold.shares[row, column])
+            excesses.append(lift[row, column] - 1)
+            start += len(fold.weights)
+        self._rows, self._shares, self._excess = map(np.concatenate, (rows, shares, excesses))
+        self._weights = np.concatenate([fold.weights for fold in folds])
+
+    def _by_row(self, values: Floats) -> Floats:
+        return np.bincount(self._rows, self._shares * values, len(self._weights))
+
+    def gains(self, slope: float) -> Floats:
+        """Return each row's gain in bits, when rates keep only `slope` of their excess."""
+        return self._by_row(np.log2(1 + slope * self._excess))
+
+    def best_slope(self) -> float:
+        """Return the most likely slope from 0 to 1. The likelihood is concave in it."""
+        best = minimize_scalar(lambda slope: -self._weights @ self.gains(slope), bounds=(0, 1)).x
+        return float(max((0, best, 1), key=lambda slope: self._weights @ self.gains(slope)))
+
+    def slope_error(self, slope: float, weights: Floats, draws: Ints) -> float:
+        """Return the sandwich standard error of the slope."""
+        derivatives = self._excess / (1 + min(slope, 0.99) * self._excess)
+        curvature = mean_and_error(self._by_row(derivatives**2), weights)[0]
+        spread = mean_and_error(self._by_row(derivatives), weights, draws)[1]
+        return float(min(spread / max(curvature, 1e-12), 1))
+
+
+def _test(
+    rounds: Sequence[Sequence[Fold]],
+    lifts: list[Floats],
+    slope: float,
+    forward: bool,
+    n_permutations: int,
+    seed: int,
+) -> dict:
+    """Set the score against those of labels shuffled within each fold. Nothing is refitted.
+
+    Where folds train on each other's rows, a chance likeness of two rows counts in both their
+    folds. That doubles the variance, and the shuffles' scores are widened to match.
+    """
+    rng, lookups = np.random.default_rng(seed), iter(lifts)
+    leads, nulls = [], []
+    for round_ in rounds:
+        most = _TESTED_DRAWS // len(round_)
+        parts = [
+            _shuffled(
+                fold, np.log2(1 + slope * (next(lookups) - 1)), forward, n_permutations, most, rng
+            )
+            for fold in round_
+        ]
+        totals = np.sum(parts, axis=0)
+        scores = totals[1:] / totals[0]
+        leads.append(scores[0])
+        nulls.append(scores[1:])
+    null = nulls[0] - nulls[0].mean()
+    if not forward:
+        tested = sum(fold.weights.sum() for fold in rounds[0])
+        whole = np.mean([fold.table.sum() + fold.weights.sum() for fold in rounds[0]])
+        null *= np.sqrt(1 + (len(rounds[0]) > 1) * min(tested / whole, 1))
+    null += np.mean(nulls)
+    observed = float(np.mean(leads))
+    p_value = (1 + np.count_nonzero(null >= observed - 1e-12)) / (1 + n_permutations)
+    return {"p_value": p_value, "tested_score": observed, "null_scores": null}
+
+
+def _shuffled(
+    fold: Fold, lookup: Floats, forward: bool, count: int, most: int, rng: np.random.Generator
+) -> Floats:
+    """Return a fold's weight, its total gain, and the totals of `count` shuffles.
+
+    Whole draws trade their mixtures of classes, and what a draw gains by the order of its own
+    rows gets a random sign. Stretches of time are not traded, as their neighbours are alike.
+    """
+    draws = np.unique(fold.draws, return_inverse=True)[1]
+    n_draws = int(draws.max()) + 1
+    sizes = np.bincount(draws, fold.weights)
+    by_class = group_sums(lookup, draws, n_draws, fold.weights)
+    mixtures = group_sums(fold.shares, draws, n_draws, fold.weights) / sizes[:, None]
+    gained = np.bincount(draws, fold.weights * np.sum(lookup * fold.shares, axis=1))
+    keys = np.round(mixtures @ np.linspace(1, 2, mixtures.shape[1]) ** np.pi, 9)
+    if len(np.unique(keys)) > _TESTED_MIXTURES:
+        most = _TESTED_MIXTURES
+    kept = np.sort(rng.permutation(n_draws)[:most])
+    _, first, mixture = np.unique(keys[kept], return_index=True, return_inverse=True)
+    traded = by_class[kept] @ mixtures[kept[first]].T
+    each = np.arange(len(kept))
+    within = gained[kept] - traded[each, mixture]
+    within = within[np.abs(within) > 1e-9]
+    orders = np.tile(mixture.astype(np.int16), (count, 1))
+    if not forward:
+        rng.permuted(orders, axis=1, out=orders)
+    null = traded[each, orders].sum(axis=1) + rng.choice([-1.0, 1.0], (count, len(within))) @ within
+    return np.r_[sizes[kept].sum(), gained[kept].sum(), null]

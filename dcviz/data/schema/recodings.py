@@ -1,0 +1,89 @@
+"""Columns that give the target away: recodings of it, and features that all but determine it."""
+
+import numpy as np
+import pandas as pd
+
+from dcviz.core.types import Ints
+from dcviz.data.schema import kinds
+
+_MOST_ROWS = 3000
+# A recoding may disagree with the target this often, relative to an unrelated column: typing slips.
+_SLIPS = 0.01
+# The same share for a feature that is pointed out, but kept.
+_NEARLY = 0.05
+# With fewer disagreements than this to be expected by chance, agreement shows nothing.
+_TELLING = 10
+# A numeric target with more values than this is a quantity, whose recodings keep its order.
+_MOST_CODES = 30
+
+
+def recodings(table: pd.DataFrame, target: pd.Series) -> list[str]:
+    """List the columns that follow from the target alone.
+
+    Such a column is the target under other names, a coarser grouping of it, a flag for one class,
+    or for a quantity any rising or falling function of it. A feature from which the target
+    follows is no recoding, however strong.
+    """
+    if kinds.holds_collections(target):
+        return []
+    rows = np.flatnonzero(target.notna())
+    rows = rows[:: len(rows) // (20 * _MOST_ROWS) + 1]
+    codes, values = kinds.as_categories(target.iloc[rows])
+    is_quantity = kinds.kind_of(target) != "category" and len(values) > _MOST_CODES
+
+    def follows(column: pd.Series) -> bool:
+        own = kinds.as_categories(column.iloc[rows])[0]
+        known = (own >= 0) & (codes >= 0)
+        if known.sum() < len(rows) / 2:
+            return False
+        if is_quantity:
+            return _keeps_order(own[known], codes[known], kinds.kind_of(column) == "category")
+        return _is_constant_within(own[known], codes[known])
+
+    return [name for name, column in table.items() if follows(column)]
+
+
+def _is_constant_within(values: Ints, classes: Ints) -> bool:
+    """Tell whether each class has one value, where the table as a whole has several."""
+    n_values = int(values.max()) + 1
+    cells, counts = np.unique(classes * n_values + values, return_counts=True)
+    commonest = np.zeros(classes.max() + 1, int)
+    np.maximum.at(commonest, cells // n_values, counts)
+    by_chance = len(values) - np.bincount(values).max() - np.count_nonzero(commonest)
+    return bool(by_chance >= _TELLING and len(values) - commonest.sum() <= _SLIPS * by_chance)
+
+
+def _keeps_order(values: Ints, amounts: Ints, named: bool) -> bool:
+    """Tell whether the values only rise or only fall with the amounts; names, never come back."""
+    if len(values) - np.bincount(values).max() < _TELLING:
+        return False
+    for sign in (1, -1):
+        # Ties in the amounts are put against the order, since a function would not part them.
+        steps = sign * np.diff(values[np.lexsort((-sign * values, amounts))])
+        changes = np.count_nonzero(steps)
+        wrong = changes - (len(np.unique(values)) - 1) if named else np.count_nonzero(steps < 0)
+        if wrong <= _SLIPS * changes:
+            return True
+    return False
+
+
+def giveaways(table: pd.DataFrame, classes: Ints) -> list[str]:
+    """List the columns from which alone the class follows, or nearly.
+
+    Rows are sorted by the column, and the class must seldom change between neighbours.
+    """
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))[:_MOST_ROWS]
+    some, classes = table.iloc[rows], classes[rows]
+    shares = np.bincount(classes) / max(len(rows), 1)
+
+    def gives_away(column: pd.Series) -> bool:
+        values = kinds.as_categories(column)[0]
+        order = np.argsort(values, kind="stable")
+        changes, unavoidable = np.diff(classes[order]) != 0, int(np.count_nonzero(shares)) - 1
+        if kinds.kind_of(column) == "category":  # only rows of one category are neighbours
+            changes, unavoidable = changes[np.diff(values[order]) == 0], 0
+        by_chance = len(changes) * (1 - shares @ shares)
+        surplus = changes.sum() - unavoidable
+        return len(changes) > len(rows) / 2 and surplus < _NEARLY * (by_chance - _TELLING)
+
+    return [name for name, column in some.items() if gives_away(column)]
