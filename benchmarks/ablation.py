@@ -14,11 +14,11 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from dcviz.analysis.rows import Rows
 from scipy.stats import gmean
 
 import dcviz
 from benchmarks import common
-from dcviz.analysis.rows import Rows
 from dcviz.core.dc import schedule
 
 WIDE = ["bankruptcy", "wine", "yeast_spellman", "200 rows × 1,000"]

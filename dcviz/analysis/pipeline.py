@@ -1,40 +1,98 @@
-"""From a table and settings to results: the one path of the explorer and the command line."""
+"""From a table and settings to results: the one path of the explorer and the command line.
+
+A settled result is the estimator's own fit to all rows, from a cold start, so it depends on the
+table's content and the settings alone. What came before gives it only numbers and colours.
+"""
 
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 from dcviz.analysis import plan
 from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.atlas import Atlas
-from dcviz.analysis.result import CoursePoint, Inputs, Result, TradeOffPoint
-from dcviz.analysis.rows import Rows
+from dcviz.analysis.evaluation.cross_validation import CrossValidation, cold_copy
+from dcviz.analysis.evaluation.n_clusters import default_count, is_too_fine
+from dcviz.analysis.result import Inputs, Result, Status, TradeOffPoint
 from dcviz.core.kernel.blocks import on_one_blas_thread
-from dcviz.core.types import Ints
-from dcviz.data.schema import roles
-from dcviz.data.source import Source
+from dcviz.data.columns import Columns
+from dcviz.data.schema.recodings import giveaways
+from dcviz.data.table import Table
+from dcviz.data.treatment import Reason
 from dcviz.models.clusterer import Clusterer
+from dcviz.models.preparation import encode_as
+from dcviz.models.rows import EncodedRows
 from dcviz.models.som import LearningMetricSOM
 
 Results = Generator[Result, None, None]
 Progress = Callable[[str, float], None]
+Answer = TypeVar("Answer")
 
-# A change in any of these has the table encoded anew.
-_ENCODING_SETTINGS = (*plan.COLUMN_ROLES, *plan.ENCODING_PARAMETERS)
-# The score of a fit to this many rows is known to a few thousandths of a bit.
-_TWIN_ROWS = 60_000
 # About as often as a page can be repainted.
 _SECONDS_BETWEEN_RESULTS = 0.08
-# Enough for a slider that is moved back and forth.
-_KEPT_BASELINES = 8
-# Where a progress bar stands after the fit to all rows, and after its twin.
-_FITTED, _SCORED = 0.55, 0.9
+# Where a progress bar stands after the count is chosen, after the fit, and after its validation.
+_CHOSEN, _FITTED, _VALIDATED = 0.2, 0.45, 0.9
 
 
 def _silent(stage: str, share: float) -> None:
     """Report no progress."""
+
+
+class _Encoding:
+    """A table under one choice of columns and encoding, with all that fits of it can share."""
+
+    def __init__(self, model: Clusterer, table: Table, inputs: Inputs) -> None:
+        self.table, self._model, self._inputs = table, model, inputs
+        self.rows = model._prepare(table)
+        self.sample_key = _sample_key(model, table)
+        self.baselines: dict[tuple[str, int], TradeOffPoint] = {}
+        self._folds: dict[Any, CrossValidation] = {}
+
+    @property
+    def sampled(self) -> Any:
+        """The positions of `rows` in a large table; None if they are all of it."""
+        return None if self.rows.population is None else self.rows.population.positions
+
+    @cached_property
+    def all_rows(self) -> EncodedRows:
+        """Every row of the table. Plots draw the same ones as of the sample."""
+        if self.sampled is None:
+            return self.rows
+        rows = encode_as(self.rows, self.table)
+        vars(rows)["shown"] = self.sampled[self.rows.shown]
+        return rows
+
+    def folds(self, model: Clusterer) -> CrossValidation:
+        """Return the splits under a model's seed."""
+        if model.random_state not in self._folds:
+            self._folds = {model.random_state: CrossValidation(model, self.table, self.rows)}
+        return self._folds[model.random_state]
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """The inputs, with the features that give the target away."""
+        rows = self.rows
+        if rows.target is None or rows.is_sparse or self._inputs.columns.coords:
+            return self._inputs
+        table = self.table if self.sampled is None else self.table.take(self.sampled)
+        features = table.frame[list(dict.fromkeys(rows.encoder.sources))]
+        return replace(self._inputs, giveaways=giveaways(features, rows.classes))
+
+    @cached_property
+    def atlases(self) -> tuple[Atlas, Atlas]:
+        """The places of all rows, and of those that previews show."""
+        located, boundary = self._inputs.columns.located, self._inputs.boundary
+        atlas = Atlas.of(self.rows.encoder.scaler, self.all_rows.points, located, boundary)
+        return atlas, atlas.of_rows(self.sampled)
+
+
+def _sample_key(model: Clusterer, table: Table) -> Any:
+    """Return what decides which sample of a large table is searched."""
+    size = model._sample_size(table)
+    return size and (size, model.random_state)
 
 
 class Pipeline:
@@ -42,256 +100,237 @@ class Pipeline:
 
     Parameters
     ----------
-    unused
-        The columns that are left out by default, with reasons. Results see later additions.
-    all_rows
-        Whether the model is fitted to all rows, and judged by a twin that holds some out.
-        Otherwise the model itself holds them out, and each fit continues from the last.
+    left_out
+        Columns that were left out for reasons of their own, beyond those of `columns`.
     lazy
-        A Dask frame to fit `all_rows` of, if the source is only a sample of it.
+        A Dask frame to fit, if the table is only a sample of it.
     """
 
     def __init__(
         self,
-        source: Source,
+        columns: Columns,
         method: plan.Method,
-        unused: dict[str, str],
+        left_out: dict[str, Reason],
         *,
         boundary: Any = None,
-        all_rows: bool = False,
         lazy: Any = None,
         progress: Progress = _silent,
     ) -> None:
-        self._source, self._method, self._unused = source, method, unused
-        self._boundary, self._all_rows, self._lazy = boundary, all_rows, lazy
-        self._progress = progress
+        self._columns, self._method, self._left_out = columns, method, left_out
+        self._boundary, self._lazy, self._progress = boundary, lazy, progress
         self._encoded_for: list[Any] | None = None
-        self._model: Any = None
+        self._encoding: _Encoding
+        # The latest result, and the latest whose fit had ended.
         self._last: Result | None = None
-        self._settled_cells: Ints | None = None
-        self._density_lens: tuple[Any, str, maps.Lens] | None = None
+        self._fitted: Result | None = None
+        self._lens: tuple[Any, maps.Lens] | None = None
 
     def run(self, settings: dict[str, Any]) -> Iterator[Result]:
         """Yield ever better results; the last is `done`. To cancel, stop iterating.
 
         `settings` has the columns' roles, the estimator's parameters, and a map's ``n_regions``.
+        An ``n_clusters`` of "auto" is chosen from the data, and results have the number.
         """
-        if self._last is not None and _only_regions_differ(self._last, settings):
-            results = self._regroup(self._last, settings)
-        elif self._all_rows:
-            results = self._fit_all_rows(settings)
+        last, start = self._last, time.perf_counter()
+        if (
+            last is not None
+            and last.done
+            and last.is_map
+            and last.differs_only_in(settings, "n_regions")
+        ):
+            results = self._regroup(last, settings)
         else:
-            results = self._fit_training_rows(settings)
-        for result in on_one_blas_thread(results):
-            self._last = result
-            yield result
+            results = self._fit(settings)
+        for number, result in enumerate(on_one_blas_thread(results)):
+            status = Status(result.status.stage, time.perf_counter() - start, number)
+            self._last = replace(result, status=status)
+            yield self._last
 
     def _regroup(self, last: Result, settings: dict[str, Any]) -> Results:
         assert last.lens is not None
-        yield replace(last.with_regions(settings["n_regions"], last.lens, last), settings=settings)
+        result = last.with_regions(settings["n_regions"], last.lens, last).with_colours(last)
+        self._fitted = replace(result, settings=settings)
+        yield self._fitted
 
-    def _fit_all_rows(self, settings: dict[str, Any]) -> Results:
-        """Yield the partition, and then the same with its verdict."""
-        model = self._method.model(self._source, settings)
-        X, y, weights, groups = given = self._given(settings)
-        whole = given if self._lazy is None else [_same_columns(self._lazy, own) for own in given]
-        for step in model.iter_fit(*whole):
-            self._progress(step.stage, _FITTED * step.progress)
-        n_regions = settings.get("n_regions", maps.N_REGIONS)
-        result = Result.of_model(
-            model, X, y, weights, groups=groups, n_regions=n_regions, boundary=self._boundary
+    def _fit(self, settings: dict[str, Any]) -> Results:
+        automatic = settings.get("n_clusters") == "auto"
+        model = self._method.model(
+            self._columns, settings | ({"n_clusters": 2} if automatic else {})
         )
-        result = replace(result, settings=settings, given=self._inputs_of(result))
-        yield replace(result, done=False)
-        yield self._judged(result)
-
-    def _judged(self, result: Result) -> Result:
-        """Give a fit to all rows the verdict of its twin."""
-        try:
-            model = self._prepare(result.settings, most_rows=_TWIN_ROWS)
-            twin = deque(self._train(model, result.settings, lambda own: own), maxlen=1)[0]
-        except ValueError:  # the rows are enough for the clusters only when none is held out
-            return result.scored()
-        return replace(
-            result,
-            twin=twin,
-            verdict=twin.verdict,
-            baseline=twin.baseline,
-            course=twin.course,
-            trade_off=twin.trade_off,
-        )
-
-    def _fit_training_rows(self, settings: dict[str, Any]) -> Results:
-        start = time.perf_counter()
-        model = self._prepare(settings)
+        is_new = self._encode(model, settings)
+        if automatic:
+            choosing = default_count(self._encoding.folds(model), model, self._encoding.rows)
+            count = yield from self._meanwhile(
+                choosing, "choosing the number of clusters", 0, _CHOSEN
+            )
+            settings = settings | {"n_clusters": count}
+            model.set_params(n_clusters=count)
         if isinstance(model, LearningMetricSOM):
-            yield from self._estimate_density(model)
-        yield from self._train(model, settings, self._for_views, start)
+            yield from self._find_lens(model)
+        previewed = False
+        if not is_new:
+            previewed = yield from self._preview(model, settings)
+        result = yield from self._settle(model, settings, show_steps=not previewed)
+        while automatic and is_too_fine(result.table()):
+            settings = settings | {"n_clusters": settings["n_clusters"] - 1}
+            model.set_params(n_clusters=settings["n_clusters"])
+            result = yield from self._settle(model, settings, show_steps=False)
+        self._fitted = result
+        yield replace(result, status=Status("cross-validating"))
+        yield from self._validate(result)
 
-    def _given(self, settings: dict[str, Any]) -> list[Any]:
-        """Return X, y, the weights and the groups."""
-        return [*plan.sides(self._source, settings), *self._source.extras()]
+    def _encode(self, model: Clusterer, settings: dict[str, Any], resample: bool = False) -> bool:
+        """Encode the table, unless the last encoding serves. Tell whether it is a new one."""
+        key = [*model._encoding_key(), *(settings.get(name) for name in plan.COLUMN_ROLES)]
+        if key == self._encoded_for and not resample:
+            return False
+        self._encoded_for, columns = None, self._columns
+        table = model._checked(columns.with_roles(*plan.sides(columns, settings)))
+        target, used = settings.get("target"), set(plan.columns_in(settings))
+        reasons = self._left_out | columns.left_out(target)
+        inputs = Inputs(
+            columns,
+            self._method,
+            self._boundary,
+            columns.dependence(target),
+            left_out={name: why for name, why in reasons.items() if name not in used},
+            recodings=[] if target is None else columns.recodings(target),
+            giveaways=[],
+        )
+        self._encoding, self._encoded_for = _Encoding(model, table, inputs), key
+        return True
 
-    def _prepare(self, settings: dict[str, Any], most_rows: int | None = None) -> Any:
-        """Return the model, with the table encoded for it. A new encoding or seed starts cold."""
-        fresh = self._method.model(self._source, settings, warm=True)
-        encoding = [fresh.geometry, *(settings.get(name) for name in _ENCODING_SETTINGS)]
-        if encoding != self._encoded_for:
-            self._encoded_for = None
-            self._encode(fresh, settings, most_rows)
-            self._encoded_for, self._model = encoding, fresh
-        elif type(fresh) is not type(self._model) or fresh.random_state != self._model.random_state:
-            self._model = fresh
-        return self._model.set_params(**fresh.get_params(deep=False))
-
-    def _encode(self, model: Clusterer, settings: dict[str, Any], most_rows: int | None) -> None:
-        """Split and encode the table. A large one is trained and previewed on samples."""
-        rows = Rows.of(model, *self._given(settings))
-        self._rows = rows if most_rows is None else rows.at_most(most_rows)
-        study = self._study = self._rows.study(model)
-        self._training, self._whole = replace(study.training, whole=None), study.training.whole
-        self._sampled: Ints | None
-        self._preview, self._sampled = (study, None) if self._whole is None else study.preview()
-        self._baselines: dict[str, Result] = {}
-        self._inputs: Inputs | None = None
-        self._atlases: tuple[Atlas, Atlas] | None = None
-
-    def _estimate_density(self, model: LearningMetricSOM) -> Results:
-        """Fit p(c | x) unless the last one still serves, showing the last result meanwhile."""
-        fitting = model.estimate_density(self._training, reuse=True, warn=False)
-        try:
-            while True:
-                next(fitting)
-                if self._last is not None:
-                    waiting = CoursePoint(0, "estimating the density", self._last.verdict)
-                    yield replace(self._last, course=(waiting,), done=False)
-        except StopIteration as stop:
-            estimate = stop.value
-        known = self._density_lens
-        if known is None or known[0] is not estimate or known[1] != model.distance:
-            space = model.mixed_space(self._study.training, estimate, 1)
-            lens = maps.Lens.of(space, self._study, estimate.informative)
-            self._density_lens = estimate, model.distance, lens
-
-    def _train(
-        self,
-        model: Any,
-        settings: dict[str, Any],
-        finish: Callable[[Result], Result],
-        start: float | None = None,
-    ) -> Results:
-        """Fit the training rows, passing each new partition through `finish`."""
-        start = start or time.perf_counter()
-        course: list[CoursePoint] = []
-        # The first fit is waited for, so nobody would see its steps.
-        watched = self._last is not None and not self._all_rows
-
-        def reached(result: Result, stage: str, done: bool = False) -> Result:
-            baseline = self._baseline(model, fit=done)
-            course.append(CoursePoint(time.perf_counter() - start, stage, result.verdict))
-            result = replace(result, baseline=baseline, course=tuple(course), done=done)
-            return _with_trade_off(result, self._last)
-
-        def of(study: Any, model: Any, sampled: Ints | None) -> Result:
-            result = Result.of(study, model).scored()
-            return finish(replace(result, settings=settings, rows=self._rows, sampled=sampled))
-
-        result: Result | None = None
-        due = time.perf_counter() + self._method.first_result_after
-        for step in model.iter_prepared(self._training, self._numbering()):
-            self._progress("scoring on unseen rows", _FITTED + (_SCORED - _FITTED) * step.progress)
-            now = time.perf_counter()
-            if step.changed:
-                result = None
-            if step.done or now < due:
-                continue
-            if watched:
-                result = result or of(self._preview, model, self._sampled)
-                yield reached(result, step.stage)
+    def _meanwhile(
+        self, work: Generator[float, None, Answer], stage: str, start: float, end: float
+    ) -> Generator[Result, None, Answer]:
+        """Run side work, and now and then yield the last result again, so that it can stop."""
+        due = 0.0
+        while True:
+            try:
+                self._progress(stage, start + (end - start) * next(work))
+            except StopIteration as stop:
+                return stop.value
+            if self._last is not None and time.perf_counter() >= due:
+                yield replace(self._last, status=Status(stage))
                 due = time.perf_counter() + _SECONDS_BETWEEN_RESULTS
-            else:  # a few steps, ever further apart, are kept for a report to score
-                course.append(CoursePoint(now - start, step.stage, None, model.frozen()))
-                due = now + max(now - start, _SECONDS_BETWEEN_RESULTS / 4)
 
-        result = result or of(self._preview, model, self._sampled)
-        if self._whole is not None:
-            yield reached(result, "counting all rows")
-            counts = model.tallied(self._whole)
-            result = of(self._study, model.with_result(counts), None)
-            trained = ~self._study.scoring
-            counts = counts.isel(row=trained, y_row=trained, missing_dims="ignore")
-            result = replace(result, model=model.with_result(counts))
-        self._settled_cells = result.cells
-        unseen = self._whole is not None or not (watched and course)
-        if unseen and self._baseline(model, fit=False) is None:
-            yield reached(result, "comparing")
-        yield reached(result, "done", done=True)
+    def _find_lens(self, model: LearningMetricSOM) -> Results:
+        """Fit p(c | x), which views use even while the map is Euclidean."""
+        rows = self._encoding.rows
+        fitting = model._estimate_density(rows)
+        estimate = yield from self._meanwhile(fitting, "estimating the density", 0, _CHOSEN)
+        if self._lens is None or self._lens[0] != (estimate, model.distance):
+            lens = maps.Lens.of(model._mixed_space(rows, estimate, 1), rows, estimate.informative)
+            self._lens = (estimate, model.distance), lens
 
-    def _numbering(self) -> Ints | None:
-        """Return the last settled labels of the rows that steps describe, to number clusters by."""
-        if self._settled_cells is None:
+    def _preview(self, model: Any, settings: dict[str, Any]) -> Generator[Result, None, bool]:
+        """Yield a quick look at the new settings, by adapting the last fit, if that can be done."""
+        fitted = self._fitted
+        if (
+            fitted is None
+            or type(fitted.model) is not type(model)
+            or not hasattr(model, "warm_start")
+        ):
+            return False
+        warm = fitted.model.frozen().set_params(
+            **model.get_params(deep=False) | {"warm_start": True}
+        )
+        due = time.perf_counter() + self._method.first_result_after
+        for step in warm._iter_rows(self._encoding.rows, self._numbers(), count_all=False):
+            if time.perf_counter() >= due or step.done:
+                break
+        yield self._result(warm, settings, "adapting")
+        return True
+
+    def _settle(
+        self, model: Clusterer, settings: dict[str, Any], show_steps: bool
+    ) -> Generator[Result, None, Result]:
+        """Fit from a cold start, and return the result on all rows."""
+        if self._lazy is not None:
+            return self._settle_lazily(model, settings)
+        if _sample_key(model, self._encoding.table) != self._encoding.sample_key:
+            self._encode(model, settings, resample=True)
+        rows, shown, stale = self._encoding.rows, self._last, show_steps
+        due = time.perf_counter() + self._method.first_result_after
+        for step in model._iter_rows(rows, self._numbers(), count_all=False):
+            self._progress(step.stage, _CHOSEN + (_FITTED - _CHOSEN) * step.progress)
+            stale |= show_steps and step.changed
+            # The first fit is waited for, so nobody would see its steps.
+            if shown is not None and not step.done and time.perf_counter() >= due:
+                shown = self._result(model, settings, step.stage) if stale else shown
+                yield replace(shown, status=Status(step.stage))
+                due, stale = time.perf_counter() + _SECONDS_BETWEEN_RESULTS, False
+        if rows.population is None:
+            return self._result(model, settings, "done")
+        yield self._result(model, settings, "counting all rows")
+        model = model._with_result(model._counted(rows.population))
+        return self._result(model, settings, "done", whole=True)
+
+    def _settle_lazily(self, model: Clusterer, settings: dict[str, Any]) -> Result:
+        """Fit the Dask frame, and return the result on the table that is a sample of it."""
+        columns, lazy = self._columns, self._lazy
+        X, y = (
+            lazy[part.name if part.ndim == 1 else list(part)]
+            for part in plan.sides(columns, settings)
+        )
+        dependence = self._encoding.inputs.dependence
+        names = columns.weights, dependence.unit, dependence.time
+        for step in model.iter_fit(X, y, *(None if name is None else lazy[name] for name in names)):
+            self._progress(step.stage, _CHOSEN + (_FITTED - _CHOSEN) * step.progress)
+        encoding = self._encoding
+        encoding.rows = encoding.all_rows = model._new_rows(encoding.table)
+        return self._result(model, settings, "done", whole=True)
+
+    def _numbers(self) -> Any:
+        """Return the last fit's labels of the rows that steps describe, to number clusters by."""
+        if self._fitted is None or self._fitted.is_map:
             return None
-        rows = ~self._study.scoring if self._whole is None else self._whole.rows
-        return self._settled_cells[rows]
+        sampled = self._encoding.sampled
+        return self._fitted.cells if sampled is None else self._fitted.cells[sampled]
 
-    def _baseline(self, model: Any, fit: bool) -> Result | None:
-        """Return the result of ignoring the target: a recent one, or if asked a new `fit`."""
-        baseline = self._method.baseline(model)
-        key = repr(baseline)
-        if fit and key not in self._baselines:
-            recent = dict(list(self._baselines.items())[1 - _KEPT_BASELINES :])
-            self._baselines = recent | {key: Result.of_fit(self._study, baseline).scored()}
-        return self._baselines.get(key)
-
-    def _for_views(self, result: Result) -> Result:
-        """Add the inputs, and a map's regions or the outlines of geographic ones."""
-        if self._inputs is None:
-            self._inputs = self._inputs_of(result)
-        result = replace(result, given=self._inputs)
+    def _result(
+        self, model: Clusterer, settings: dict[str, Any], stage: str, whole: bool = False
+    ) -> Result:
+        """Return a model as views take it, on the rows that steps describe or the `whole` table."""
+        encoding, before = self._encoding, self._fitted
+        same_inputs = before is not None and before.given is encoding.inputs
+        result = replace(
+            Result.of(encoding.all_rows if whole else encoding.rows, model, trained=True),
+            sampled=None if whole else encoding.sampled,
+            settings=settings,
+            status=Status(stage),
+            given=encoding.inputs,
+            expected=before.verdict or before.expected if before and same_inputs else None,
+        )
+        if before is not None and before.differs_only_in(settings, result.trade_off_setting):
+            result = replace(result, trade_off=before.trade_off)
         if result.is_map:
-            if self._density_lens is None:
-                lens = maps.Lens.of(result.model.space, result.study, informative=True)
-            else:
-                lens = self._density_lens[2]
-            return result.with_regions(result.settings["n_regions"], lens, self._last)
+            space = result.partition.space
+            lens = self._lens[1] if self._lens else maps.Lens.of(space, encoding.rows, True)
+            result = result.with_regions(settings.get("n_regions", maps.N_REGIONS), lens, before)
+        result = result.with_colours(before)
         if result.is_geographic:
-            if self._atlases is None:
-                scaler, X = result.encoder.scaler, self._source.located
-                atlas = Atlas.of(scaler, self._study.points, X, self._boundary)
-                self._atlases = atlas, atlas.of_rows(self._sampled)
-            whole, preview = self._atlases
-            return result.with_outlines(whole if result.sampled is None else preview, self._last)
+            return result.with_outlines(encoding.atlases[result.sampled is not None])
         return result
 
-    def _inputs_of(self, result: Result) -> Inputs:
-        restating = []
-        if not (self._source.coords or result.is_associative or result.is_documents):
-            features = self._source.table[list(dict.fromkeys(result.encoder.sources))]
-            study = result.study if result.sampled is None else self._study
-            restating = roles.restating_target(features, study.classes)
-        return Inputs(self._source, self._method, self._boundary, self._unused, restating)
-
-
-def _only_regions_differ(last: Result, settings: dict[str, Any]) -> bool:
-    return last.done and last.is_map and last.differs_only_in(settings, "n_regions")
-
-
-def _with_trade_off(result: Result, last: Result | None) -> Result:
-    """Add a result to the last one's curve, which starts anew unless only its slider moved."""
-    if not result.is_clustering:
-        return result
-    curve = {}
-    if last is not None and last.differs_only_in(result.settings, result.trade_off_setting):
-        curve = dict(last.trade_off)
-    curve[result.trade_off_value] = TradeOffPoint(result.compactness, result.score, result.done)
-    return replace(result, trade_off=curve)
-
-
-def _same_columns(lazy: Any, part: Any) -> Any:
-    """Return the column or columns of a Dask frame that `part` is a sample of."""
-    if part is None:
-        return None
-    return lazy[part.name if part.ndim == 1 else list(part)]
+    def _validate(self, result: Result) -> Results:
+        """Yield a settled result again with its verdict, and then with its baseline too."""
+        encoding, model = self._encoding, result.model
+        folds = encoding.folds(model)
+        running = folds.run(model)
+        validation = yield from self._meanwhile(running, "cross-validating", _FITTED, _VALIDATED)
+        result = replace(result, folds=folds, validation=validation)
+        if result.is_clustering and validation.fits:
+            point = TradeOffPoint(validation.compactness, result.score)
+            result = replace(result, trade_off={**result.trade_off, result.trade_off_value: point})
+        self._fitted, baseline = result, self._method.baseline(model)
+        key = repr(baseline), len(validation.fits)
+        if validation.fits and key not in encoding.baselines:
+            yield replace(result, status=Status("comparing"))
+            running = folds.run_beside(validation, lambda _: cold_copy(baseline))
+            other = yield from self._meanwhile(running, "comparing", _VALIDATED, _VALIDATED)
+            encoding.baselines[key] = TradeOffPoint(other.compactness, other.evidence.score)
+        yield replace(result, baseline=encoding.baselines.get(key))
 
 
 def analyse(
@@ -304,26 +343,28 @@ def analyse(
     coords: Any = None,
     weights: Any = None,
     groups: Any = None,
+    time: Any = None,
     ignore: Sequence[str] = (),
     n_clusters: Sequence[int] = (),
     progress: Progress = _silent,
     settings: dict[str, Any] | None = None,
     lazy: Any = None,
 ) -> Result:
-    """Run a pipeline once, on all rows, and return its last result.
+    """Run a pipeline once, and return its last result.
 
     The roles are as for `explore`. `n_clusters` is of clusters, a map's regions, or both sides.
     If `table` is a sample of a `lazy` frame, the model is fitted to that.
     """
     method, coords = plan.choose_method(table, method, target, features, paired, coords)
-    source = Source.of(table, coords, weights, groups).without(ignore)
-    columns, unused = plan.assign_roles(source, method, target, features, paired)
-    used = {*columns["features"], *columns.get("paired", ())}
-    if both := used & set(source.named(ignore, "a column to ignore")):
+    columns = Columns.of(table, coords, weights, groups, time).without(ignore)
+    roles, left_out = plan.assign_roles(columns, method, target, features, paired)
+    used = {*roles["features"], *roles.get("paired", ())}
+    if both := used & set(columns.named(ignore, "a column to ignore")):
         raise ValueError(f"{min(both)!r} is both used and ignored.")
     how, settings = plan.METHODS[method], settings or {}
     if unknown := set(settings) - set(how.estimator().get_params()):
         raise ValueError(f"{how.title} has no setting {min(unknown)!r}.")
-    settings = settings | plan.count_settings(source, method, columns, n_clusters) | columns
-    pipeline = Pipeline(source, how, unused, all_rows=True, lazy=lazy, progress=progress)
+    counts = plan.count_settings(columns, method, roles, n_clusters)
+    settings = (settings | counts if n_clusters else counts | settings) | roles
+    pipeline = Pipeline(columns, how, left_out, lazy=lazy, progress=progress)
     return deque(pipeline.run(settings), maxlen=1)[0]

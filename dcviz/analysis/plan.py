@@ -1,12 +1,13 @@
-"""From a table and the user's wishes to a method, the columns' roles, and a study."""
+"""From a table and the user's wishes to a method, the columns' roles, and counts of clusters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dcviz.data.columns import Columns
 from dcviz.data.geography import geometry_of
 from dcviz.data.schema import kinds
-from dcviz.data.source import Source
+from dcviz.data.treatment import Reason
 from dcviz.models.associative import AssociativeClustering
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
@@ -34,8 +35,6 @@ class Method:
     baseline_settings, shared, baseline_estimator
         The baseline's own parameters, those that it takes from the model, and its class if that
         is another.
-    warm_start
-        How a fit continues from the last, when a setting changes.
     first_result_after
         The seconds of training before a step is worth showing.
     """
@@ -46,21 +45,18 @@ class Method:
     baseline_settings: dict[str, Any]
     shared: tuple[str, ...]
     baseline_estimator: type[Clusterer] | None = None
-    warm_start: bool | str = "challenge"
     first_result_after: float = 0
 
-    def model(self, source: Source, settings: dict[str, Any], warm: bool = False) -> Clusterer:
+    def model(self, columns: Columns, settings: dict[str, Any]) -> Clusterer:
         """Return the estimator, not yet fitted, with those of the settings that it has."""
         estimator = ALGORITHMS.get(settings.get("algorithm", ""), self.estimator)
-        settings = {"geographic": bool(source.coords), "geometry": "auto"} | settings
+        settings = {"geographic": bool(columns.coords), "geometry": "auto"} | settings
         if settings["geometry"] == "auto" and self.estimator is DiscriminativeClustering:
-            settings["geometry"] = geometry_for(source, settings["features"])
-        if estimator is not self.estimator and source.coords:
+            settings["geometry"] = geometry_for(columns, settings["features"])
+        if estimator is not self.estimator and columns.coords:
             raise ValueError("Regions on a map need discriminative clustering.")
         if estimator is FisherKMeans and settings["geometry"] != "euclidean":
             raise ValueError("Fisher K-means needs numeric features, not documents.")
-        if warm:
-            settings["warm_start"] = self.warm_start if estimator is self.estimator else True
         known = estimator().get_params()
         return estimator(**{name: value for name, value in settings.items() if name in known})
 
@@ -70,7 +66,8 @@ class Method:
         shared = (*self.shared, *ENCODING_PARAMETERS, "random_state", "geographic")
         settings = {name: given[name] for name in shared if name in given}
         if self.baseline_estimator is not None:
-            settings["shape"] = model.grid.rows, model.grid.columns
+            lattice = model._partition().lattice
+            settings["shape"] = lattice.rows, lattice.columns
         return (self.baseline_estimator or self.estimator)(**settings | self.baseline_settings)
 
 
@@ -90,7 +87,6 @@ METHODS = {
         baseline_name="Euclidean map",
         baseline_settings={"fisher_mix": 0},
         shared=("shape", "radius", "lattice", "n_epochs"),
-        warm_start=True,
         first_result_after=_MAP_DELAY,
     ),
     "topographic": Method(
@@ -100,7 +96,6 @@ METHODS = {
         baseline_settings={"fisher_mix": 0},
         shared=("lattice",),
         baseline_estimator=LearningMetricSOM,
-        warm_start=True,
         first_result_after=_MAP_DELAY,
     ),
     "ac": Method(
@@ -141,28 +136,28 @@ def choose_method(
 
 
 def assign_roles(
-    source: Source, method: str, target: Any, features: Any, paired: Any, spare: Any = ()
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Return the features and the target or paired columns, and why any column is left out.
+    columns: Columns, method: str, target: Any, features: Any, paired: Any, spare: Any = ()
+) -> tuple[dict[str, Any], dict[str, Reason]]:
+    """Return the features and the target or paired columns, and why a column is not paired.
 
     Columns that are `spare` are not paired unless they are named.
     """
-    own = None if features is None else source.named(features, "a feature")
+    own = None if features is None else columns.named(features, "a feature")
     if method != "ac":
-        target = source.suggested.get("target") if target is None else target
+        target = columns.suggested.get("target") if target is None else target
         if target is None:
             raise ValueError("Say which column matters: name a target.")
-        (target,) = source.named([target], "the target")
-        own = source.default_features(target) if own is None else own
-        return {"target": target, "features": own}, source.unused
+        (target,) = columns.named([target], "the target")
+        own = columns.default_features(target) if own is None else own
+        return {"target": target, "features": own}, {}
     if target is not None:
         raise ValueError("Associative clustering has no target. Make that a paired column.")
-    if not source.coords and own is None:
+    if not columns.coords and own is None:
         raise ValueError("Name the first set of columns, as features or coords.")
     if paired is None:
-        paired, echoes = source.default_paired([*(own or ()), *spare])
-        return {"features": own or [], "paired": paired}, source.unused | echoes
-    return {"features": own or [], "paired": source.named(paired, "a paired column")}, source.unused
+        paired, echoes = columns.default_paired([*(own or ()), *spare])
+        return {"features": own or [], "paired": paired}, echoes
+    return {"features": own or [], "paired": columns.named(paired, "a paired column")}, {}
 
 
 def columns_in(settings: dict[str, Any]) -> list[str]:
@@ -171,43 +166,43 @@ def columns_in(settings: dict[str, Any]) -> list[str]:
     return [*target, *settings.get("features", ()), *settings.get("paired", ())]
 
 
-def sides(source: Source, columns: dict[str, Any]) -> tuple[Any, Any]:
+def sides(columns: Columns, roles: dict[str, Any]) -> tuple[Any, Any]:
     """Return X, and the target or the paired columns."""
-    if "paired" not in columns:
-        (target,) = source.named([columns["target"]], "the target")
-        features = [name for name in columns["features"] if name != target]
-        return source.features(features), source.table[target]
-    X = source.features(columns["features"])
-    paired = [name for name in columns["paired"] if name not in columns["features"]]
+    if "paired" not in roles:
+        (target,) = columns.named([roles["target"]], "the target")
+        features = [name for name in roles["features"] if name != target]
+        return columns.features(features), columns.table[target]
+    X = columns.features(roles["features"])
+    paired = [name for name in roles["paired"] if name not in roles["features"]]
     if not paired:
         raise ValueError("There is no column to pair with. Choose at least one.")
-    return X, source.table[source.named(paired, "a paired column")]
+    return X, columns.table[columns.named(paired, "a paired column")]
 
 
-def geometry_for(source: Source, features: Any) -> str:
+def geometry_for(columns: Columns, features: Any) -> str:
     """Return the geometry that suits these features: the sphere for texts."""
-    is_text = len(features) and all(kinds.is_free_text(source.table[name]) for name in features)
+    is_text = len(features) and all(kinds.is_free_text(columns.table[name]) for name in features)
     return "sphere" if is_text else "euclidean"
 
 
-def default_shape(source: Source, columns: dict[str, Any]) -> tuple[int, int]:
+def default_shape(columns: Columns, roles: dict[str, Any]) -> tuple[int, int]:
     """Return as many clusters and types as these columns can bear in associative clustering."""
-    n_rows = len(source.table)
-    count = min(max(n_rows // 30, 2), 20) if source.coords else 8
-    types = min(max(n_rows // 50, 2), 6) if source.coords else 6
-    some = source.table.iloc[:: n_rows // 2000 + 1]
-    distinct = [len(some[columns[side]].drop_duplicates()) for side in ("features", "paired")]
-    return count if source.coords else min(count, distinct[0]), min(types, distinct[1])
+    n_rows = len(columns.table)
+    count = min(max(n_rows // 30, 2), 20) if columns.coords else 8
+    types = min(max(n_rows // 50, 2), 6) if columns.coords else 6
+    some = columns.table.iloc[:: n_rows // 2000 + 1]
+    distinct = [len(some[roles[side]].drop_duplicates()) for side in ("features", "paired")]
+    return count if columns.coords else min(count, distinct[0]), min(types, distinct[1])
 
 
 def count_settings(
-    source: Source, method: str, columns: dict[str, Any], counts: Sequence[int]
+    columns: Columns, method: str, roles: dict[str, Any], counts: Sequence[int]
 ) -> dict[str, Any]:
     """Return the setting for some `counts`: of clusters, of a map's regions, or of both sides."""
     if len(counts) > (2 if method == "ac" else 1):
         raise ValueError("Only associative clustering takes two numbers of clusters.")
     if method == "ac":
-        return {"n_clusters": (*counts, *default_shape(source, columns)[len(counts) :])}
+        return {"n_clusters": (*counts, *default_shape(columns, roles)[len(counts) :])}
     if not counts:
-        return {}
+        return {} if method in _MAPS else {"n_clusters": "auto"}
     return {"n_regions" if method in _MAPS else "n_clusters": counts[0]}

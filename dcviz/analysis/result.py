@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,15 +11,21 @@ import xarray as xr
 from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.atlas import Atlas, Outlines
 from dcviz.analysis.describe.regions import colouring
+from dcviz.analysis.evaluation.cross_validation import CrossValidation, Validation
+from dcviz.analysis.evaluation.estimates import estimate_rates
+from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.plan import Method
-from dcviz.analysis.rows import Rows
-from dcviz.analysis.study import Evidence, Study
 from dcviz.core.metric.lattice import Lattice
-from dcviz.core.stats.numbering import order_by_class, order_like
+from dcviz.core.stats.numbering import jaccard, order_by_class, order_like, predecessors
 from dcviz.core.types import Floats, Ints
+from dcviz.data.columns import Columns
 from dcviz.data.geography import PLANAR
-from dcviz.data.source import Source
+from dcviz.data.schema.dependence import Dependence
 from dcviz.data.target import Target
+from dcviz.data.treatment import Reason
+from dcviz.data.validation import with_dependence
+from dcviz.models.partitions import MapUnits
+from dcviz.models.rows import EncodedRows
 
 N_COLOURS = 80
 # Enough to tell any region from its neighbours, and all among the colours that are safest.
@@ -30,41 +37,46 @@ def colour_index(clusters: Any) -> np.ndarray:
     return (np.asarray(clusters) % N_COLOURS).astype(np.uint8)
 
 
-class CoursePoint(NamedTuple):
-    """A moment of training. One that nobody watched has its `model` in place of a verdict."""
-
-    seconds: float
-    stage: str
-    verdict: Evidence | None
-    model: Any = None
-
-
 class TradeOffPoint(NamedTuple):
-    """One fit on the trade-off curve. It is not `settled` if it was cut short."""
+    """One fit on the curve of information against compactness."""
 
     compactness: float
     score: float
-    settled: bool = True
+
+
+class Status(NamedTuple):
+    """How far the work on a result has come: the `number`-th of its run, after so many seconds."""
+
+    stage: str = "done"
+    seconds: float = 0
+    number: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """The user's table, and what was decided about it before any fit.
 
-    `unused` has the columns that are left out by default, each with its reason, and `restating`
-    the features that give the target away.
+    Attributes
+    ----------
+    left_out
+        The columns that are not in use, and that have a reason not to be.
+    recodings, giveaways
+        The columns that follow from the target, in use or not; and features that all but
+        determine it.
     """
 
-    source: Source
+    columns: Columns
     method: Method
     boundary: Any
-    unused: Mapping[str, str]
-    restating: Sequence[str]
+    dependence: Dependence
+    left_out: Mapping[str, Reason]
+    recodings: Sequence[str]
+    giveaways: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A model, the label that it gives each row of a study, and what is known of its worth.
+    """A model, the label that it gives each row, and what is known of its worth.
 
     Attributes
     ----------
@@ -79,23 +91,23 @@ class Result:
         For a self-organizing map, the pure Fisher metric.
     sampled
         If this is a preview on some of a large table's rows, their positions.
-    verdict, baseline
-        The score on unseen rows, and the result of ignoring the target; None until known.
-    compactness
-        The share of the scaled features' variance that lies between the cells.
-    twin
-        If the model saw all rows, the result of the same settings with some rows held out.
-    evidence
-        The analyses that have been run on this partition, by their names in `ANALYSES`.
+    trained
+        Whether the model was fitted to these rows, whose rates then flatter it.
+    folds, validation, baseline
+        The table's splits, the model's fits to them, and how a fit that ignores the target does.
+    expected
+        Until there is a validation, the verdict of the last settings, to shrink rates by.
+    analyses
+        Those that have been run on this partition, by their names in `ANALYSES`.
     trade_off
         The fits so far that differ only in `trade_off_setting`, by its value.
-    settings, course, done
-        What was asked for, the moments of training so far, and whether it has ended.
-    rows, given
-        The input that the study encodes, and its `inputs`. Only a `Pipeline` sets them.
+    settings, status
+        What was asked for, and how far the work has come.
+    given
+        The `inputs`, which only a `Pipeline` sets.
     """
 
-    study: Study
+    rows: EncodedRows
     model: Any
     cells: Ints
     labels: Ints
@@ -106,31 +118,26 @@ class Result:
     regions: Ints | None = None
     lens: maps.Lens | None = None
     sampled: Ints | None = None
-    verdict: Evidence | None = None
-    baseline: "Result | None" = None
-    compactness: float = np.nan
-    twin: "Result | None" = None
-    evidence: dict[str, xr.Dataset] = field(default_factory=dict)
+    trained: bool = False
+    folds: CrossValidation | None = None
+    validation: Validation | None = None
+    baseline: TradeOffPoint | None = None
+    expected: Evidence | None = None
+    analyses: dict[str, xr.Dataset] = field(default_factory=dict)
     trade_off: Mapping[float, TradeOffPoint] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    course: tuple[CoursePoint, ...] = ()
-    done: bool = True
-    rows: Rows | None = None
+    status: Status = field(default_factory=Status)
     given: Inputs | None = None
 
     @classmethod
-    def of(cls, study: Study, model: Any) -> Self:
-        """Take a model of the study's training rows as it stands."""
-        study = study.under(model)
-        cells, count = study.labels(model), len(_prototypes(model))
-        return cls(study, model.frozen(), cells, cells, count, colour_index(np.arange(count)))
-
-    @classmethod
-    def of_fit(cls, study: Study, model: Any) -> Self:
-        """Fit a model to the study's training rows, or of very many to their sample."""
-        for _ in model.iter_prepared(replace(study.training, whole=None)):
-            pass
-        return cls.of(study, model)
+    def of(cls, rows: EncodedRows, model: Any, trained: bool = False) -> Self:
+        """Take a model as it stands, on rows that are encoded as it encodes them."""
+        partition = model._partition()
+        known = trained and model.result_.sizes["row"] == len(rows) and model.labels_.min() >= 0
+        cells, count = model.labels_ if known else partition.assign(rows.points), len(partition)
+        colours = colour_index(np.arange(count))
+        rows = model._classified(rows)
+        return cls(rows, model.frozen(), cells, cells, count, colours, trained=trained)
 
     @classmethod
     def of_model(
@@ -138,28 +145,42 @@ class Result:
         model: Any,
         X: Any,
         y: Any = None,
-        weights: Any = None,
-        *,
-        groups: Any = None,
+        *others: Any,
         n_regions: int = maps.N_REGIONS,
         boundary: Any = None,
+        dependent: bool = False,
     ) -> Self:
-        """Apply a fitted model to any rows."""
-        study, X = Study.of_model(model, X, y, weights, groups)
-        result = cls.of(study, model)
+        """Apply a fitted model to the rows that it can place.
+
+        `others` are as for ``fit``. With `dependent`, groups and time are also looked for as there.
+        """
+        table = model._new_table(X, y, *others)
+        if dependent:
+            table = with_dependence(table, located=bool(model.geographic))
+        rows, placed = model._new_rows(table), None
+        if rows.blank is not None and rows.blank.any():
+            placed = np.flatnonzero(~rows.blank)
+            rows, X = rows.take(placed), X.iloc[placed] if hasattr(X, "iloc") else None
+        result = replace(cls.of(rows, model), sampled=placed)
         if result.is_map:
             informative = bool(model.result_.attrs.get("density_informative", True))
-            return result.with_regions(n_regions, maps.Lens.of(model.space, study, informative))
+            lens = maps.Lens.of(result.partition.space, rows, informative)
+            return result.with_regions(n_regions, lens)
         if result.is_geographic:
-            return result.with_outlines(Atlas.of(result.encoder.scaler, study.points, X, boundary))
+            return result.with_outlines(Atlas.of(result.encoder.scaler, rows.points, X, boundary))
         return result
 
     # What kind of result this is, and its parts. Views ask here, and look into no model.
 
+    @cached_property
+    def partition(self) -> Any:
+        """The model's `Partition`."""
+        return self.model._partition()
+
     @property
     def is_map(self) -> bool:
         """Whether the cells are the units of a lattice."""
-        return "grid_x" in self.model.result_.coords
+        return isinstance(self.partition, MapUnits)
 
     @property
     def is_geographic(self) -> bool:
@@ -174,12 +195,12 @@ class Result:
     @property
     def is_associative(self) -> bool:
         """Whether the classes are the clusters, called types, of a second set of columns."""
-        return self.study.paired is not None
+        return self.rows.paired is not None
 
     @property
     def is_documents(self) -> bool:
         """Whether the features are words."""
-        return self.study.training.is_sparse
+        return self.rows.is_sparse
 
     @property
     def is_clustering(self) -> bool:
@@ -198,20 +219,9 @@ class Result:
         return float(self.settings.get(name, getattr(self.model, name, 0)))
 
     @property
-    def prototypes(self) -> Floats:
-        """Each cell's prototype, in the scaled space."""
-        return _prototypes(self.model)
-
-    @property
     def lattice(self) -> Lattice:
         """The units of a map."""
-        return self.model.grid
-
-    @property
-    def training_table(self) -> Floats | None:
-        """The cells by classes of the rows that the model was fitted to, if they had a target."""
-        state = self.model.result_
-        return state["contingency"].values if "contingency" in state else None
+        return self.partition.lattice
 
     @property
     def strategy(self) -> str | None:
@@ -221,30 +231,29 @@ class Result:
     @property
     def encoder(self) -> Any:
         """What turned the columns into features."""
-        return self.study.training.encoder
+        return self.rows.encoder
 
     @property
     def target(self) -> Target:
         """The variable that the partition is about."""
-        if self.study.training.target is None:
+        if self.rows.target is None:
             raise ValueError("This needs a model that was fitted with y.")
-        return self.study.training.target
+        return self.rows.target
 
     @property
     def class_names(self) -> list[str]:
         """The target's classes as text; none for a model that was fitted without y."""
-        target = self.study.training.target
-        return [] if target is None else [str(name) for name in target.classes]
+        return [] if self.rows.target is None else [str(name) for name in self.target.classes]
 
     @property
-    def described(self) -> Study:
+    def described(self) -> EncodedRows:
         """The side whose features describe the groups: the paired columns, if there are any."""
-        return self.study.paired or self.study
+        return self.rows.paired or self.rows
 
     @property
     def described_features(self) -> list[str]:
         """The names of that side's features."""
-        return list(self.described.training.encoder.features)
+        return list(self.described.encoder.features)
 
     @property
     def group_name(self) -> str:
@@ -257,19 +266,70 @@ class Result:
         assert self.given is not None
         return self.given
 
+    # What it is worth.
+
     @property
-    def held_out(self) -> "Result":
-        """The fit whose unseen rows the verdict comes from. Only evaluation needs it."""
-        return self.twin or self
+    def done(self) -> bool:
+        """Whether nothing more is to come."""
+        return self.status.stage == "done"
+
+    @property
+    def verdict(self) -> Evidence | None:
+        """What the cells say about the target on held-out rows; None until that is known."""
+        return None if self.validation is None else self.validation.evidence
 
     @property
     def score(self) -> float:
-        """The verdict's bits per unseen row, or NaN."""
+        """The verdict's bits per held-out row, or NaN."""
         return np.nan if self.verdict is None else self.verdict.score
+
+    @property
+    def differs(self) -> bool:
+        """Whether the groups may be shown to differ in the target: not if nothing was found."""
+        evidence = self.verdict or self.expected
+        return evidence is None or evidence.slope > 0
 
     def table(self) -> Floats:
         """Return the weighted count of all rows by group and class."""
-        return self.study.table(self.labels, self.n_clusters)
+        return self.rows.table(self.labels, self.n_clusters)
+
+    @cached_property
+    def cell_rates(self) -> xr.Dataset:
+        """Each cell's rates for new rows: see `estimate_rates`."""
+        evidence = self.verdict or self.expected
+        return estimate_rates(self.rows, self.cells, self._reference_table(), evidence)
+
+    @cached_property
+    def rates(self) -> xr.Dataset:
+        """Each group's rates for new rows: see `estimate_rates`."""
+        if self.regions is None:
+            return self.cell_rates
+        table = (self.regions == np.arange(self.n_clusters)[:, None]) @ self._reference_table()
+        evidence = self.verdict or self.expected
+        if self._validated_groups is not None and self.differs:
+            evidence = self._validated_groups.evidence
+        return estimate_rates(self.rows, self.labels, table, evidence)
+
+    @cached_property
+    def stability(self) -> Floats | None:
+        """Each group's mean Jaccard overlap with the likest in the folds' fits, once known."""
+        if self._validated_groups is None or self.folds is None or not self._validated_groups.fits:
+            return None
+        probe, fits = self.folds.probe, self._validated_groups.fits
+        labels, weights = self.labels[probe], self.rows.weights[probe]
+        return np.mean([jaccard(labels, self.n_clusters, f.probe_labels, weights) for f in fits], 0)
+
+    @cached_property
+    def _validated_groups(self) -> Validation | None:
+        if self.validation is None or self.regions is None:
+            return self.validation
+        return self.validation.grouped(lambda fit: maps.regions(fit._partition(), self.n_clusters))
+
+    def _reference_table(self) -> Floats:
+        own = self.model._reference_table() if self.trained else None
+        return self.rows.table(self.cells, len(self.partition)) if own is None else own
+
+    # Other results.
 
     def same_partition(self, other: "Result | None") -> bool:
         """Tell whether two results differ only in what is known about them."""
@@ -280,37 +340,49 @@ class Result:
         ignored = dict.fromkeys(names)
         return self.settings | ignored == settings | ignored
 
-    def scored(self) -> Self:
-        """Add the verdict of the rows that the study holds out, and the compactness."""
-        count = len(self.prototypes)
-        compactness = self.study.compactness(self.cells, count) if self.is_clustering else np.nan
-        verdict = self.study.evidence(self.cells, count)
-        return replace(self, verdict=verdict, compactness=compactness)
+    def labels_in(self, other: "Result") -> tuple[Ints, Ints]:
+        """Return this result's labels and another's, of rows of the table that both have."""
+        if self.sampled is None and other.sampled is None:
+            rows = self.rows.probe
+            return self.labels[rows], other.labels[rows]
+        if other.sampled is None:
+            return self.labels, other.labels[self.sampled]
+        if self.sampled is None:
+            return self.labels[other.sampled], other.labels
+        _, here, there = np.intersect1d(self.sampled, other.sampled, return_indices=True)
+        return self.labels[here], other.labels[there]
 
-    def with_outlines(self, atlas: Atlas, before: "Result | None" = None) -> Self:
-        """Give the clusters shapes, and their colours from `before` unless a neighbour has it."""
-        outlines = atlas.outlines(self.prototypes, self.labels)
-        wished = np.arange(self.n_clusters) % _MAP_COLOURS
-        if before is not None:
-            wished[: before.n_clusters] = before.colours[: self.n_clusters]
-        colours = colouring(outlines.neighbours, wished, _MAP_COLOURS).astype(np.uint8)
-        return replace(self, colours=colours, atlas=atlas, outlines=outlines)
+    def predecessors(self, before: "Result") -> Ints:
+        """Return the group of an earlier result that each one continues, or -1 if it is new."""
+        labels, earlier = self.labels_in(before)
+        return predecessors(labels, self.n_clusters, earlier)
+
+    def with_colours(self, before: "Result | None") -> Self:
+        """Give each group the colour of the one that it continues, and a new one a spare colour."""
+        if before is None:
+            return self
+        earlier = self.predecessors(before)
+        colours = before.colours[earlier].astype(int)
+        spare = np.setdiff1d(np.arange(len(colours) + before.n_clusters), colours[earlier >= 0])
+        colours[earlier < 0] = spare[: np.count_nonzero(earlier < 0)]
+        return replace(self, colours=colour_index(colours))
+
+    def with_outlines(self, atlas: Atlas) -> Self:
+        """Give the clusters shapes, and another colour where a neighbour has the same."""
+        outlines = atlas.outlines(self.partition, self.labels)
+        colours = colouring(outlines.neighbours, self.colours % _MAP_COLOURS, _MAP_COLOURS)
+        return replace(self, colours=colours.astype(np.uint8), atlas=atlas, outlines=outlines)
 
     def with_regions(self, count: int, lens: maps.Lens, before: "Result | None" = None) -> Self:
         """Join a map's units into regions, numbered as far as possible as they were `before`."""
-        regions, shown = maps.regions(self.model, count), self.study.shown
+        regions = maps.regions(self.partition, count)
         count = int(regions.max()) + 1
-        if before is not None and len(before.study.shown) == len(shown):
-            earlier = before.labels[before.study.shown]
-            regions = np.argsort(order_like(regions[self.cells[shown]], count, earlier))[regions]
-        elif self.training_table is not None:
-            table = (regions == np.arange(count)[:, None]) @ self.training_table
+        if before is not None:
+            labels, earlier = replace(self, labels=regions[self.cells]).labels_in(before)
+            regions = np.argsort(order_like(labels, count, earlier))[regions]
+        elif (table := self.model._reference_table()) is not None:
+            table = (regions == np.arange(count)[:, None]) @ table
             regions = np.argsort(order_by_class(table))[regions]
-        labels = regions[self.cells]
-        return replace(
-            self, labels=labels, n_clusters=count, regions=regions, lens=lens, evidence={}
-        )
-
-
-def _prototypes(model: Any) -> Floats:
-    return np.asarray(model.result_["prototypes"].values)
+        groups = {"labels": regions[self.cells], "n_clusters": count, "regions": regions}
+        colours = colour_index(np.arange(count))
+        return replace(self, **groups, colours=colours, lens=lens, analyses={})

@@ -1,6 +1,6 @@
 """The rows that the user has picked in a view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -28,7 +28,7 @@ class Selection:
             return None
         if result.sampled is None:
             return cls(rows=chosen)
-        rows = np.zeros(len(result.inputs.source.table), bool)
+        rows = np.zeros(len(result.inputs.columns.table), bool)
         rows[result.sampled] = chosen
         return cls(rows=rows)
 
@@ -45,7 +45,7 @@ class Selection:
         if self.cluster is not None:
             chosen &= result.labels == self.cluster
         if self.classes is not None:
-            chosen &= np.isin(result.study.classes, self.classes)
+            chosen &= np.isin(result.rows.classes, self.classes)
         return chosen
 
     def same_as(self, other: "Selection | None") -> bool:
@@ -56,10 +56,13 @@ class Selection:
             and np.array_equal(np.asarray(self.rows), np.asarray(other.rows))
         )
 
-    def survives(self, before: Result, after: Result) -> bool:
-        """Tell whether the selected cluster and classes still exist after a retrain."""
-        if self.cluster is not None and self.cluster >= after.n_clusters:
-            return False
+    def carried(self, before: Result, after: Result) -> Self | None:
+        """Return the selection after a retrain; None if its cluster or its classes are gone."""
         deciding = ("target", "bins", "missing")
         same_classes = all(before.settings.get(n) == after.settings.get(n) for n in deciding)
-        return self.classes is None or same_classes
+        if self.classes is not None and not same_classes:
+            return None
+        if self.cluster is None or after.same_partition(before):
+            return self
+        successors = np.flatnonzero(after.predecessors(before) == self.cluster)
+        return replace(self, cluster=int(successors[0])) if len(successors) else None

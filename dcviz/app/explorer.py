@@ -20,8 +20,8 @@ from dcviz.app import widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.page import Page
 from dcviz.app.runtime.state import State
+from dcviz.data.columns import Columns
 from dcviz.data.schema import kinds
-from dcviz.data.source import Source
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
 
@@ -83,7 +83,7 @@ class Explorer(pn.viewable.Viewer):
         ):
             raise TypeError("target, weights and groups are names of columns, not values.")
         super().__init__(**settings)
-        source = self.source = Source.of(table, coords, weights, groups)
+        source = self.source = Columns.of(table, coords, weights, groups)
         self.origin: Origin | None = None
         columns, unused = plan.assign_roles(source, self.method, target, features, paired, spare)
         self.unused = dict(unused)
@@ -172,7 +172,7 @@ class Explorer(pn.viewable.Viewer):
         >>> table["speaker"][dcviz.explore(table).scoring_rows].nunique()
         3
         """
-        return self.source.by_row(self.result.study.scoring, "scoring", False)
+        return self.source.by_row(self.result.rows.scoring, "scoring", False)
 
     @property
     def score(self) -> float:

@@ -1,4 +1,4 @@
-"""Dask arrays, Dask frames and chunked xarray data as `Pieces`, and lazy answers for their rows."""
+"""Dask arrays, Dask frames and chunked xarray data as `Chunks`, and lazy answers for their rows."""
 
 import operator
 from collections.abc import Callable
@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcviz.data.chunks import Piece, Pieces, Result, is_lazy
+from dcviz.data.chunks import Chunks, Result, is_lazy
 from dcviz.data.table import Table, as_table, grid_of, on_grid
+from dcviz.data.validation import attach
 
 _FAN_IN = 16
 # Optimized apart, X and y would read their common source twice, on different workers, and would
@@ -98,21 +99,25 @@ def _rows_of(values: Any, start: int, stop: int) -> Any:
     return values.iloc[start:stop] if hasattr(values, "iloc") else values[start:stop]
 
 
-class DaskPieces(Pieces):
-    """Each chunk is a piece, and stays where it is. Only the function's results travel."""
+class DaskChunks(Chunks):
+    """Each chunk stays where it is. Only the function's results travel."""
 
     lazy = True
 
     def __init__(self, X: Any, *others: Any, paired: bool = False, column_dim: str = "") -> None:
-        """`others` are y, the weights and the groups: lazy and chunked as X is, or in memory."""
+        """`others` are y, weights, groups and time: lazy and chunked as X is, or in memory."""
+        if isinstance(X, xr.Dataset | xr.DataArray):
+            self.n_columns = len(X) if isinstance(X, xr.Dataset) else min(X.shape)
+        else:
+            self.n_columns = X.shape[-1]
         arrays = None if _is_frame(X) else _arrays(X, others[0], column_dim)
         own = X.to_delayed(**_AS_IT_IS) if arrays is None else arrays.delayed()
         if arrays is not None and isinstance(X, xr.DataArray):
             column_dim = str(grid_of(X, others[0], column_dim)[1])
 
         def alike(values: Any) -> list[Any]:
-            if values is None:
-                return [None] * len(own)
+            if values is None or values is False:
+                return [values] * len(own)
             grid = None if arrays is None else arrays.template
             if (
                 grid is not None
@@ -151,23 +156,23 @@ class DaskPieces(Pieces):
             return list(blocks)
 
         self._parts = list(zip(own, *map(alike, others), strict=True))
-        self._wrap = partial(_piece, paired, column_dim)
+        self._wrap = partial(_table, paired, column_dim)
 
     def __len__(self) -> int:
         return len(self._parts)
 
-    def _tasks(self, function: Callable[[Piece], Any]) -> list[Any]:
+    def _tasks(self, function: Callable[[Table], Any]) -> list[Any]:
         shared = dask.delayed(partial(_applied, function, self._wrap), traverse=False)
         return [
             dask.delayed(operator.call)(shared, number, *parts)
             for number, parts in enumerate(self._parts)
         ]
 
-    def map(self, function: Callable[[Piece], Result]) -> list[Result]:
-        """Return the function's result for each piece that has rows."""
+    def map(self, function: Callable[[Table], Result]) -> list[Result]:
+        """Return the function's result for each chunk that has rows."""
         return _some([own for own in dask.compute(*self._tasks(function)) if own is not None])
 
-    def total(self, function: Callable[[Piece], Result]) -> Result:
+    def total(self, function: Callable[[Table], Result]) -> Result:
         """Add up the function's results on the workers."""
         tasks = self._tasks(function)
         while len(tasks) > 1:
@@ -198,12 +203,12 @@ def _is_empty(block: Any) -> bool:
     )
 
 
-def _piece(paired: bool, column_dim: str, X: Any, y: Any, weights: Any, groups: Any) -> Piece:
-    return Piece.of(as_table(X, None, column_dim), y, weights, groups, paired)
+def _table(paired: bool, column_dim: str, X: Any, *others: Any) -> Table:
+    return attach(as_table(X, None, column_dim), *others, paired=paired)
 
 
-def _applied(function: Callable[[Piece], Any], wrap: Any, number: int, X: Any, *others: Any) -> Any:
-    return None if _is_empty(X) else function(replace(wrap(X, *others), number=number))
+def _applied(function: Callable[[Table], Any], wrap: Any, number: int, X: Any, *others: Any) -> Any:
+    return None if _is_empty(X) else function(replace(wrap(X, *others), chunk=number))
 
 
 def _answered(
@@ -242,7 +247,7 @@ def _for_partition(partition: Any, answer: Any, name: str) -> Any:
     )
 
 
-def answers(
+def lazy_answers(
     X: Any,
     function: Callable[[Table], np.ndarray],
     name: str,

@@ -1,6 +1,6 @@
 """Whatever the user passes as X, as one kind of table that can answer in the form it came in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,12 @@ import xarray as xr
 from scipy import sparse
 from sklearn.utils import check_array
 
-from dcviz.core.types import Ints, Mask
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import arrow
 from dcviz.data.geography import geometry_of
 from dcviz.data.schema import kinds
+from dcviz.data.schema.dependence import Dependence
+from dcviz.data.treatment import Reason
 
 # What `read_table` found out about a file's spelling, which a model keeps for the next file.
 CONVENTIONS = ("decimal", "day_first")
@@ -38,6 +40,15 @@ class Table:
         Rows that cannot be assigned, whose answer is -1 or NaN.
     counts
         For sparse input, the matrix.
+    y, weights, groups, time
+        What goes with the rows, checked against them. `y` is a column, or a paired table.
+    dependence
+        What the groups and the time are; None until it has been looked for.
+    left_out, insisted
+        Columns that are not features, with the reason; and whether all the others are, even
+        those that look like identifiers.
+    chunk
+        The table's number among the chunks of a larger one.
     """
 
     frame: pd.DataFrame
@@ -48,23 +59,40 @@ class Table:
     geometry: Any = None
     blank: Mask | None = None
     counts: Any = None
+    y: "pd.Series | Table | None" = None
+    weights: Floats | None = None
+    groups: pd.Series | None = None
+    time: pd.Series | None = None
+    dependence: Dependence | None = None
+    left_out: dict[str, Reason] = field(default_factory=dict)
+    insisted: bool = False
+    chunk: int = 0
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def row_weights(self) -> Floats:
+        """The weights as they were given, or else ones; zero for the empty cells of a grid."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights if self.blank is None else np.where(self.blank, 0, weights)
+
+    @property
+    def unseen(self) -> str:
+        """What held-out rows are called, as in "unseen patients" or "later rows"."""
+        return (self.dependence or Dependence()).unseen
 
     def take(self, rows: Mask | Ints | slice) -> "Table":
         """Keep the given rows, which from here on are matched by position."""
-        by_row = {
-            name: own[rows]
-            for name in ("blank", "counts")
-            if (own := getattr(self, name)) is not None
-        }
-        geometry = None if self.geometry is None else self.geometry.iloc[rows]
-        return replace(
-            self,
-            frame=self.frame.iloc[rows],
-            indexed=False,
-            template=None,
-            geometry=geometry,
-            **by_row,
-        )
+
+        def taken(part: Any) -> Any:
+            if isinstance(part, Table):
+                return part.take(rows)
+            return part.iloc[rows] if hasattr(part, "iloc") else part[rows]
+
+        names = ("frame", "geometry", "blank", "counts", "y", "weights", "groups", "time")
+        parts = {name: taken(part) for name in names if (part := getattr(self, name)) is not None}
+        return replace(self, **parts, indexed=False, template=None)
 
     def with_coords(self, names: list[str]) -> pd.DataFrame:
         """Return the frame, with those of these names that are xarray coordinates as columns."""

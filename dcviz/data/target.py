@@ -128,8 +128,10 @@ class Target:
         return xr.Dataset(edges, {"category": self.classes}, attrs)
 
     @classmethod
-    def from_dataset(cls, state: xr.Dataset) -> Self:
-        """Invert `to_dataset`."""
+    def stored_in(cls, state: xr.Dataset) -> Self | None:
+        """Invert `to_dataset`; None for a model that was fitted without a target."""
+        if "target" not in state.attrs:
+            return None
         edges = state["bin_start"].values if "bin_start" in state else None
         attrs = state.attrs
         codes = tuple(json.loads(attrs.get("target_missing_codes", "[]")))

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from dcviz.core.types import Floats, Ints
 from dcviz.data.schema import kinds, roles
+from dcviz.data.schema.dependence import Dependence, find_dependence
 from dcviz.data.table import NO_COLUMNS, Table, as_pandas, as_table, on_grid
 
 # Among more columns than this, a class that is always rare is nothing odd.
@@ -144,35 +145,86 @@ def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
     return replace(paired, frame=paired.frame.loc[own], template=None)
 
 
-def raw_weights(values: Any, table: Table) -> Floats:
-    """Return checked weights as they were given, and zero for the empty cells of a grid."""
-    weights: Floats = np.ones(len(table.frame))
-    if values is not None:
-        weights = kinds.as_numbers(as_column(values, table, "sample_weight"), "number")
-    if table.blank is not None:
-        weights = np.where(table.blank, 0, weights)
-    if values is not None and not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise ValueError("sample_weight has a missing, infinite or negative value.")
-    return weights
+def attach(
+    table: Table,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    paired: bool = False,
+    paired_dim: str = "",
+) -> Table:
+    """Return the table with what goes with it. `y` is a second table if it is `paired`."""
+    parts: dict[str, Any] = {}
+    if y is not None:
+        parts["y"] = as_paired(y, table, paired_dim) if paired else as_labels(y, table)
+    if sample_weight is not None:
+        weights = kinds.as_numbers(as_column(sample_weight, table, "sample_weight"), "number")
+        parts["weights"] = weights = replace(table, weights=weights).row_weights
+        if not np.all(np.isfinite(weights) & (weights >= 0)):
+            raise ValueError("sample_weight has a missing, infinite or negative value.")
+    if groups is not None or time is not None:
+        names = {}
+        for role, values in (("groups", None if groups is False else groups), ("time", time)):
+            if values is not None:
+                parts[role] = as_column(values, table, role)
+                names[role] = role if parts[role].name is None else str(parts[role].name)
+        parts["dependence"] = Dependence(names.get("groups"), names.get("time"))
+    return replace(table, **parts)
 
 
-def as_weights(values: Any, table: Table) -> Floats:
+def with_dependence(table: Table, located: bool = False) -> Table:
+    """Find the groups and the time among X's columns, unless they are known.
+
+    A column that has such a role is no feature, if there are others. Where X is only a location,
+    it has none. Failing all else, copies of a row are a group.
+    """
+    frame, y = table.frame, table.y
+    if table.dependence is None and table.named and not located and table.counts is None:
+        target = y if isinstance(y, pd.Series) else None
+        others = frame if target is None else frame.drop(columns=str(target.name), errors="ignore")
+        found = find_dependence(others, target)
+        left_out = found.left_out if len(found.left_out) < others.shape[1] else {}
+        parts = {"groups": found.groups(frame), "time": found.times(frame), "left_out": left_out}
+        table = replace(table, dependence=found, **parts)
+    if table.groups is None and table.time is None:
+        # Copies are told by a paired table, since different rows often share a location.
+        copies = _copies(y.frame if isinstance(y, Table) else frame)
+        table = replace(table, groups=None if copies is None else pd.Series(copies))
+    return replace(table, dependence=table.dependence or Dependence())
+
+
+def unit_mean(weights: Floats) -> Floats:
     """Return weights of mean 1, so that they never count as more evidence than the rows are."""
-    weights = raw_weights(values, table)
-    if values is None and table.blank is None:
-        return weights
     if not weights.any():
         raise ValueError("Every sample_weight is zero. At least one must be positive.")
     weights = weights / weights.max()
     return np.asarray(weights / weights[weights > 0].mean())
 
 
-def as_groups(values: Any, table: Table) -> Ints | None:
+def group_codes(groups: pd.Series | None) -> Ints | None:
     """Number the groups. A row with no group is a group of its own."""
-    if values is None:
-        return _copies(table.frame)
-    codes = pd.factorize(as_column(values, table, "groups"))[0]
+    if groups is None:
+        return None
+    codes = pd.factorize(groups)[0]
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def time_values(time: pd.Series | None) -> Floats | None:
+    """Return times as numbers that keep their order."""
+    if time is None:
+        return None
+    if (kind := kinds.kind_of(time)) != "category":
+        return kinds.as_numbers(time, kind)
+    codes, values = kinds.as_categories(time)
+    # Such as 2024Q1 and 2024-W05, whose spelling sorts as time does.
+    sortable = values.astype(str).str.match(r"\d{4}").all()
+    if not (sortable or getattr(time.dtype, "ordered", False)):
+        raise ValueError(
+            f"The time {time.name or 'time'!r} must hold dates or numbers, not text such as "
+            f"{values[0]!r}."
+        )
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _copies(frame: pd.DataFrame) -> Ints | None:

@@ -28,11 +28,11 @@ def export(
     """Write one part of a result. See `Explorer.export`."""
     what, inputs = what or _BY_SUFFIX.get(Path(path).suffix.lower(), "rows"), result.inputs
     if what == "rows":
-        writing.write(tables.rows(inputs.source, result), path)
+        writing.write(tables.rows(inputs.columns, result), path)
     elif what in _TABLES:
         writing.write(_TABLES[what](result), path)
     elif what == "regions":
-        writing.write(regions(result.model, inputs.source.located, inputs.boundary), path)
+        writing.write(regions(result.model, inputs.columns.located, inputs.boundary), path)
     elif what == "model":
         result.model.save(path)
     elif what == "report":

@@ -80,7 +80,7 @@ def _views(result: Result) -> str:
 def _finding(result: Result) -> str:
     inputs = result.inputs
     about = f"{inputs.method.title} of {len(result.labels):,} rows, by dcviz {version('dcviz')}."
-    if credit := inputs.source.original.attrs.get("credit"):
+    if credit := inputs.columns.original.attrs.get("credit"):
         about += f" Data: {text(credit, 300)}"
     parts = [
         f'<div class="muted">{about}</div>',
@@ -94,7 +94,7 @@ def _finding(result: Result) -> str:
 
 def _data_and_method(result: Result) -> str:
     parts = ["<h2>What was done to the table</h2>"]
-    if lines := [*result.inputs.source.original.attrs.get("notes", ()), *notes.notes(result)]:
+    if lines := [*result.inputs.columns.original.attrs.get("notes", ()), *notes.notes(result)]:
         parts += ["<ul>", *(f"<li>{text(line, 400)}</li>" for line in lines), "</ul>"]
     parts.append(markup.treatment_table(result, most=60, name_length=120))
     settings = {

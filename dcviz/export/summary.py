@@ -39,7 +39,7 @@ def of_result(result: Result) -> list[str]:
         lines.append(f"     and {len(sizes) - len(shown)} smaller ones")
     if warning := notes.warning(result):
         lines.append(warning)
-    return lines + _table_notes(result.inputs.source.original, *notes.notes(result))
+    return lines + _table_notes(result.inputs.columns.original, *notes.notes(result))
 
 
 def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from dcviz.analysis.describe.profiles import profiles as profile_groups
 from dcviz.analysis.result import Result
+from dcviz.data.columns import Columns
 from dcviz.data.geography import PLANAR
-from dcviz.data.source import Source
 from dcviz.data.table import with_index
 from dcviz.io.reading.outline import distinct_names
 
@@ -24,13 +24,13 @@ def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     return table.assign(**columns)
 
 
-def rows(source: Source, result: Result) -> pd.DataFrame:
+def rows(source: Columns, result: Result) -> pd.DataFrame:
     """Return the user's rows with ``cluster``, and a map's ``region`` or the paired ``type``."""
     labels = {"cluster": result.cells}
     if result.is_map:
         labels["region"] = result.labels
     if result.is_associative:
-        labels["type"] = result.study.classes
+        labels["type"] = result.rows.classes
     columns = {name: source.by_row(values, name, -1) for name, values in labels.items()}
     table = with_labels(source.original, columns)
     table.attrs[PLANAR] = result.is_planar
@@ -39,11 +39,11 @@ def rows(source: Source, result: Result) -> pd.DataFrame:
 
 def profiles(result: Result) -> pd.DataFrame:
     """Return each group's size, description and plain means, and last those of all rows."""
-    study = result.described
+    encoded = result.described
     labels, count = result.labels, result.n_clusters
-    words = profile_groups(study, labels, count, name_length=999)
-    overall = study.means(study.raw, np.zeros_like(labels), 1)
-    means = np.vstack([study.means(study.raw, labels, count), overall])
+    words = profile_groups(encoded, labels, count, name_length=999)
+    overall = encoded.means(encoded.raw, np.zeros_like(labels), 1)
+    means = np.vstack([encoded.means(encoded.raw, labels, count), overall])
     means = means[:, pd.Index(result.described_features).get_indexer(words["feature"].values)]
     columns = [
         [*map(str, range(result.n_clusters)), "all"],

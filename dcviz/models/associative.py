@@ -1,7 +1,6 @@
 """Associative clustering as an estimator."""
 
 from collections.abc import Generator
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Literal
@@ -20,16 +19,19 @@ from dcviz.core.types import Ints
 from dcviz.data.chunks import is_lazy
 from dcviz.data.encoding import Encoder
 from dcviz.data.scaling import Scale
-from dcviz.data.schema import roles
 from dcviz.data.schema.missing import Missing
-from dcviz.data.table import Table, as_table
-from dcviz.data.validation import as_paired, as_weights
+from dcviz.data.table import Table
+from dcviz.data.target import Target
+from dcviz.data.validation import as_paired
 from dcviz.models import results
+from dcviz.models.base import SEARCHED_ROWS
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.out_of_core import passes
-from dcviz.models.out_of_core.sampling import Whole
+from dcviz.models.out_of_core.sampling import Population
+from dcviz.models.partitions import VoronoiCells
+from dcviz.models.preparation import encode_like, encode_pair, join
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step
-from dcviz.models.training import Training, group_means
 
 _Y = "y_"
 
@@ -126,23 +128,13 @@ class AssociativeClustering(Clusterer):
         self._require_choice("solver", "lbfgs", "cg")
         self._check_objective_parameters()
 
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, target: Any = None
-    ) -> Training:
-        table = as_table(X, y)
-        other = as_paired(y, table)
-        weights = as_weights(sample_weight, table) * roles.has_values(other.frame)
-        if not weights.any():
-            raise ValueError("Y has no values.")
-        first = Training.prepare(table, None, weights, groups, self.scale, None, self.geographic)
-        groups = None if groups is None else first.groups
-        paired = Training.prepare(other, None, first.weights, groups, self.scale, None)
-        # Copies of a row are told by Y, since different rows often share a location.
-        return replace(first, paired=paired, groups=paired.groups)
+    def _encode_training(self, table: Table, target: Target | None) -> EncodedRows:
+        settings = {name: getattr(self, name) for name in ("scale", "missing", "geographic")}
+        return encode_pair(table, **settings)
 
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        assert training.paired is not None
-        shape, sides = self._shape(), (training, training.paired)
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        assert rows.paired is not None
+        shape, sides = self._shape(), (rows, rows.paired)
         for side, count, name in zip(sides, shape, "XY", strict=True):
             side.require_distinct(count, f"clusters of {name}")
         equalize = 0.2 if self.equalize == "auto" else self.equalize
@@ -150,14 +142,14 @@ class AssociativeClustering(Clusterer):
         smoothing = None if self.smoothing == "auto" else self.smoothing
         search = ac.Search(shape, criterion, smoothing, self.solver, self._rng())
         pair = Pair(*(side.sample for side in sides))
-        earlier = self._earlier(training) if self.warm_start else None
-        likes: list[Ints | None] = [None if like is None else like[training.probe], None]
+        earlier = self.result_ if self.warm_start and self._can_continue(rows) else None
+        likes: list[Ints | None] = [like, None]
         if earlier is None or list(earlier["y_feature"].values) != sides[1].encoder.features:
             steps = search.fresh(pair)
         else:
             old = earlier["prototypes"].values, earlier["y_prototypes"].values
             likes = [
-                nearest(old[i], sides[i].points[training.probe]) if likes[i] is None else likes[i]
+                nearest(old[i], sides[i].points[rows.probe]) if likes[i] is None else likes[i]
                 for i in (0, 1)
             ]
             start = sides[0].to_core(old[0]), sides[1].to_core(old[1])
@@ -175,7 +167,7 @@ class AssociativeClustering(Clusterer):
         return self.result_["y_labels"].values
 
     @property
-    def y_side_(self) -> xr.Dataset:
+    def _y_state(self) -> xr.Dataset:
         """Y's part of `result_`, under the names that X's has."""
         result = self.result_
         side = result[[name for name in result.data_vars if str(name).startswith(_Y)]]
@@ -186,39 +178,68 @@ class AssociativeClustering(Clusterer):
         return side.drop_attrs().assign_attrs(attrs)
 
     def predict_y(self, Y: Any) -> Any:
-        """Return the cluster of each row of Y, or -1 where the row has no values."""
-        side = self._y_side()
+        """Return the cluster of each row of Y.
+
+        Parameters
+        ----------
+        Y : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray or DataArray of shape (rows,)
+            -1 where the row has no values.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> dcviz.AssociativeClustering(3).fit(X[:, :2], X[:, 2:]).predict_y(X[:, 2:]).shape
+        (150,)
+        """
+        side = self._sides()[1]
         if not is_lazy(Y):
             Y = as_paired(Y, None, side.encoder.column_dim)
         elif isinstance(Y, xr.DataArray) and side.encoder.columns == [str(Y.name or "y")]:
             Y = Y.to_dataset(name=Y.name or "y")
         return self._by_row(Y, side, "y_cluster")
 
-    def _y_side(self) -> passes.Side:
-        state = self.y_side_
-        prototypes = state["prototypes"].values
-        how = partial(nearest, prototypes), len(prototypes), "Y's side of the model", _Y
-        return passes.Side(Encoder.from_dataset(state), *how)
+    def _sides(self) -> list[passes.Side]:
+        state = self._y_state
+        encoder, cells = Encoder.from_dataset(state), VoronoiCells.from_dataset(state)
+        return [*super()._sides(), passes.Side(encoder, cells, "Y's side of the model", _Y)]
 
-    def tallied(self, whole: Whole) -> xr.Dataset:
-        """Return the result as all rows of a large table describe it."""
-        result = passes.tallied(self.result_, [self._side(), self._y_side()], whole)
+    def _new_rows(self, table: Table, grow: bool = False) -> EncodedRows:
+        rows = super()._new_rows(table)
+        if not isinstance(table.y, Table):
+            return rows
+        paired = encode_like(self._y_state, table.y, "Y's side of the model")
+        return rows.paired_with(paired)
+
+    def _classified(self, rows: EncodedRows) -> EncodedRows:
+        """The classes are the clusters of Y, called types."""
+        if (paired := rows.paired) is None:
+            return rows
+        prototypes = self.result_["y_prototypes"].values
+        types = np.where(paired.encoder.blank(paired.raw), -1, nearest(prototypes, paired.points))
+        names = np.array([f"type {number}" for number in range(len(prototypes))], dtype=object)
+        return rows.retargeted(Target("type", "category", names), types)
+
+    def _counted(self, population: Population) -> xr.Dataset:
+        result = super()._counted(population)
         odds = log_bayes_factor(result["contingency"].values, self.prior)
         return result.assign_attrs(log_bayes_factor=odds)
 
     def _rows_needed(self, n_columns: int) -> int:
-        return max(60_000, 100 * int(np.prod(self._shape())))
-
-    def _classes(self, y: Any, table: Table) -> Ints:
-        return np.ravel(self.predict_y(as_paired(y, table, self.result_.attrs["y_column_dim"])))
+        return max(SEARCHED_ROWS, 100 * int(np.prod(self._shape())))
 
 
-def _fingerprint(sides: tuple[Training, Training]) -> str:
+def _fingerprint(sides: tuple[EncodedRows, EncodedRows]) -> str:
     return sides[0].sample.fingerprint + sides[1].sample.fingerprint
 
 
 def _result(
-    sides: tuple[Training, Training],
+    sides: tuple[EncodedRows, EncodedRows],
     prior: float,
     attrs: dict[str, Any],
     likes: list[Ints | None],
@@ -242,7 +263,7 @@ def _result(
             order = order_by_class(contingency(labels, found[1][1], shape, weights))
         found[i] = filled(prototypes[order], sides[i].points, weights)
     table = contingency(found[0][1], found[1][1], shape, weights)
-    other = sides[1].result(*found[1])
+    other = results.describe_as_is(sides[1], VoronoiCells(found[1][0]), found[1][1])
     other["labels"].values = np.where(sides[1].encoder.blank(sides[1].raw), -1, found[1][1])
     other = other.rename({name: f"{_Y}{name}" for name in other.variables})
     other.attrs = {f"{_Y}{name}": value for name, value in other.attrs.items()}
@@ -251,7 +272,7 @@ def _result(
             "contingency": (("cluster", "y_cluster"), table),
             "profiles": (
                 ("cluster", "y_feature"),
-                group_means(sides[1].raw, found[0][1], shape[0], weights),
+                sides[1].means(sides[1].raw, found[0][1], shape[0]),
             ),
         },
         attrs={
@@ -260,4 +281,6 @@ def _result(
             "log_bayes_factor": log_bayes_factor(table, prior),
         },
     )
-    return sides[0].result(*found[0], "cluster", other, joint)
+    return join(
+        results.describe_as_is(sides[0], VoronoiCells(found[0][0]), found[0][1]), other, joint
+    )

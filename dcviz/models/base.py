@@ -1,4 +1,7 @@
-"""What all estimators share: input handling, the step iterator, and the fitted state."""
+"""What all estimators share: input handling, the step iterator, and the fitted state.
+
+Methods whose names begin with an underscore are not for users, but `dcviz.analysis` calls them.
+"""
 
 import os
 from abc import ABC, abstractmethod
@@ -17,16 +20,24 @@ from sklearn.utils import Tags, check_random_state
 
 from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.core.types import Floats, Ints
-from dcviz.data.chunks import Piece, Pieces, is_lazy
+from dcviz.data.chunks import Chunks, is_lazy
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing, check_missing
-from dcviz.data.table import Table
+from dcviz.data.table import Table, as_table
 from dcviz.data.target import MOST_CLASSES, Bins, Target
-from dcviz.data.text import encoder_of
+from dcviz.data.text import as_documents, encoder_of
+from dcviz.data.validation import attach, with_dependence
 from dcviz.models import persistence
-from dcviz.models.out_of_core.sampling import Whole
+from dcviz.models.out_of_core.sampling import Population, draw_sample
+from dcviz.models.preparation import encode_like, encode_training
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, lazily, progress_bar
-from dcviz.models.training import Training, wrapped
+
+# A search needs no more rows than this, unless it has very many parameters.
+SEARCHED_ROWS = 60_000
+# A table up to this many times the sample's size is used whole: sampling would save little.
+_WORTH_SAMPLING = 1.5
+_ENCODING = ("scale", "missing", "bins", "geographic", "geometry")
 
 
 class Estimator(BaseEstimator, ABC):
@@ -44,119 +55,10 @@ class Estimator(BaseEstimator, ABC):
     _lazy_table: Any = None
     _state: Step | xr.Dataset
 
-    @abstractmethod
-    def _check_parameters(self) -> None:
-        """Raise ValueError for a parameter that is out of range."""
-
-    @abstractmethod
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        """Run the search."""
-
-    def _bends(self) -> bool:
-        """Tell whether numeric features may be bent into linear pieces."""
-        return False
-
-    def _needs_target(self) -> bool:
-        return True
-
-    def prepare(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
-    ) -> Training:
-        """Check and encode a table once, for any number of calls to `iter_prepared`."""
-        self._check_parameters()
-        self._require_choice("scale", "auto", "standard", None)
-        self._require_number("bins", 2, MOST_CLASSES, whole=True, also=("auto", None))
-        check_missing(self.missing)
-        if y is None and self._needs_target():
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None. "
-                "Pass the variable that you care about."
-            )
-        if not is_lazy(X):
-            table = wrapped(X, y, self.geometry)
-            width = table.frame.shape[1]
-            if not self.samples(table):
-                return self._prepare(table, y, sample_weight, groups)
-            pieces = Pieces(Piece.of(table, y, sample_weight, groups, self._pairs))
-        else:
-            pieces = self._lazy_pieces(X, y, sample_weight, groups)
-            width = (
-                len(X)
-                if isinstance(X, xr.Dataset)
-                else min(X.shape)
-                if isinstance(X, xr.DataArray)
-                else X.shape[-1]
-            )
-        seed = int(self._rng().integers(2**31))
-        whole, some, target = Whole.sampled(
-            pieces,
-            self._rows_needed(width),
-            partial(Target.fit, bins=self.bins, missing=self.missing),
-            seed,
-        )
-        return self._prepare(some.table, some.y, some.weights, some.groups, target).standing_for(
-            whole
-        )
-
-    def samples(self, table: Table) -> bool:
-        """Tell whether a table is so large that the search takes a sample of it."""
-        count, width = table.frame.shape
-        return self.geometry == "euclidean" and count > 1.5 * self._rows_needed(width)
-
-    def _rows_needed(self, n_columns: int) -> int:
-        """Return how many rows the search can use. Of a larger table it gets a sample."""
-        return 60_000
-
-    def _lazy_pieces(self, X: Any, *others: Any, column_dim: str = "") -> Pieces:
-        from dcviz.data.dask_chunks import DaskPieces
-
-        if self.geometry != "euclidean":
-            raise ValueError("A Dask table needs geometry='euclidean'.")
-        return DaskPieces(X, *others, paired=self._pairs, column_dim=column_dim)
-
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, target: Target | None = None
-    ) -> Training:
-        how = self.scale, self.bins, self.geographic, self.geometry
-        return Training.prepare(
-            X, y, sample_weight, groups, *how, target, self.missing, self._bends()
-        )
-
-    def iter_prepared(self, training: Training, like: Ints | None = None) -> Iterator[Step]:
-        """Do `iter_fit` on prepared rows. Clusters are numbered to agree with the labels `like`."""
-        self._check_parameters()
-        whole, before = training.whole, dict(vars(self))
-        like = like if like is None or whole is None else like[whole.rows]
-        try:
-            for step in on_one_blas_thread(self._steps(training, like)):
-                if whole is not None:
-                    rough = copy(self)
-                    rough._state = step
-                    step = replace(step, build=lazily(rough.tallied, whole))
-                self._state = step.result if step.done else step
-                yield step
-        except Exception:  # a bad value in a large table may show only in the last pass
-            self.__dict__ = before
-            raise
-
-    def tallied(self, whole: Whole) -> xr.Dataset:
-        """Return the result as all rows of a large table describe it."""
-        return self.result_
-
-    def with_result(self, result: xr.Dataset) -> Self:
-        """Return a copy with another result."""
-        model = copy(self)
-        model._state, model._lazy_table = result, None
-        return model
-
-    def iter_fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
-    ) -> Iterator[Step]:
-        """Fit step by step. To cancel, stop iterating: the model stays as the last step left it."""
-        return self.iter_prepared(self.prepare(X, y, sample_weight, groups))
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the model.
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Fit the model. A fit that fails or is interrupted leaves the last one in place.
 
         Parameters
         ----------
@@ -166,20 +68,114 @@ class Estimator(BaseEstimator, ABC):
             The variable of interest. Rows where it is missing are still assigned.
         sample_weight : array-like of shape (rows,), optional
             Rescaled to a mean of 1.
-        groups : array-like of shape (rows,), optional
-            Rows of one group stay on one side whenever rows are set aside.
+        groups, time : array-like of shape (rows,), optional
+            Whenever rows are held out, a group stays on one side, and later rows validate
+            earlier ones. With neither, they are looked for among the columns of `X`, unless
+            `groups` is False.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> table = dcviz.datasets.load("vowels")
+        >>> X, y = table.filter(like="feature"), table["vowel"]
+        >>> dcviz.DiscriminativeClustering(4).fit(X, y, groups=table["speaker"])
+        DiscriminativeClustering(n_clusters=4)
         """
         before = dict(vars(self))
         try:
             with progress_bar(self.progress) as report:
-                for step in self.iter_fit(X, y, sample_weight, groups):
+                for step in self.iter_fit(X, y, sample_weight, groups, time):
                     report(step.stage, step.progress)
-        except BaseException:  # an interrupted fit must not replace a finished one
+        except BaseException:
             self.__dict__ = before
             raise
         if is_lazy(X):
             self._lazy_table = X
         return self
+
+    def iter_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Iterator[Step]:
+        """Fit step by step. To cancel, stop iterating: the model stays as the last step left it.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, time
+            As for `fit`.
+
+        Returns
+        -------
+        iterator of Step
+            Each has a ``stage`` in words, its ``progress`` from 0 to 1, and a ``result``.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> table = dcviz.datasets.load("vowels")
+        >>> *_, last = dcviz.DiscriminativeClustering(4).iter_fit(table, table["vowel"])
+        >>> last.progress
+        1
+        """
+        return self._iter_rows(self._prepare(self._checked(X, y, sample_weight, groups, time)))
+
+    def encode(self, X: Any) -> Floats:
+        """Put rows in the scaled space, where the prototypes are.
+
+        Parameters
+        ----------
+        X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            Sparse, for documents. The features are those of ``result_["feature"]``.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> X = [[1.0], [3.0], [1.0], [3.0]]
+        >>> dcviz.DiscriminativeClustering(2).fit(X, [0, 1, 0, 1]).encode([[3.0]])
+        array([[1.]])
+        """
+        return self._encode(X)[1]
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the model, preprocessing included, for `dcviz.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            One NetCDF file, which is replaced only once the new one is complete.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> model = dcviz.DiscriminativeClustering(2).fit([[1], [3], [1], [3]], [0, 1, 0, 1])
+        >>> model.save("model.nc")
+        """
+        persistence.write(path, type(self).__name__, self.get_params(deep=False), self.result_)
+
+    def frozen(self) -> Self:
+        """Keep the present state while this model trains on.
+
+        Returns
+        -------
+        estimator
+            A copy, which shares the state and so costs nothing.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> model = dcviz.DiscriminativeClustering(2)
+        >>> steps = [model.frozen() for _ in model.iter_fit([[1], [3], [1], [3]], [0, 1, 0, 1])]
+        >>> steps[-1].labels_
+        array([0, 1, 0, 1])
+        """
+        return copy(self)
 
     @property
     def result_(self) -> xr.Dataset:
@@ -187,19 +183,6 @@ class Estimator(BaseEstimator, ABC):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state.result if isinstance(self._state, Step) else self._state
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the model, preprocessing included, to one NetCDF file for `dcviz.load`."""
-        persistence.write(path, type(self).__name__, self.get_params(deep=False), self.result_)
-
-    def frozen(self) -> Self:
-        """Return a copy that keeps the present state while this model trains on."""
-        return copy(self)
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))  # through `__getstate__`, a pending step would be built
-        twin.__dict__ = dict(vars(self))
-        return twin
 
     @property
     def n_features_in_(self) -> int:
@@ -213,26 +196,150 @@ class Estimator(BaseEstimator, ABC):
             raise AttributeError("The training table's columns had no names.")
         return np.asarray(self.result_["column"].values, dtype=object)
 
-    def encode(self, X: Any) -> Floats:
-        """Return rows in the scaled space, where the prototypes are: (rows, features)."""
-        return self._encode(X)[1]
+    # What subclasses supply.
 
-    def _encode(self, X: Any, along: Any = None) -> tuple[Table, Floats]:
-        encoder = encoder_of(self.result_)
-        table = wrapped(
-            X, along, self.result_.attrs.get("geometry", "euclidean"), encoder.column_dim
+    @abstractmethod
+    def _check_parameters(self) -> None:
+        """Raise ValueError for a parameter that is out of range."""
+
+    @abstractmethod
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        """Run the search. `like` are labels of ``rows.probe`` for the numbers to agree with."""
+
+    def _needs_target(self) -> bool:
+        return True
+
+    def _bends(self) -> bool:
+        """Tell whether numeric features may be bent into linear pieces."""
+        return False
+
+    def _rows_needed(self, n_columns: int) -> int:
+        """Return how many rows the search can use. Of a larger table it gets a sample."""
+        return SEARCHED_ROWS
+
+    def _encoding_key(self) -> list[Any]:
+        """Return all that decides how a table is encoded."""
+        return [getattr(self, name, None) for name in _ENCODING] + [self._bends()]
+
+    def _encode_training(self, table: Table, target: Target | None) -> EncodedRows:
+        settings = {name: getattr(self, name) for name in _ENCODING}
+        return encode_training(table, **settings, bend=self._bends(), target=target)
+
+    def _counted(self, population: Population) -> xr.Dataset:
+        """Return the result as all rows of a large table describe it."""
+        return self.result_
+
+    # A fit's three stages: check the input, encode it, and search.
+
+    def _checked(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Table | Chunks:
+        """Check the parameters and the input, and find out which rows depend on each other."""
+        self._check_all_parameters()
+        if y is None and self._needs_target() and not isinstance(X, Table):
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Pass the variable that you care about."
+            )
+        if is_lazy(X):
+            return self._chunks(X, y, sample_weight, groups, time)
+        table = attach(_wrapped(X, y, self.geometry), y, sample_weight, groups, time, self._pairs)
+        return with_dependence(table, located=bool(self.geographic))
+
+    def _sample_size(self, table: Table) -> int | None:
+        """Return the size of the sample that the search takes of a table; None for all of it."""
+        size = self._rows_needed(table.frame.shape[1] or 1)
+        worthwhile = self.geometry == "euclidean" and len(table) > _WORTH_SAMPLING * size
+        return size if worthwhile else None
+
+    def _prepare(self, data: Table | Chunks, target: Target | None = None) -> EncodedRows:
+        """Encode a table, or a sample of a large one, for any number of calls to `_iter_rows`."""
+        if isinstance(data, Table):
+            if self._sample_size(data) is None:
+                return self._encode_training(data, target)
+            data = Chunks(data)
+        fit_target = partial(Target.fit, bins=self.bins, missing=self.missing)
+        size, seed = self._rows_needed(data.n_columns), int(self._rng().integers(2**31))
+        population, some, target = draw_sample(data, size, fit_target, seed)
+        some = with_dependence(some, located=bool(self.geographic))
+        return self._encode_training(some, target).standing_for(population)
+
+    def _iter_rows(
+        self, rows: EncodedRows, like: Ints | None = None, count_all: bool = True
+    ) -> Iterator[Step]:
+        """Fit encoded rows. Clusters are numbered to agree with the labels `like`.
+
+        Unless asked not to `count_all`, a step's result describes all rows of a large table.
+        """
+        self._check_all_parameters()
+        before = dict(vars(self))
+        like = None if like is None else like[rows.probe]
+        try:
+            for step in on_one_blas_thread(self._steps(rows, like)):
+                if rows.population is not None and count_all:
+                    rough = copy(self)
+                    rough._state = step
+                    step = replace(step, build=lazily(rough._counted, rows.population))
+                self._state = step.result if step.done else step
+                yield step
+        except Exception:  # a bad value in a large table may show only in the last pass
+            self.__dict__ = before
+            raise
+
+    def _fit_rows(self, rows: EncodedRows) -> Self:
+        """Run `_iter_rows` to its end, on the sample alone."""
+        for _ in self._iter_rows(rows, count_all=False):
+            pass
+        return self
+
+    def _chunks(self, X: Any, *others: Any, column_dim: str = "") -> Chunks:
+        from dcviz.data.dask_chunks import DaskChunks
+
+        if self.geometry != "euclidean":
+            raise ValueError("A Dask table needs geometry='euclidean'.")
+        return DaskChunks(X, *others, paired=self._pairs, column_dim=column_dim)
+
+    # Using the fitted state.
+
+    def _with_result(self, result: xr.Dataset) -> Self:
+        """Return a copy with another result."""
+        model = copy(self)
+        model._state, model._lazy_table = result, None
+        return model
+
+    def _new_table(self, X: Any, y: Any = None, *others: Any) -> Table:
+        """Wrap more rows, with their y, weights, groups and time, as the last fit's were."""
+        attrs = self.result_.attrs
+        table = _wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
+        return attach(
+            table, y, *others, paired=self._pairs, paired_dim=attrs.get("y_column_dim", "")
         )
+
+    def _new_rows(self, table: Table, grow: bool = False) -> EncodedRows:
+        """Encode a `_new_table`; with `grow`, its new classes too."""
+        return encode_like(self.result_, table, type(self).__name__, grow)
+
+    def _encode(self, X: Any) -> tuple[Table, Floats]:
+        encoder, table = encoder_of(self.result_), self._new_table(X)
         raw = encoder.raw(table, type(self).__name__)
         blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
         return replace(table, blank=blank), encoder.scaler.transform(raw)
 
-    def _earlier(self, training: Training) -> xr.Dataset | None:
-        """Return the last fit, if it can be continued on these features."""
-        if not self.__sklearn_is_fitted__():
-            return None
-        same = self.result_["feature"].values.tolist() == training.encoder.features
-        same &= self.result_.attrs.get("geometry", "euclidean") == self.geometry
-        return self.result_ if same else None
+    def _can_continue(self, rows: EncodedRows) -> bool:
+        """Tell whether there is a last fit with the features of these rows."""
+        return (
+            self.__sklearn_is_fitted__()
+            and self.result_["feature"].values.tolist() == rows.encoder.features
+            and self.result_.attrs.get("geometry", "euclidean") == self.geometry
+        )
+
+    # Parameters.
+
+    def _check_all_parameters(self) -> None:
+        self._check_parameters()
+        self._require_choice("scale", "auto", "standard", None)
+        self._require_number("bins", 2, MOST_CLASSES, whole=True, also=("auto", None))
+        check_missing(self.missing)
 
     def _rng(self) -> np.random.Generator:
         if isinstance(self.random_state, Integral | np.random.Generator):
@@ -258,6 +365,11 @@ class Estimator(BaseEstimator, ABC):
                 f"{name} must be {kind} from {low:,} to {high:,}{others}, not {value!r}."
             )
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))  # through `__getstate__`, a pending step would be built
+        twin.__dict__ = dict(vars(self))
+        return twin
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
 
@@ -275,3 +387,9 @@ class Estimator(BaseEstimator, ABC):
 
 def _among(value: Any, choices: tuple) -> bool:
     return isinstance(value, str | bool | np.bool_ | None) and value in choices
+
+
+def _wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:
+    """Wrap X as the cells of this geometry take it. A DataArray's rows run along y."""
+    along = y if getattr(y, "ndim", 0) == 1 or getattr(X, "ndim", 0) > 2 else None
+    return (as_table if geometry == "euclidean" else as_documents)(X, along, column_dim)

@@ -24,10 +24,12 @@ from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results, streaming
+from dcviz.models.base import SEARCHED_ROWS
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
-from dcviz.models.out_of_core.passes import WholePosterior
+from dcviz.models.out_of_core.passes import PopulationPosterior
+from dcviz.models.partitions import DocumentCells, VoronoiCells
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step
-from dcviz.models.training import Training
 
 # The pull toward equal sizes that "auto" gives at most: it keeps cells alive at little cost.
 _EQUALIZE = 0.1
@@ -161,15 +163,18 @@ class DiscriminativeClustering(Clusterer):
             )
         self._check_objective_parameters()
 
+    def _bends(self) -> bool:
+        """K-means and the plain mixture, at ``vq_weight=1``, must not learn from the target."""
+        plain = self.geometry == "euclidean" and not self.geographic
+        return plain and self.scale == "auto" and self.vq_weight < 1
+
     def _rows_needed(self, n_columns: int) -> int:
         per_parameter = schedule.FINISH.rows_per_parameter * self.n_clusters * (n_columns + 1)
-        return int(max(60_000, min(per_parameter, 30_000_000 // n_columns)))
+        return int(max(SEARCHED_ROWS, min(per_parameter, 30_000_000 // n_columns)))
 
-    def _task(self, training: Training, class_weights: Floats | None = None) -> Task:
+    def _task(self, rows: EncodedRows, class_weights: Floats | None = None) -> Task:
         if self.equalize == "auto":
-            bits = entropy(
-                training.sample.class_weights if class_weights is None else class_weights
-            )
+            bits = entropy(rows.sample.class_weights if class_weights is None else class_weights)
             equalize = _EQUALIZE * min(1, bits / np.log2(max(self.n_clusters, 2)))
         else:
             equalize = self.equalize
@@ -178,18 +183,18 @@ class DiscriminativeClustering(Clusterer):
         solver: Solver = "cg" if self.solver == "cg" else "lbfgs"
         return Task(int(self.n_clusters), criterion, smoothing, solver, self._rng())
 
-    def _start(self, training: Training) -> Floats | None:
+    def _start(self, rows: EncodedRows) -> Floats | None:
         """Return the last fit's prototypes for a warm start; of documents, their normals."""
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
         if self.geometry == "euclidean":
-            earlier = self._earlier(training)
-            return None if earlier is None else training.to_core(earlier["prototypes"].values)
+            prototypes = self.result_["prototypes"].values
+            return rows.to_core(prototypes) if self._can_continue(rows) else None
         if self.result_.attrs.get("geometry") != self.geometry:
             return None
         # A word that the last fit did not know favours no cluster.
         normals = GEOMETRIES[self.geometry].normals(self.result_["prototypes"].values)
-        known = self.result_.indexes["feature"].get_indexer(training.encoder.features)
+        known = self.result_.indexes["feature"].get_indexer(rows.encoder.features)
         centred = normals - normals.mean(axis=0)
         return np.where(known >= 0, centred[:, known], 0) if known.max() >= 0 else None
 
@@ -239,18 +244,16 @@ class DiscriminativeClustering(Clusterer):
         )
 
     def _refined(
-        self, training: Training, task: Task, steps: Iterator[strategies.Step]
+        self, rows: EncodedRows, task: Task, steps: Iterator[strategies.Step]
     ) -> Iterator[strategies.Step]:
-        whole = training.whole
-        if whole is None or self.refine == 0 or self.n_clusters == 1:
+        if rows.population is None or self.refine == 0 or self.n_clusters == 1:
             yield from steps
             return
         for last in steps:
             stage = "passes over all rows" if last.progress == 1 else last.stage
             yield replace(last, progress=last.progress / 10, stage=stage)
-        sample, strategy = training.sample, last.settings
-        share = whole.count / sample.weights.sum()
-        posterior = WholePosterior(whole, training, task.criterion, share)
+        sample, strategy = rows.sample, last.settings
+        posterior = PopulationPosterior(rows, task.criterion)
         optimizer = task.optimizer(sample, task.scatter(sample), strategy)
         smoothing = min(strategy.smoothing, schedule.SMOOTHINGS[0])
         refined = optimizer.optimize(last.solution[None], smoothing, self.refine, posterior)
@@ -258,20 +261,25 @@ class DiscriminativeClustering(Clusterer):
             strategy = replace(strategy, name=strategies.OBJECTIVE, smoothing=smoothing)
         yield strategies.Step(optimizer.tidy(refined)[0], strategy)
 
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        training.require_distinct(self.n_clusters)
-        task, start = self._task(training), self._start(training)
-        like = None if like is None else like[training.probe]
-        if like is None and start is not None:
-            probe = training.points[training.probe]
-            like = cells(start, probe) if training.is_sparse else self.assign(probe)
-        steps = self._refined(training, task, self._search(task, training.sample, start))
-        yield from results.described(steps, partial(_result, training, task, like))
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        rows.require_distinct(self.n_clusters)
+        task, start = self._task(rows), self._start(rows)
+        if like is None and start is not None and rows.is_sparse:
+            like = cells(start, rows.points[rows.probe])
+        like = self._numbers_like(rows, like)
+        steps = self._refined(rows, task, self._search(task, rows.sample, start))
+        yield from results.described(steps, partial(_result, rows, task, like))
 
-    def iter_sizes(self, training: Training, counts: list[int]) -> Iterator[Floats]:
-        """Yield Euclidean prototypes for each of the falling `counts`, each from the last."""
-        tasks = (copy(self).set_params(n_clusters=count)._task(training) for count in counts)
-        return map(training.from_core, search.merge_down(tasks, training.sample))
+    def _iter_sizes(self, rows: EncodedRows, counts: list[int]) -> Iterator[Self]:
+        """Merge down from the most clusters, which is several times as fast as a fit of each."""
+        if self.geometry != "euclidean" or self.solver in solvers.SOLVERS:
+            yield from super()._iter_sizes(rows, counts)
+            return
+        rows.require_distinct(counts[0])
+        tasks = (copy(self).set_params(n_clusters=count)._task(rows) for count in counts)
+        for prototypes in search.merge_down(tasks, rows.sample):
+            cells = VoronoiCells(rows.from_core(prototypes))
+            yield self._with_result(results.describe(rows, cells, None))
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Present each row once to the on-line algorithm.
@@ -279,6 +287,24 @@ class DiscriminativeClustering(Clusterer):
         The first call fixes the scaling and places the prototypes, so its rows should be a fair
         sample. New classes may come later. The contingency table forgets old rows as the cells
         move; the labels, sizes and centroids are those of the latest call.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = dcviz.DiscriminativeClustering(3).partial_fit(X[::2], y[::2])
+        >>> model.partial_fit(X[1::2], y[1::2]).score(X, y) > 1
+        True
         """
         self._check_parameters()
         if self.geometry != "euclidean":
@@ -286,16 +312,16 @@ class DiscriminativeClustering(Clusterer):
         with single_blas_thread():
             if not self.__sklearn_is_fitted__():
                 first = copy(self).set_params(solver="online")
-                training = first.prepare(X, y, sample_weight)
-                *_, step = first.iter_prepared(training)
-                self._state = streaming.begun(step.result, self._task(training), training)
+                rows = first._prepare(first._checked(X, y, sample_weight))
+                *_, step = first._iter_rows(rows)
+                self._state = streaming.begun(step.result, self._task(rows), rows)
                 return self
-            state, name = self.result_, type(self).__name__
+            state = self.result_
             if state.sizes["cluster"] != self.n_clusters:
                 raise ValueError(
                     "n_clusters cannot change during a stream. Call fit to start anew."
                 )
-            chunk = Training.like(state, X, y, sample_weight, name, grow=True)
+            chunk = self._new_rows(self._new_table(X, y, sample_weight), grow=True)
             task = self._task(chunk, state["contingency"].values.sum(axis=0))
             state = state if "rows_seen" in state.attrs else streaming.begun(state, task, chunk)
             self._state = streaming.continued(state, task, chunk)
@@ -308,7 +334,7 @@ def _strategy(attrs: dict[Any, Any]) -> Strategy:
     return Strategy(attrs["strategy"], attrs["smoothing"], attrs["shrinkage"], screened)
 
 
-def _result(training: Training, task: Task, like: Ints | None, step: strategies.Step) -> xr.Dataset:
+def _result(rows: EncodedRows, task: Task, like: Ints | None, step: strategies.Step) -> xr.Dataset:
     criterion, strategy = task.criterion, step.settings
     chosen = task.smoothing is None and criterion.vq_weight < 1 and task.n_clusters > 1
     attrs = {
@@ -318,11 +344,13 @@ def _result(training: Training, task: Task, like: Ints | None, step: strategies.
         "screened": int(strategy.screened),
         "equalize": float(criterion.equalize),
         "smoothing_was_chosen": int(chosen),
-        "chosen_on": training.sample.fingerprint,
+        "chosen_on": rows.sample.fingerprint,
     }
-    if training.is_sparse:
-        return results.of_documents(training, step.solution, like).assign_attrs(attrs)
-    result = results.of_voronoi(training, training.from_core(step.solution), like)
-    prototypes = training.to_core(result["prototypes"].values)
-    objective = criterion.of_prototypes(training.sample, prototypes[None])[0]
+    if rows.is_sparse:
+        return results.describe(
+            rows, DocumentCells(step.solution, rows.encoder.scaler.geometry), like
+        ).assign_attrs(attrs)
+    result = results.describe(rows, VoronoiCells(rows.from_core(step.solution)), like)
+    prototypes = rows.to_core(result["prototypes"].values)
+    objective = criterion.of_prototypes(rows.sample, prototypes[None])[0]
     return result.assign_attrs(attrs, objective=float(objective))

@@ -4,7 +4,6 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
 import xarray as xr
 
 from dcviz.core.metric import fisher_kmeans
@@ -17,9 +16,11 @@ from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
-from dcviz.models.metric_state import MetricLearner, Space
+from dcviz.models.metric_state import MetricLearner
+from dcviz.models.partitions import MetricCells
+from dcviz.models.rows import EncodedRows
+from dcviz.models.space import Space
 from dcviz.models.steps import Step, lazily, relay
-from dcviz.models.training import Training
 
 
 class FisherKMeans(Clusterer, MetricLearner):
@@ -64,8 +65,6 @@ class FisherKMeans(Clusterer, MetricLearner):
     True
     """
 
-    has_flat_borders = False
-
     def __init__(
         self,
         n_clusters: int = 8,
@@ -105,59 +104,37 @@ class FisherKMeans(Clusterer, MetricLearner):
         self._require_choice("warm_start", False, True)
         self._check_metric_parameters()
 
-    def mixed_space(self, training: Training, estimate: Estimate | None, mix: float) -> Space:
+    def _mixed_space(self, rows: EncodedRows, estimate: Estimate | None, mix: float) -> Space:
         """Mix the metric, with J at the end that `metric_at` names."""
-        space = super().mixed_space(training, estimate, mix)
+        space = super()._mixed_space(rows, estimate, mix)
         return replace(space, metric=replace(space.metric, at_units=self.metric_at == "prototypes"))
 
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        training.require_distinct(self.n_clusters)
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        rows.require_distinct(self.n_clusters)
         rng, count, estimate, attrs = self._rng(), int(self.n_clusters), None, {}
-        earlier = self._earlier(training) if self.warm_start else None
-        like = None if like is None else like[training.probe]
-        if like is None and earlier is not None:
-            like = self.assign(training.points[training.probe])
+        earlier = self.result_ if self.warm_start and self._can_continue(rows) else None
+        like = self._numbers_like(rows, like)
         if self.fisher_mix != 0:
-            plain = kmeans(training.sample.subsample(2000, rng), count, rng, n_steps=3)[0]
-            meanwhile = lazily(
-                _result, training, self.mixed_space(training, None, 0), plain, like, {}
-            )
-            fitting = self.estimate_density(training, reuse=self.warm_start)
+            plain = kmeans(rows.sample.subsample(2000, rng), count, rng, n_steps=3)[0]
+            meanwhile = lazily(_result, rows, self._mixed_space(rows, None, 0), plain, like, {})
+            fitting = self._estimate_density(rows)
             estimate = yield from relay(fitting, "estimating the density", meanwhile, 0, 0.7)
             attrs = self._adopt(estimate)
-        space = self.mixed_space(training, estimate, self.fisher_mix)
+        space = self._mixed_space(rows, estimate, self.fisher_mix)
         start = None
         if earlier is not None and earlier.sizes["cluster"] == count:
-            start = training.to_core(earlier["prototypes"].values)
+            start = rows.to_core(earlier["prototypes"].values)
         for stage, centres in enumerate(
-            fisher_kmeans.search(space.metric, training.sample, count, rng, start)
+            fisher_kmeans.search(space.metric, rows.sample, count, rng, start)
         ):
-            build = lazily(_result, training, space, centres, like, attrs)
+            build = lazily(_result, rows, space, centres, like, attrs)
             yield Step("moving prototypes", 0.8 + 0.05 * stage, build)
         yield Step("done", 1, build, changed=False)
 
-    def _roots(self) -> Floats | None:
-        return self.result_["class_roots"].values if "class_roots" in self.result_ else None
-
-    def assign(self, points: Floats) -> Ints:
-        """Return the cluster of rows that `encode` has put in the scaled space."""
-        return self.space.winners(points, self.result_["prototypes"].values, self._roots())
-
-    def _distances(self, points: Floats) -> Floats:
-        return self.space.distances(points, self.result_["prototypes"].values, self._roots())
-
 
 def _result(
-    training: Training, space: Space, centres: Floats, like: Ints | None, attrs: dict[str, Any]
+    rows: EncodedRows, space: Space, centres: Floats, like: Ints | None, attrs: dict[str, Any]
 ) -> xr.Dataset:
-    def assigned(order: Ints) -> tuple[Floats, Ints, Floats | None]:
-        units, roots = fisher_kmeans.parts(space.metric, centres[order], training.points.shape[1])
-        prototypes = training.from_core(units)
-        return prototypes, space.winners(training.points, prototypes, roots), roots
-
-    labels = assigned(np.arange(len(centres)))[1]
-    prototypes, labels, roots = assigned(results.numbering(training, labels, len(centres), like))
-    extra = space.to_dataset().assign(
-        {} if roots is None else {"class_roots": (("cluster", "category"), roots)}
-    )
-    return training.result(prototypes, labels, "cluster", extra).assign_attrs(attrs)
+    units, roots = fisher_kmeans.parts(space.metric, centres, rows.points.shape[1])
+    cells = MetricCells(rows.from_core(units), space, roots)
+    return results.describe(rows, cells, like).assign_attrs(attrs)

@@ -4,13 +4,13 @@ from numbers import Integral
 from typing import Literal
 
 import numpy as np
-import xarray as xr
 
 from dcviz.core.kernel.blocks import row_slices
 from dcviz.core.metric.lattice import Kind, Lattice
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats
 from dcviz.models.clusterer import Clusterer
-from dcviz.models.training import Training
+from dcviz.models.partitions import MapUnits
+from dcviz.models.rows import EncodedRows
 
 
 class GridClusterer(Clusterer):
@@ -31,49 +31,75 @@ class GridClusterer(Clusterer):
                 f"not {self.shape!r}."
             )
 
-    @property
-    def grid(self) -> Lattice:
-        """The fitted map's lattice."""
-        attrs = self.result_.attrs
-        return Lattice(attrs["grid_rows"], attrs["grid_columns"], attrs["lattice"])
+    def _partition(self) -> MapUnits:
+        return MapUnits.from_dataset(self.result_, self._classifier)
 
     def _lattice(self, automatic: tuple[int, int]) -> Lattice:
         shape = automatic if isinstance(self.shape, str) else self.shape
         return Lattice(int(shape[0]), int(shape[1]), self.lattice)
 
-    def _continued(self, training: Training, lattice: Lattice, name: str) -> Floats | None:
-        """Return the last map's points of that `name` on a new lattice, for a warm start."""
-        earlier = self._earlier(training) if self.warm_start else None
-        # A line of units does not say how to lay out a sheet.
-        if earlier is None or (self.grid != lattice and 1 in (self.grid.rows, self.grid.columns)):
+    def _continued(self, rows: EncodedRows, lattice: Lattice) -> Floats | None:
+        """Return the places of the last map's units on a new lattice, for a warm start."""
+        if not (self.warm_start and self._can_continue(rows)):
             return None
-        return self.grid.resample(training.to_core(earlier[name].values), lattice)
+        units = self._partition()
+        # A line of units does not say how to lay out a sheet.
+        if units.lattice != lattice and 1 in (units.lattice.rows, units.lattice.columns):
+            return None
+        return units.lattice.resample(rows.to_core(units.places), lattice)
 
     def quantization_error(self, X: object) -> float:
-        """Return the mean Euclidean distance, in the scaled space, from a row to its winner."""
-        points = self.encode(X)
-        winners = self.result_["prototypes"].values[self.assign(points)]
-        return float(np.linalg.norm(points - winners, axis=1).mean())
+        """Return the mean distance from a row to its unit's prototype.
+
+        Parameters
+        ----------
+        X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        float
+            Euclidean, in the scaled space.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> som = dcviz.LearningMetricSOM((4, 4), fisher_mix=0).fit(X)
+        >>> som.quantization_error(X) < 1
+        True
+        """
+        points, units = self.encode(X), self._partition()
+        return float(np.linalg.norm(points - units.prototypes[units.assign(points)], axis=1).mean())
 
     def topographic_error(self, X: object) -> float:
-        """Return the share of rows whose two nearest units, in the map's metric, do not touch."""
-        points, lattice = self.encode(X), self.grid
-        if len(lattice) == 1:
+        """Return the share of rows whose two nearest units do not touch.
+
+        Parameters
+        ----------
+        X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        float
+            Nearness is in the map's own metric.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> som = dcviz.LearningMetricSOM((4, 4), fisher_mix=0).fit(X)
+        >>> som.topographic_error(X) < 0.5
+        True
+        """
+        points, units = self.encode(X), self._partition()
+        if len(units) == 1:
             return 0.0
         nearest = np.concatenate(
             [
-                np.argpartition(self._distances(points[rows]), 1, axis=1)[:, :2].copy()
-                for rows in row_slices(len(points), len(lattice) // 20)
+                np.argpartition(units.distances(points[part]), 1, axis=1)[:, :2].copy()
+                for part in row_slices(len(points), len(units) // 20)
             ]
         )
-        return float(1 - lattice.adjacent(nearest[:, 0], nearest[:, 1]).mean())
-
-
-def on_grid(
-    training: Training, lattice: Lattice, prototypes: Floats, labels: Ints, extra: xr.Dataset
-) -> xr.Dataset:
-    """Describe a map by ``unit``, with its lattice."""
-    x, y = lattice.positions.T
-    shape = {"grid_rows": lattice.rows, "grid_columns": lattice.columns, "lattice": lattice.kind}
-    extra = extra.assign_coords(grid_x=("unit", x), grid_y=("unit", y))
-    return training.result(prototypes, labels, "unit", extra).assign_attrs(shape)
+        return float(1 - units.lattice.adjacent(nearest[:, 0], nearest[:, 1]).mean())

@@ -13,8 +13,9 @@ from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models.metric_state import MetricLearner
+from dcviz.models.preparation import join
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, lazily, relay
-from dcviz.models.training import Training
 
 _MOST_CELLS = 500_000_000
 
@@ -78,46 +79,115 @@ class LearningMetric(MetricLearner):
     def _check_parameters(self) -> None:
         self._check_metric_parameters()
 
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
         def result(estimate: Estimate | None, attrs: dict[str, Any]) -> xr.Dataset:
-            space = self.mixed_space(training, estimate, self.fisher_mix)
-            return training.described(space.to_dataset()).assign_attrs(attrs)
+            space = self._mixed_space(rows, estimate, self.fisher_mix)
+            return join(space.to_dataset(), rows.state).assign_attrs(attrs)
 
         meanwhile = lazily(result, None, {})
         estimate = yield from relay(
-            self.estimate_density(training), "estimating the density", meanwhile
+            self._estimate_density(rows), "estimating the density", meanwhile
         )
         yield Step("done", 1, lazily(result, estimate, self._adopt(estimate)))
 
     def predict_proba(self, X: Any) -> Any:
-        """Return p(c | x), with the classes in the order of ``result_["category"]``."""
-        (table, points), space = self._encode(X), self.space
+        """Return p(c | x).
+
+        Parameters
+        ----------
+        X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray or DataArray of shape (rows, classes)
+            The classes are in the order of ``result_["category"]``.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> dcviz.LearningMetric("logistic").fit(X, y).predict_proba(X[:1]).argmax(axis=1)
+        array([0])
+        """
+        (table, points), space = self._encode(X), self._space
         density = space.metric.known_density
         probabilities = by_blocks(density.probabilities, space.inward(points), density.width)
         return table.answer(probabilities, "probability", category=self.result_["category"].values)
 
     def fisher_matrix(self, X: Any) -> Any:
-        """Return the unmixed J(x) in the scaled space: (rows, features, features)."""
-        (table, points), space = self._encode(X), self.space
+        """Return the Fisher matrix J(x), in the scaled space and with no Euclidean part.
+
+        Parameters
+        ----------
+        X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray or DataArray of shape (rows, features, features)
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> dcviz.LearningMetric("logistic").fit(X, y).fisher_matrix(X[:5]).shape
+        (5, 4, 4)
+        """
+        (table, points), space = self._encode(X), self._space
         _require_room(points.size * points.shape[1], "Fisher matrices")
         features = self.result_["feature"].values
         matrices = space.metric.matrices(space.inward(points)) / space.unit**2
         return table.answer(matrices, "fisher_matrix", feature=features, other_feature=features)
 
     def relevance(self, X: Any) -> Any:
-        """Return each feature's share of the trace of J(x); equal shares where J is zero."""
-        (table, points), space = self._encode(X), self.space
+        """Return each feature's share of the trace of J(x).
+
+        Parameters
+        ----------
+        X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray or DataArray of shape (rows, features)
+            The shares are equal where J is zero.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> dcviz.LearningMetric("logistic").fit(X, y).relevance(X[:2]).sum(axis=1)
+        array([1., 1.])
+        """
+        (table, points), space = self._encode(X), self._space
         diagonal = space.metric.diagonal(space.inward(points)) + 1e-300
         shares = diagonal / diagonal.sum(axis=1, keepdims=True)
         return table.answer(shares, "relevance", feature=self.result_["feature"].values)
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:
-        """Return the mixed distance, not squared, from each row of `A` to each of `B` (or `A`).
+        """Return the mixed distance, not squared, between rows.
 
-        It is symmetric: the local distance is averaged over its two ends. Pass the result to
-        scikit-learn's MDS or t-SNE as a precomputed metric.
+        Parameters
+        ----------
+        A, B : tables of rows, as for `fit`
+            By default `B` is `A`.
+
+        Returns
+        -------
+        ndarray of shape (rows of A, rows of B)
+            It is symmetric: the local distance is averaged over its two ends. scikit-learn's MDS
+            and t-SNE take it as a precomputed metric.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> dcviz.LearningMetric("logistic").fit(X, y).pairwise(X, X[:3]).shape
+        (150, 3)
         """
-        space = self.space
+        space = self._space
         metric, a = space.metric, space.inward(self.encode(A))
         b = a if B is None else space.inward(self.encode(B))
         _require_room(len(a) * len(b), "distances")

@@ -4,20 +4,19 @@ from collections.abc import Generator
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
 import xarray as xr
 
-from dcviz.core.kernel.memberships import winners
 from dcviz.core.kernel.steps import SearchStep
-from dcviz.core.metric.mda2 import WIDENINGS, Joint, gates, search
-from dcviz.core.types import Floats, Ints
+from dcviz.core.metric.mda2 import WIDENINGS, Joint, search
+from dcviz.core.types import Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
+from dcviz.models.partitions import DocumentCells, MixtureCells, Partition
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step
-from dcviz.models.training import Training
 
 
 class MDA2(Clusterer):
@@ -59,8 +58,6 @@ class MDA2(Clusterer):
     True
     """
 
-    has_flat_borders = False
-
     def __init__(
         self,
         n_clusters: int = 8,
@@ -87,39 +84,17 @@ class MDA2(Clusterer):
         self._require_choice("geometry", *WIDENINGS)
         self._require_number("widening", 0.01, 10_000, also=("auto",))
 
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        training.require_distinct(self.n_clusters)
-        like = None if like is None else like[training.probe]
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        rows.require_distinct(self.n_clusters)
         widenings = WIDENINGS[self.geometry] if self.widening == "auto" else (self.widening,)
-        steps = search(training.sample, self.n_clusters, widenings, self._rng())
-        yield from results.described(steps, partial(_result, training, like))
-
-    def _distances(self, points: Any) -> Floats:
-        """A light component counts as farther, as it does in `predict`."""
-        mixing, plain = self.result_["mixing"].values + 1e-300, super()._distances(points)
-        handicap = self.result_.attrs["variance"] * np.log(mixing.max() / mixing)
-        return plain + handicap if self.geometry == "sphere" else np.sqrt(plain**2 + 2 * handicap)
-
-    def _planes(self) -> Floats:
-        result = self.result_
-        return _gates(result["prototypes"].values, result["mixing"].values, result.attrs)
+        steps = search(rows.sample, self.n_clusters, widenings, self._rng())
+        yield from results.described(steps, partial(_result, rows, like))
 
 
-def _gates(prototypes: Floats, mixing: Floats, attrs: dict[Any, Any]) -> Floats:
-    return gates(prototypes, attrs["variance"], mixing, sphere="geometry" in attrs)
-
-
-def _result(training: Training, like: Ints | None, step: SearchStep[Joint, float]) -> xr.Dataset:
-    joint, widening = step.solution, step.settings
-    attrs = {"variance": joint.variance * training.unit**2, "widening": float(widening)}
-    known = attrs | ({"geometry": "sphere"} if training.is_sparse else {})
-    prototypes = training.from_core(joint.means)
-    labels = winners(_gates(prototypes, joint.mixing, known), training.points)
-    order = results.numbering(training, labels, len(prototypes), like)
-    labels = winners(_gates(prototypes[order], joint.mixing[order], known), training.points)
-    describe = partial(results.with_empty_rows, training) if training.is_sparse else training.result
-    return (
-        describe(prototypes[order], labels)
-        .assign(mixing=("cluster", joint.mixing[order]))
-        .assign_attrs(attrs)
-    )
+def _result(rows: EncodedRows, like: Ints | None, step: SearchStep[Joint, float]) -> xr.Dataset:
+    joint = step.solution
+    means, variance = rows.from_core(joint.means), float(joint.variance * rows.unit**2)
+    cells: Partition = MixtureCells(means, joint.mixing, variance)
+    if rows.is_sparse:
+        cells = DocumentCells(means, "sphere", joint.mixing, variance)
+    return results.describe(rows, cells, like).assign_attrs(widening=float(step.settings))

@@ -8,8 +8,13 @@ import xarray as xr
 from dcviz.data.treatment import Reason
 
 
-def from_format_1(result: xr.Dataset) -> xr.Dataset:
-    """Add what format 2 holds: records of the treatments, category rates and neutral flags.
+def migrated(result: xr.Dataset, version: int) -> xr.Dataset:
+    """Return a result of any format in the present one."""
+    return _from_format_1(result) if version == 1 else result
+
+
+def _from_format_1(result: xr.Dataset) -> xr.Dataset:
+    """Add what format 2 holds: the kind of partition, records of treatments, and neutral flags.
 
     Format 1 has no rates or missing-value codes, and a category without a flag sets none.
     """
@@ -23,7 +28,20 @@ def from_format_1(result: xr.Dataset) -> xr.Dataset:
             added[f"{side}feature_details"] = dim, np.full(count, "", object)
             added[f"{side}scale_neutral"] = dim, np.zeros(count)
             added[f"{side}scale_flag_set"] = dim, np.full(count, -1)
-    return result.assign(added)
+    return result.assign(added).assign_attrs(_partition_kinds(result))
+
+
+def _partition_kinds(result: xr.Dataset) -> dict[str, str]:
+    if "prototypes" not in result:
+        return {}
+    marks = {
+        "map": "grid_x" in result.coords,
+        "documents": "geometry" in result.attrs,
+        "metric": "metric_centre" in result,
+        "mixture": "mixing" in result,
+    }
+    kinds = {"partition": next((kind for kind, marked in marks.items() if marked), "voronoi")}
+    return kinds | ({"y_partition": "voronoi"} if "y_prototypes" in result else {})
 
 
 def _records(result: xr.Dataset, side: str) -> np.ndarray:

@@ -12,8 +12,9 @@ import numpy as np
 import xarray as xr
 
 from dcviz.io.atomic import replacing
+from dcviz.models.migrations import migrated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write(
@@ -80,7 +81,7 @@ def read(path: str | os.PathLike) -> tuple[str, dict[str, Any], xr.Dataset]:
         name: tuple(value) if isinstance(value, list) else value
         for name, value in json.loads(stored["parameters"]).items()
     }
-    return stored["estimator"], parameters, content
+    return stored["estimator"], parameters, migrated(content, int(version))
 
 
 def _checksum(content: xr.Dataset) -> str:

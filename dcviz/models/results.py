@@ -1,4 +1,4 @@
-"""From prototypes to a `result_`: no cluster empty, and numbers that follow the classes."""
+"""From a partition to a `result_`, with cluster numbers that follow the classes."""
 
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
@@ -7,13 +7,12 @@ import numpy as np
 import xarray as xr
 
 from dcviz.core.kernel.steps import SearchStep
-from dcviz.core.stats import sparse_kmeans
-from dcviz.core.stats.geometry import GEOMETRIES
-from dcviz.core.stats.numbering import filled, order_by_class, order_like
-from dcviz.core.stats.scores import class_probabilities, contingency
-from dcviz.core.types import Floats, Ints
+from dcviz.core.stats.numbering import order_by_class, order_like
+from dcviz.core.types import Ints
+from dcviz.models.partitions import Partition
+from dcviz.models.preparation import join
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, lazily
-from dcviz.models.training import Training
 
 
 def described(
@@ -27,45 +26,42 @@ def described(
         yield Step(step.stage, step.progress, build, changed)
 
 
-def numbering(training: Training, labels: Ints, count: int, like: Ints | None) -> Ints:
+def numbering(rows: EncodedRows, labels: Ints, count: int, like: Ints | None) -> Ints:
     """Return the order of the clusters: as the probe rows' labels `like`, or else by class."""
     if like is not None:
-        return order_like(labels[training.probe], count, like)
-    if training.target is None:
-        return np.argsort(-np.bincount(labels, training.weights, count), kind="stable")
-    shape = count, training.n_classes
-    return order_by_class(contingency(labels, training.targets, shape, training.weights))
+        return order_like(labels[rows.probe], count, like)
+    if rows.target is None:
+        return np.argsort(-np.bincount(labels, rows.weights, count), kind="stable")
+    return order_by_class(rows.table(labels, count))
 
 
-def of_voronoi(training: Training, prototypes: Floats, like: Ints | None) -> xr.Dataset:
-    """Describe the Voronoi cells of prototypes in the scaled space."""
-    prototypes, labels = filled(prototypes, training.points, training.weights)
-    order = numbering(training, labels, len(prototypes), like)
+def describe(rows: EncodedRows, partition: Partition, like: Ints | None = None) -> xr.Dataset:
+    """Settle a partition on its training rows, number its clusters, and describe it."""
+    partition, labels = partition.fitted_to(rows.points, rows.targets, rows.weights)
+    partition = partition.renumbered(numbering(rows, labels, len(partition), like))
     # Rows exactly on a border go to the lower number, so they are assigned anew.
-    return training.result(*filled(prototypes[order], training.points, training.weights))
+    return describe_as_is(rows, *partition.fitted_to(rows.points, rows.targets, rows.weights))
 
 
-def of_documents(training: Training, prototypes: Floats, like: Ints | None) -> xr.Dataset:
-    """Describe cells on the sphere or the simplex."""
-    geometry, x = GEOMETRIES[training.encoder.scaler.geometry], training.points
-    normals = sparse_kmeans.filled(geometry, geometry.normals(prototypes), x, training.weights)
-    order = numbering(training, sparse_kmeans.cells(normals, x), len(normals), like)
-    prototypes = geometry.prototypes(normals[order])
-    return with_empty_rows(
-        training, prototypes, sparse_kmeans.cells(geometry.normals(prototypes), x)
-    )
-
-
-def with_empty_rows(training: Training, prototypes: Floats, labels: Ints) -> xr.Dataset:
-    """Put documents without a known word in the cluster that claims least about their class."""
-    empty = np.diff(training.points.indptr) == 0
-    shape = len(prototypes), training.n_classes
-    table = contingency(labels, training.targets, shape, training.weights * ~empty)
-    vaguest = (
-        int(np.argmax(np.log(class_probabilities(table) + 1e-300) @ table.sum(axis=0)))
-        if table.any()
-        else 0
-    )
-    return training.result(prototypes, np.where(empty, vaguest, labels)).assign_attrs(
-        empty_cluster=vaguest
-    )
+def describe_as_is(
+    rows: EncodedRows, partition: Partition, labels: Ints | None = None
+) -> xr.Dataset:
+    """Describe a partition of some rows, with all that is needed to encode new ones."""
+    labels = partition.assign(rows.points) if labels is None else labels
+    count, dim, scaler = len(partition), partition.dim, rows.encoder.scaler
+    if scaler.projection:  # a mean of longitudes would be wrong across the date line
+        centroids = scaler.inverse(rows.means(rows.points, labels, count))
+    else:
+        centroids = rows.means(rows.raw, labels, count)
+    variables: dict[Any, Any] = {
+        "centroids": ((dim, "feature"), centroids),
+        "sizes": (dim, np.bincount(labels, rows.weights, count)),
+        "labels": ("row", labels if rows.blank is None else np.where(rows.blank, -1, labels)),
+    }
+    if rows.target is not None:
+        variables["contingency"] = (dim, "category"), rows.table(labels, count)
+    if rows.out_of_fold is not None:
+        # A row's own class is part of its category's rate, so the table above is too pure.
+        table = rows.table(partition.assign(rows.search_points), count)
+        variables["contingency_out_of_fold"] = (dim, "category"), table
+    return join(partition.to_dataset(), xr.Dataset(variables), rows.state)

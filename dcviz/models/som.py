@@ -14,11 +14,15 @@ from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
-from dcviz.models.grid import GridClusterer, on_grid
-from dcviz.models.metric_state import MetricLearner, Space
+from dcviz.models.base import SEARCHED_ROWS
+from dcviz.models.grid import GridClusterer
+from dcviz.models.metric_state import MetricLearner
+from dcviz.models.partitions import MapUnits
+from dcviz.models.results import describe_as_is
+from dcviz.models.rows import EncodedRows
+from dcviz.models.space import Space
 from dcviz.models.steps import Step, finish, lazily, relay
 from dcviz.models.streaming import memory
-from dcviz.models.training import Training
 
 MOST_UNITS = 10_000
 # A stream's map orders itself over this many rows per unit.
@@ -71,8 +75,6 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
     True
     """
 
-    has_flat_borders = False
-
     def __init__(
         self,
         shape: tuple[int, int] | Literal["auto"] = "auto",
@@ -116,11 +118,11 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         self._require_number("n_epochs", 1, 100_000, whole=True)
         self._require_number("radius", 0.05, 100, also=("auto",))
 
-    def _new_lattice(self, training: Training) -> Lattice:
-        return self._lattice(som.automatic_shape(len(training.sample)))
+    def _new_lattice(self, rows: EncodedRows) -> Lattice:
+        return self._lattice(som.automatic_shape(len(rows.sample)))
 
     def _rows_needed(self, n_columns: int) -> int:
-        return max(60_000, 150 * len(self._lattice((20, 20))))
+        return max(SEARCHED_ROWS, 150 * len(self._lattice((20, 20))))
 
     def _radius(self, space: Space) -> float:
         """A Fisher map has islands of one class, and needs a wider radius to stay ordered."""
@@ -129,26 +131,24 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         return 0.45 + extra * mix if self.radius == "auto" else self.radius
 
     def _start(
-        self, training: Training, lattice: Lattice, units: Floats | None
+        self, rows: EncodedRows, lattice: Lattice, units: Floats | None
     ) -> Generator[Step, None, tuple[Space, Floats, dict[str, Any]]]:
         """Place the units, unless they are given, and learn the metric."""
         if units is None:
-            units = som.principal_start(
-                lattice, training.sample.subsample(3000, self._rng()).points
-            )
-        space = Space(Metric(training.unit**2), training.centre, training.unit)
+            units = som.principal_start(lattice, rows.sample.subsample(3000, self._rng()).points)
+        space = Space(Metric(rows.unit**2), rows.centre, rows.unit)
         if self.fisher_mix == 0:
             return space, units, {}
-        meanwhile = lazily(_result, training, lattice, space, units, {})
-        fitting = self.estimate_density(training, reuse=self.warm_start)
+        meanwhile = lazily(_result, rows, lattice, space, units, {})
+        fitting = self._estimate_density(rows)
         estimate = yield from relay(fitting, "estimating the density", meanwhile, 0, 0.6)
-        return self.mixed_space(training, estimate, self.fisher_mix), units, self._adopt(estimate)
+        return self._mixed_space(rows, estimate, self.fisher_mix), units, self._adopt(estimate)
 
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        lattice = self._new_lattice(training)
-        earlier = self._continued(training, lattice, "prototypes")
-        space, units, attrs = yield from self._start(training, lattice, earlier)
-        sample, radius = training.sample, self._radius(space)
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        lattice = self._new_lattice(rows)
+        earlier = self._continued(rows, lattice)
+        space, units, attrs = yield from self._start(rows, lattice, earlier)
+        sample, radius = rows.sample, self._radius(space)
         trainer = som.Trainer(lattice, space.metric, sample.points, sample.weights, self._rng())
         if self.solver == "batch":
             first = som.first_radius(lattice) * (1 if earlier is None else 0.35)
@@ -159,62 +159,71 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
             )
         for epoch, units in enumerate(epochs, 1):
             seen = {"radius": float(radius), "rows_seen": epoch * len(sample)}
-            build = lazily(_result, training, lattice, space, units, attrs | seen)
+            build = lazily(_result, rows, lattice, space, units, attrs | seen)
             yield Step("training the map", 1 - 0.4 * (1 - epoch / self.n_epochs), build)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Present each row once to the on-line algorithm.
 
         The first call fixes the scaling, the classes, the metric and an automatic shape, and
-        orders the map, so its rows should be a fair sample.
-
-        Later calls need y only to keep the contingency table up to
-        date, which forgets old rows as the map moves. The labels, sizes and centroids are
+        orders the map, so its rows should be a fair sample. The labels, sizes and centroids are
         those of the latest call.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. Later calls need y only for the contingency table, which forgets old
+            rows as the map moves.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> dcviz.LearningMetricSOM((3, 3)).partial_fit(X, y).partial_fit(X).labels_.shape
+        (150,)
         """
         if self.__sklearn_is_fitted__():
             self._check_parameters()
-            earlier, lattice, space = self.result_, self.grid, self.space
+            earlier, lattice, space = self.result_, self._partition().lattice, self._space
             if y is not None and "contingency" not in earlier:
                 raise ValueError("This map began without y, so it knows no classes. Start anew.")
-            training = Training.like(earlier, X, y, sample_weight, type(self).__name__)
+            rows = self._new_rows(self._new_table(X, y, sample_weight))
             units, attrs = space.inward(earlier["prototypes"].values), earlier.attrs
         else:
-            training = self.prepare(X, y, sample_weight)
-            training = training.drawn or training
-            earlier, lattice = None, self._new_lattice(training)
-            space, units, attrs = finish(self._start(training, lattice, None))
-        counted, seen = training.weights > 0, attrs.get("rows_seen", 0)
-        x, radius = space.inward(training.points[counted]).astype(np.float32), self._radius(space)
-        trainer = som.Trainer(lattice, space.metric, x, training.weights[counted], self._rng())
+            rows = self._prepare(self._checked(X, y, sample_weight))
+            rows = rows.searched or rows
+            earlier, lattice = None, self._new_lattice(rows)
+            space, units, attrs = finish(self._start(rows, lattice, None))
+        counted, seen = rows.weights > 0, attrs.get("rows_seen", 0)
+        x, radius = space.inward(rows.points[counted]).astype(np.float32), self._radius(space)
+        trainer = som.Trainer(lattice, space.metric, x, rows.weights[counted], self._rng())
         pace = _STREAM_PACE * len(lattice)
         if earlier is None:
             *_, units = trainer.batch(units, som.schedule(som.first_radius(lattice), radius, 20))
             seen = min(4 * len(x), 4 * pace)
         units = trainer.online(units, radius, seen, pace)
         progress = {"radius": float(radius), "rows_seen": seen + len(x)}
-        result = _result(training, lattice, space, units, attrs | progress)
+        result = _result(rows, lattice, space, units, attrs | progress)
         if earlier is not None and "contingency" in earlier:
             before, after = (
                 partial(space.winners, prototypes=state["prototypes"].values)
                 for state in (earlier, result)
             )
-            kept = 1 if y is None else memory(before, after, training, space.centre, space.unit)
+            kept = 1 if y is None else memory(before, after, rows, space.centre, space.unit)
             result["contingency"].values += kept * earlier["contingency"].values
         self._state = result
+        if earlier is None:
+            self._warn_if_flat()
         return self
-
-    def assign(self, points: Floats) -> Ints:
-        """Return the winning unit of rows that `encode` has put in the scaled space."""
-        return self.space.winners(points, self.result_["prototypes"].values)
-
-    def _distances(self, points: Floats) -> Floats:
-        return self.space.distances(points, self.result_["prototypes"].values)
 
 
 def _result(
-    training: Training, lattice: Lattice, space: Space, units: Floats, attrs: dict[str, Any]
+    rows: EncodedRows, lattice: Lattice, space: Space, units: Floats, attrs: dict[str, Any]
 ) -> xr.Dataset:
     prototypes = units * space.unit + space.centre
-    labels = space.winners(training.points, prototypes)
-    return on_grid(training, lattice, prototypes, labels, space.to_dataset()).assign_attrs(attrs)
+    return describe_as_is(rows, MapUnits(prototypes, space, lattice)).assign_attrs(attrs)

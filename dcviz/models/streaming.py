@@ -14,17 +14,19 @@ from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.whitening import Whitener
 from dcviz.core.types import Floats, Ints
-from dcviz.models.training import Training
+from dcviz.models.partitions import VoronoiCells
+from dcviz.models.results import describe_as_is
+from dcviz.models.rows import EncodedRows
 
 
-def begun(result: xr.Dataset, task: Task, training: Training) -> xr.Dataset:
+def begun(result: xr.Dataset, task: Task, rows: EncodedRows) -> xr.Dataset:
     """Add what stays fixed through a stream: the whitener, and the frame that it works in."""
-    sample, (centre, unit) = training.sample, (training.centre, training.unit)
+    sample, (centre, unit) = rows.sample, (rows.centre, rows.unit)
     strategy, sizes = replace(fixed_strategy(task, sample), screened=False), result["sizes"].values
     if sample.n_labelled > 5 * sample.x.shape[1] and sample.mean_square > 0:
         whitener = task.optimizer(sample, task.scatter(sample), strategy).whitener
     else:  # too few rows to tell the shape of the table, which the last fit's means outline
-        means = training.encoder.scaler.transform(result["centroids"].values)
+        means = rows.encoder.scaler.transform(result["centroids"].values)
         centre = sizes @ means / sizes.sum()
         unit = float(np.sqrt(np.mean((means - centre) ** 2))) or 1.0
         whitener = Whitener.plain(np.ones(len(centre)))
@@ -44,7 +46,7 @@ def begun(result: xr.Dataset, task: Task, training: Training) -> xr.Dataset:
 def memory(
     before: Callable[[Floats], Ints],
     after: Callable[[Floats], Ints],
-    chunk: Training,
+    chunk: EncodedRows,
     centre: Floats,
     unit: float,
 ) -> float:
@@ -57,7 +59,7 @@ def memory(
     return float(np.mean(before(points) == after(points)) ** 3)
 
 
-def continued(state: xr.Dataset, task: Task, chunk: Training) -> xr.Dataset:
+def continued(state: xr.Dataset, task: Task, chunk: EncodedRows) -> xr.Dataset:
     """Present a chunk's rows once. Old counts fade as fast as rows change their cluster."""
     attrs, old = state.attrs, state["prototypes"].values
     centre, unit = state["stream_centre"].values, attrs["stream_unit"]
@@ -75,11 +77,11 @@ def continued(state: xr.Dataset, task: Task, chunk: Training) -> xr.Dataset:
             optimizer, (old - centre) / unit, table, attrs["rows_seen"], attrs["stream_smoothing"]
         )
         prototypes = moved * unit + centre
-    labels = nearest(prototypes, chunk.points)
-    result = chunk.result(prototypes, labels)
+    result = describe_as_is(chunk, VoronoiCells(prototypes))
     result["contingency"].values += (
         memory(partial(nearest, old), partial(nearest, prototypes), chunk, centre, unit) * table
     )
+    state = state.drop_vars("contingency_out_of_fold", errors="ignore")
     fixed = {name: part for name, part in state.data_vars.items() if name not in result}
     return result.assign(fixed).assign_attrs(
         attrs, strategy=SOLVERS["online"][1], rows_seen=attrs["rows_seen"] + len(sample)

@@ -14,17 +14,18 @@ from dcviz.core.kernel.memberships import nearest
 from dcviz.core.metric.densities import SoftmaxDensity
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Kind, Lattice
-from dcviz.core.stats.scores import class_probabilities, contingency
+from dcviz.core.stats.scores import class_probabilities
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS
-from dcviz.models.grid import GridClusterer, on_grid
-from dcviz.models.metric_state import Space
+from dcviz.models.grid import GridClusterer
+from dcviz.models.partitions import MapUnits
+from dcviz.models.rows import EncodedRows
+from dcviz.models.space import Space
 from dcviz.models.steps import Step
-from dcviz.models.training import Training, group_means
 
 
 class TopographicDC(GridClusterer):
@@ -105,40 +106,32 @@ class TopographicDC(GridClusterer):
         self._require_number("equalize", 0, 10)
         self._require_number("prior", 1e-6, 1_000_000)
 
-    @property
-    def space(self) -> Space:
-        """The Euclidean metric, with the p(c | x) of the softened cells for views."""
-        return Space.from_dataset(self.result_)
-
-    def _steps(self, training: Training, like: Ints | None) -> Generator[Step, None, None]:
-        side = int(np.clip(round((len(training.sample) / 9) ** 0.25), 2, 10))
+    def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        side = int(np.clip(round((len(rows.sample) / 9) ** 0.25), 2, 10))
         lattice, rng = self._lattice((side, side)), self._rng()
         criterion = Criterion(self.prior, self.equalize, self.vq_weight)
         task = Task(len(lattice), criterion, None, "lbfgs", rng)
         weights = topographic.mixing(lattice, self.radius)
-        start = self._continued(training, lattice, "unit_means")
-        steps = topographic.search(task, training.sample, lattice, weights, start)
-        describe = partial(_result, training, lattice, weights, self.radius)
+        start = self._continued(rows, lattice)
+        steps = topographic.search(task, rows.sample, lattice, weights, start)
+        describe = partial(_result, rows, lattice, weights, self.radius)
         yield from results.described(steps, describe)
 
 
 def _result(
-    training: Training, lattice: Lattice, weights: Floats, radius: float, step: topographic.Step
+    rows: EncodedRows, lattice: Lattice, weights: Floats, radius: float, step: topographic.Step
 ) -> xr.Dataset:
     knots, planes = step.solution
-    second = training.from_core(knots)
+    second = rows.from_core(knots)
     prototypes, count = weights @ second, len(lattice)
-    labels = nearest(prototypes, training.points)
-    table = contingency(labels, training.targets, (count, training.n_classes), training.weights)
+    labels = nearest(prototypes, rows.points)
+    table = rows.table(labels, count)
     density = SoftmaxDensity(planes - planes.mean(axis=0), class_probabilities(table))
-    space = Space(Metric(training.unit**2, 0, density), training.centre, training.unit)
+    space = Space(Metric(rows.unit**2, 0, density), rows.centre, rows.unit)
     # Prototypes may lie far outside the data, so views place a unit at the mean of its rows.
-    sizes = np.bincount(labels, training.weights, count)[:, None]
-    sums = np.nan_to_num(group_means(training.points, labels, count, training.weights)) * sizes
+    sizes = np.bincount(labels, rows.weights, count)[:, None]
+    sums = np.nan_to_num(rows.means(rows.points, labels, count)) * sizes
     near = lattice.smooth(np.c_[sums, sizes], 0.25)
-    extra = space.to_dataset().assign(
-        second_level=(("knot", "feature"), second),
-        mixing=(("unit", "knot"), weights),
-        unit_means=(("unit", "feature"), near[:, :-1] / near[:, -1:]),
-    )
-    return on_grid(training, lattice, prototypes, labels, extra).assign_attrs(radius=float(radius))
+    units = MapUnits(prototypes, space, lattice, unit_means=near[:, :-1] / near[:, -1:])
+    tied = {"second_level": (("knot", "feature"), second), "mixing": (("unit", "knot"), weights)}
+    return results.describe_as_is(rows, units).assign(tied).assign_attrs(radius=float(radius))

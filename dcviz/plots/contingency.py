@@ -179,7 +179,7 @@ class ContingencyView(View):
         self._column_of, marked = table.attrs["column_of"], None
         if selection is not None:
             rows, shape = selection.mask(result), (result.n_clusters, table.sizes["category"])
-            columns = np.append(self._column_of, -1)[result.study.classes[rows]]
+            columns = np.append(self._column_of, -1)[result.rows.classes[rows]]
             chosen = contingency(result.labels[rows], columns, shape)
             marked = chosen[table["cluster"].values] > 0.1 * chosen.max()
         self._plot.update(style.coloured(table, result.colours), self._measure.value, marked)

@@ -254,7 +254,7 @@ class EvidenceView(View):
     def update(self, result: Result, selection: Selection | None) -> None:
         """Replace the figure if the answer is another: each analysis has its own kind."""
         name, pane = self.analysis.value, self.panes[0]
-        answer = result.evidence.get(name)
+        answer = result.analyses.get(name)
         if answer is not self._drawn:
             self._drawn = answer
             pane.figure = None if answer is None else _PLOTS[name](answer, height=self._height)
@@ -264,6 +264,6 @@ class EvidenceView(View):
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return every analysis that has been run."""
-        names = [name for name in ANALYSES if name in result.evidence]
+        names = [name for name in ANALYSES if name in result.analyses]
         panes = [cls.still(result, style.CURVE_HEIGHT, analysis=name).panes[0] for name in names]
         return [Section(cls.title, panes)] if panes else []

@@ -245,7 +245,7 @@ class RegionsView(View):
         self._plot = GeoPlot(result.is_planar, height)
         self._basemap = Menu("basemap", None, False, visible=not result.is_planar)
         self._colour = Menu("colour", {}, _BY_REGION)
-        unplaced = 0 if result.given is None else result.given.source.n_unplaced
+        unplaced = 0 if result.given is None else result.given.columns.n_unplaced
         self.panes = [
             Pane(
                 self._plot.figure,
@@ -269,7 +269,7 @@ class RegionsView(View):
         if by == _BY_CLASS:
             marks = result.table().argmax(axis=1)
             colours = style.type_index(marks)
-        self._plot.show_rows(result.atlas, result.study.shown, self._basemap.value)
+        self._plot.show_rows(result.atlas, result.rows.shown, self._basemap.value)
         self._plot.update(
             result.outlines,
             result.labels,

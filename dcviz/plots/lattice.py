@@ -179,7 +179,7 @@ class MapView(View):
         self._class.offer(named(names), default=names[-1] if names else None)
         self._class.visible = layer == "class probability"
         hits = np.bincount(result.cells, minlength=len(lattice)).astype(float)
-        counts = result.study.table(result.cells, len(lattice))
+        counts = result.rows.table(result.cells, len(lattice))
         if not counts.any():
             counts, names = hits[:, None], ["rows"]
         table = xr.DataArray(counts, {"category": names}, ("unit", "category"))

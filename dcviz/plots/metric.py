@@ -8,7 +8,7 @@ from bokeh.plotting import figure
 
 from dcviz.analysis.describe import layout
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.study import Study
+from dcviz.models.rows import EncodedRows
 from dcviz.plots import style
 from dcviz.plots.base import one_of
 from dcviz.plots.scatter import label_axes
@@ -47,14 +47,14 @@ def plot_metric(
     >>> dcviz.plot_metric(dcviz.LearningMetric().fit(X, y), X, y, category="hAd")
     figure(...)
     """
-    study = Study.of_model(model, X, y, None)[0]
+    encoded = EncodedRows.of_model(model, X, y, None)[0]
     metric = model.space.metric if hasattr(model, "space") else None
-    if metric is None or metric.density is None or study.training.encoder.roles != ["number"] * 2:
+    if metric is None or metric.density is None or encoded.encoder.roles != ["number"] * 2:
         raise ValueError("plot_metric needs a learning metric of exactly two numeric features.")
     names = [str(name) for name in model.result_["category"].values]
     chosen = names.index(names[-1] if category is None else one_of("category", category, names))
-    low, high = study.points.min(axis=0), study.points.max(axis=0)
-    axes, maps = zip(*(layout.feature_axis(study, index) for index in (0, 1)), strict=True)
+    low, high = encoded.points.min(axis=0), encoded.points.max(axis=0)
+    axes, maps = zip(*(layout.feature_axis(encoded, index) for index in (0, 1)), strict=True)
 
     def grid(count: int) -> np.ndarray:
         steps = (np.arange(count) + 0.5) / count
@@ -79,13 +79,13 @@ def plot_metric(
     )
     plot.add_tools(HoverTool(renderers=[image], tooltips="@image{0%}"))
     style.colour_bar(plot, mapper, formatter=NumeralTickFormatter(format="0%"))
-    rows = dict(zip("xy", shown(study.points[study.shown]), strict=True))
-    rows["colour"] = np.where(study.classes[study.shown] == chosen, "#08306b", "#7b8794")
+    rows = dict(zip("xy", shown(encoded.points[encoded.shown]), strict=True))
+    rows["colour"] = np.where(encoded.classes[encoded.shown] == chosen, "#08306b", "#7b8794")
     plot.scatter(
         "x",
         "y",
         color="colour",
-        size=6 if len(study.shown) < 500 else 3,
+        size=6 if len(encoded.shown) < 500 else 3,
         alpha=0.7,
         line_color=None,
         source=ColumnDataSource(rows),

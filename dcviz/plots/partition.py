@@ -49,7 +49,7 @@ class PartitionView(View):
         self._lay_out(result, kind, columns)
         self._plot.update(result, selection)
 
-        notes, n_drawn = [], len(result.study.shown)
+        notes, n_drawn = [], len(result.rows.shown)
         if self._plot.layout.cells:
             notes.append("exact borders")
         if n_drawn < len(result.labels):
@@ -63,7 +63,7 @@ class PartitionView(View):
         if self._laid_for is not None:
             last, last_kind, last_columns = self._laid_for
             if kind == last_kind and result.encoder is last.encoder:
-                ignores_clusters = kind in ("pca", "lda") and result.study is last.study
+                ignores_clusters = kind in ("pca", "lda") and result.rows is last.rows
                 if ignores_clusters or (result.same_partition(last) and columns == last_columns):
                     return
                 earlier = self._plot.layout

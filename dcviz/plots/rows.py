@@ -25,7 +25,9 @@ class RowsView(View):
         """Write the table."""
         chosen = np.flatnonzero((selection or Selection()).mask(result))
         first = chosen[:_SHOWN_ROWS]
-        rows = result.inputs.source.rows(first if result.sampled is None else result.sampled[first])
+        rows = result.inputs.columns.rows(
+            first if result.sampled is None else result.sampled[first]
+        )
         shown = rows.iloc[:, :_SHOWN_COLUMNS]
 
         title, note = counted_rows(len(chosen)), ""

@@ -71,8 +71,8 @@ class ScatterPlot:
 
     def update(self, result: Result, selection: Selection | None, by_class: bool = False) -> None:
         """Draw the rows in the colours of their groups or `by_class`, dimming the unselected."""
-        rows, names = result.study.shown, [*result.class_names, "no label"]
-        positions, classes = self.layout.place(rows), result.study.classes[rows]
+        rows, names = result.rows.shown, [*result.class_names, "no label"]
+        positions, classes = self.layout.place(rows), result.rows.classes[rows]
         clusters, colours = result.labels[rows], result.colours
         if self._by_type:
             clusters, colours = np.maximum(classes, 0), style.type_index(np.arange(len(names)))

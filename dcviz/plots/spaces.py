@@ -23,9 +23,9 @@ class Space:
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the rows, dimming those outside the selection. They move only with the columns."""
-        if self._points is not result.study.points:
-            self._points = result.study.points
-            self._plot.layout = layout.canonical(result.study, result.described)[self._paired]
+        if self._points is not result.rows.points:
+            self._points = result.rows.points
+            self._plot.layout = layout.canonical(result.rows, result.described)[self._paired]
         self._plot.update(result, selection)
 
 

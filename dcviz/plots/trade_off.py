@@ -148,7 +148,7 @@ def plot_trade_off(models: Sequence[Any], X: Any, y: Any) -> figure:
         raise ValueError("plot_trade_off needs models that all have vq_weight, or all fisher_mix.")
     curve = {
         result.trade_off_value: TradeOffPoint(
-            result.study.compactness(result.cells, len(result.prototypes)), model.score(X, y)
+            result.rows.compactness(result.cells, len(result.prototypes)), model.score(X, y)
         )
         for model, result in zip(models, results, strict=True)
     }

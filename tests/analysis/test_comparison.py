@@ -4,11 +4,11 @@ import doctest
 
 import pytest
 import sklearn
+from dcviz.analysis.rows import Rows
 from sklearn.datasets import load_wine
 
 import dcviz
 from dcviz.analysis.evaluation import comparison, n_clusters
-from dcviz.analysis.rows import Rows
 
 
 def test_a_fallback_is_not_called_dc_unannounced():

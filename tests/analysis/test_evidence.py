@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dcviz.analysis.rows import Rows
 from scipy import stats
 from sklearn.base import clone
 
@@ -10,7 +11,6 @@ import dcviz
 from dcviz import DiscriminativeClustering as DC
 from dcviz.analysis.evaluation.comparison import paired_p
 from dcviz.analysis.evaluation.stability import jaccard
-from dcviz.analysis.rows import Rows
 
 
 def planted(rng, count, rows=1500):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dcviz.data.source import Source
 
 import dcviz
 from dcviz.analysis import plan
@@ -11,7 +12,6 @@ from dcviz.analysis.describe.notes import notes
 from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.pipeline import Pipeline, analyse
 from dcviz.analysis.selection import Selection
-from dcviz.data.source import Source
 
 SETTINGS = {"target": "kind", "features": ("signal", "noise"), "n_clusters": 3}
 

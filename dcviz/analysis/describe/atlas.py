@@ -1,4 +1,4 @@
-"""A study's rows on the flat map, and the shapes that a fit gives them there."""
+"""A table's rows on the flat map, and the shapes that a fit gives them there."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +9,7 @@ import shapely
 from dcviz.analysis.describe import regions
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scaler
+from dcviz.models.partitions import Partition
 
 # More corners than this would make each repaint slow.
 _MOST_CORNERS = 25_000
@@ -55,12 +56,12 @@ class Atlas:
         mosaic = None if polygons is None else regions.Mosaic.of(polygons)
         return type(self)(self.scaler, self.places[rows], self.area, polygons, mosaic)
 
-    def outlines(self, prototypes: Floats, labels: Ints) -> Outlines:
+    def outlines(self, partition: Partition, labels: Ints) -> Outlines:
         """Return the regions of a fit."""
         box = shapely.box(*self.places.min(axis=0), *self.places.max(axis=0)).buffer(
             1e-3 * self.scaler.spread[0]
         )
-        whole = regions.flat_cells(prototypes, self.scaler, (self.area or box).envelope)
+        whole = regions.flat_cells(partition, self.scaler, (self.area or box).envelope)
         near = shapely.STRtree(whole).query(whole, "dwithin", 1e-4 * self.scaler.spread[0]).T
         near = near[near[:, 0] < near[:, 1]]
         if self.mosaic is not None:

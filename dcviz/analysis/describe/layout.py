@@ -1,19 +1,19 @@
 """Where rows go in the partition view, and where the borders of the cells lie there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
+from sklearn.preprocessing import normalize
 
 from dcviz.analysis.describe.profiles import in_units
 from dcviz.analysis.result import Result
-from dcviz.analysis.study import Study
-from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.stats import projections
 from dcviz.core.stats.polygons import cell_polygons
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.models.training import group_means
+from dcviz.models.out_of_core.sums import group_means
+from dcviz.models.rows import EncodedRows
 
 Rows = Ints | slice
 PROJECTIONS = ("auto", "pca", "clusters", "lda")
@@ -30,7 +30,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions on a plane for any rows of a study, with the cells' polygons if they are exact."""
+    """Positions on a plane for any rows of a table, with the cells' polygons if they are exact."""
 
     place: Callable[[Rows], Floats]
     axes: tuple[Axis, Axis]
@@ -50,19 +50,30 @@ def of_result(
     earlier: Layout | None = None,
 ) -> Layout:
     """Lay rows out by one of the `PROJECTIONS`, or else on `columns`, and alike to `earlier`."""
-    study = result.study
+    encoded = result.rows
     if result.is_documents:
-        study, columns = study.sketch(result.labels, result.n_clusters), None
+        encoded, columns = _sketch(encoded, result.labels, result.n_clusters), None
     if kind == "pca":
-        return project(study, None, "principal component")
+        return project(encoded, None, "principal component")
     if kind == "lda":
-        return project(study, study.classes, "discriminant of the target")
+        return project(encoded, encoded.classes, "discriminant of the target")
     if kind == "clusters":
-        return project(study, result.labels, "separating axis", earlier)
-    if plane := list(dict.fromkeys(columns or plane_features(study))):
-        exact = not result.is_map and result.model.has_flat_borders
-        return on_features(study, plane, result.prototypes if exact else None)
-    return separate(study, result.labels, result.n_clusters, earlier)
+        return project(encoded, result.labels, "separating axis", earlier)
+    if plane := list(dict.fromkeys(columns or plane_features(encoded))):
+        return on_features(encoded, plane, None if result.is_map else result.partition.planes())
+    return separate(encoded, result.labels, result.n_clusters, earlier)
+
+
+def _sketch(documents: EncodedRows, labels: Ints, count: int) -> EncodedRows:
+    """Return documents as dense rows: their likeness to the mean of each group's documents."""
+    rows = documents.points
+    if documents.encoder.scaler.geometry == "simplex":
+        rarity = np.log(len(labels) / (1 + np.bincount(rows.indices, minlength=rows.shape[1])))
+        rows = rows.sqrt() * rarity
+    means = normalize(np.nan_to_num(documents.means(rows, labels, count)))
+    sketched = replace(documents, points=normalize(rows @ means.T))
+    vars(sketched)["shown"] = documents.shown
+    return sketched
 
 
 def inside(places: Floats, corners: Floats) -> Mask:
@@ -72,16 +83,16 @@ def inside(places: Floats, corners: Floats) -> Mask:
     return np.asarray(shapely.intersects_xy(shapely.Polygon(corners), *places.T))
 
 
-def canonical(study: Study, paired: Study) -> list[Layout]:
+def canonical(encoded: EncodedRows, paired: EncodedRows) -> list[Layout]:
     """Lay both sides out on their first two canonical correlation axes."""
-    sides = study, paired
-    centred = [side.points[study.shown] - side.moments[0] for side in sides]
+    sides = encoded, paired
+    centred = [side.points[encoded.shown] - side.moments[0] for side in sides]
     *directions, correlations = projections.canonical_axes(*centred)
     titles = [
         Axis(f"canonical axis {i + 1} (r = {r:.2f})", {}) for i, r in enumerate(correlations[:2])
     ]
 
-    def lay_out(side: Study, axes: Floats) -> Layout:
+    def lay_out(side: EncodedRows, axes: Floats) -> Layout:
         positions = (side.points - side.moments[0]) @ axes[:2].T
         if len(titles) == 2:
             return Layout(lambda rows: positions[rows], (titles[0], titles[1]))
@@ -91,41 +102,45 @@ def canonical(study: Study, paired: Study) -> list[Layout]:
     return [lay_out(side, axes) for side, axes in zip(sides, directions, strict=True)]
 
 
-def plane_features(study: Study) -> list[int]:
+def plane_features(encoded: EncodedRows) -> list[int]:
     """Return the one or two numeric features, if there are no others but flags for their gaps."""
-    roles = study.training.encoder.roles
+    roles = encoded.encoder.roles
     numeric = [index for index, role in enumerate(roles) if role in ("number", "date")]
     return numeric if len(numeric) <= 2 and set(roles) <= {"number", "date", "missing"} else []
 
 
-def project(study: Study, labels: Ints | None, title: str, earlier: Layout | None = None) -> Layout:
+def project(
+    encoded: EncodedRows, labels: Ints | None, title: str, earlier: Layout | None = None
+) -> Layout:
     """Lay rows out so as to separate `labels`, or without any on the principal components.
 
     The picture is turned to match `earlier`, so that it never flips between two fits.
     """
-    mean = study.moments[0]
-    centred = study.points[study.shown] - mean
+    mean = encoded.moments[0]
+    centred = encoded.points[encoded.shown] - mean
     centred /= max(np.abs(centred).max(), 1e-300)
     if labels is None:
         axes = projections.principal_axes(centred).T
     else:
-        axes = projections.separating_axes(centred, labels[study.shown]).T
-    positions = (study.points[study.shown] - mean) @ axes
+        axes = projections.separating_axes(centred, labels[encoded.shown]).T
+    positions = (encoded.points[encoded.shown] - mean) @ axes
     axes = axes / (np.sqrt(np.mean(positions**2)) or 1)
     if earlier is not None:
         axes = axes @ projections.turned_like(positions, earlier.place(earlier.shown))
     titles = Axis(f"{title} 1", {}), Axis(f"{title} 2", {})
-    return Layout(lambda rows: (study.points[rows] - mean) @ axes, titles, shown=study.shown)
+    return Layout(lambda rows: (encoded.points[rows] - mean) @ axes, titles, shown=encoded.shown)
 
 
-def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = None) -> Layout:
+def separate(
+    encoded: EncodedRows, labels: Ints, count: int, earlier: Layout | None = None
+) -> Layout:
     """Project so as to separate the clusters, and pull them apart as far as they still overlap.
 
     No plane shows many clusters of many dimensions apart. Pulled apart, each keeps its shape and
     stays near its place in `earlier`, but the gaps between clusters mean nothing.
     """
-    linear = project(study, labels, "separating axis", earlier and (earlier.linear or earlier))
-    positions, own = linear.place(study.shown), labels[study.shown]
+    linear = project(encoded, labels, "separating axis", earlier and (earlier.linear or earlier))
+    positions, own = linear.place(encoded.shown), labels[encoded.shown]
     ones = np.ones(len(own))
     centres = np.nan_to_num(group_means(positions, own, count, ones))
     amount = np.clip((projections.confusion(positions, own, centres) - 0.15) / 0.15, 0, 1)
@@ -143,38 +158,40 @@ def separate(study: Study, labels: Ints, count: int, earlier: Layout | None = No
         offsets /= np.sqrt(2.6 + 0.7 * np.sum(offsets**2, axis=1, keepdims=True))
         return flat + amount * (anchors[cluster] + radii[cluster, None] * offsets - flat)
 
-    return Layout(place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear, shown=study.shown)
+    return Layout(
+        place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear, shown=encoded.shown
+    )
 
 
-def on_features(study: Study, features: list[int], prototypes: Floats | None) -> Layout:
+def on_features(encoded: EncodedRows, features: list[int], planes: Floats | None) -> Layout:
     """Lay rows out on two features, or on one with jitter, in the user's units where it can be."""
-    (x_axis, x_of), (y_axis, y_of) = (feature_axis(study, features[side]) for side in (0, -1))
+    (x_axis, x_of), (y_axis, y_of) = (feature_axis(encoded, features[side]) for side in (0, -1))
     first, second = features[0], features[-1]
-    heights = study.points[:, second]
+    heights = encoded.points[:, second]
     if len(features) == 1:
         y_axis, y_of = Axis("spread out at random", {}), lambda values: values
         heights = np.random.default_rng(0).random(len(heights))
 
     def scaled(rows: Rows) -> Floats:
-        return np.column_stack([study.points[rows, first], heights[rows]])
+        return np.column_stack([encoded.points[rows, first], heights[rows]])
 
     def shown_as(positions: Floats) -> Floats:
         return np.column_stack([x_of(positions[:, 0]), y_of(positions[:, 1])])
 
     cells = []
-    if prototypes is not None and sorted(features) == plane_features(study):
-        planes = voronoi_planes(prototypes)[:, [first, second, -1]]
+    if planes is not None and sorted(features) == plane_features(encoded):
+        planes = planes[:, [first, second, -1]]
         planes[:, 1] *= len(features) - 1
         every = scaled(slice(None))
         margin = np.ptp(every, axis=0) + 1
         polygons = cell_polygons(planes, every.min(axis=0) - margin, every.max(axis=0) + margin)
         cells = [shown_as(corners) for corners in polygons]
-    return Layout(lambda rows: shown_as(scaled(rows)), (x_axis, y_axis), cells, shown=study.shown)
+    return Layout(lambda rows: shown_as(scaled(rows)), (x_axis, y_axis), cells, shown=encoded.shown)
 
 
-def feature_axis(study: Study, index: int) -> tuple[Axis, Callable[[Floats], Floats]]:
+def feature_axis(encoded: EncodedRows, index: int) -> tuple[Axis, Callable[[Floats], Floats]]:
     """Return a feature's axis, and the map onto it from the scaled space, which is linear."""
-    encoder = study.training.encoder
+    encoder = encoded.encoder
     scaler, role, title = (
         encoder.scaler.columns([index]),
         encoder.roles[index],
@@ -182,7 +199,7 @@ def feature_axis(study: Study, index: int) -> tuple[Axis, Callable[[Floats], Flo
     )
     if role != "date" and np.isnan(scaler.tail[0]):
         return Axis(title), lambda values: values * scaler.spread[0] + scaler.offset[0]
-    values = study.points[study.shown, index]
+    values = encoded.points[encoded.shown, index]
     marks = scaler.inverse(np.linspace(values.min(), values.max(), 7)[1:-1, None])[:, 0]
     if role != "date":
         gaps = np.maximum(np.abs(np.gradient(marks)), 1e-300)

@@ -1,7 +1,7 @@
 """What can be read off a self-organizing map. Everything is placed by `Lattice.positions`."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import xarray as xr
@@ -9,12 +9,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import AgglomerativeClustering
 
-from dcviz.analysis.study import Study
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.data.encoding import Encoder
-from dcviz.models.metric_state import Space
+from dcviz.models.partitions import MapUnits
+from dcviz.models.rows import EncodedRows
+from dcviz.models.space import Space
 
 N_REGIONS = 8
 # A point nearer than this to a unit, in lattice steps, can lie in its hexagon or square.
@@ -25,7 +26,7 @@ UNIT_REACH = 0.72
 class Lens:
     """The pure Fisher metric, which views use even while the map is Euclidean.
 
-    `diagonals` are those of J at the study's drawn rows, or None without a density.
+    `diagonals` are those of J at the drawn rows, or None without a density.
     """
 
     space: Space
@@ -33,52 +34,35 @@ class Lens:
     informative: bool
 
     @classmethod
-    def of(cls, space: Space, study: Study, informative: bool) -> Self:
+    def of(cls, space: Space, encoded: EncodedRows, informative: bool) -> Self:
         """Take the Fisher part of a metric."""
         metric = space.metric
         if metric.density is None:
             return cls(space, None, False)
-        space = _fisher_part(space) if informative else space
-        return cls(space, metric.diagonal(space.inward(study.points[study.shown])), informative)
+        space = space.fisher_part() if informative else space
+        return cls(space, metric.diagonal(space.inward(encoded.points[encoded.shown])), informative)
 
 
-def places_of(model: Any) -> Floats:
-    """Return where views put a map's units, in the scaled space."""
-    return np.asarray(model.result_.get("unit_means", model.result_["prototypes"]).values)
-
-
-def own_space(model: Any) -> Space:
-    """Return the metric that a map is ordered in. That of topographic DC is its classes'."""
-    return _fisher_part(model.space) if "unit_means" in model.result_ else model.space
-
-
-def euclidean_space(model: Any) -> Space:
+def euclidean_space(units: MapUnits) -> Space:
     """Return the plain metric of a map's scaled features."""
-    space = model.space
-    return Space(Metric(space.unit**2), space.centre, space.unit)
-
-
-def _fisher_part(space: Space) -> Space:
-    return replace(
-        space, metric=replace(space.metric, euclidean=0, fisher=space.metric.fisher or 1)
-    )
+    return replace(units.space, metric=Metric(units.space.unit**2))
 
 
 def _graph(lattice: Lattice, edges: Ints) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(edges)), edges.T.astype(np.int32)), (len(lattice),) * 2)
 
 
-def u_matrix(model: Any, space: Space | None = None) -> xr.Dataset:
+def u_matrix(units: MapUnits, space: Space | None = None) -> xr.Dataset:
     """Return the distances between neighbouring units, in `space` or else the map's own metric.
 
     A cell between two units holds their distance, and a unit's own cell the median around it.
     On a rectangular lattice, the cell between four units holds the mean of the two diagonals.
     """
-    lattice, space = model.grid, space or own_space(model)
-    units, edges = space.inward(places_of(model)), lattice.edges
+    lattice, space = units.lattice, space or units.ordering_space
+    points, edges = space.inward(units.places), lattice.edges
 
     def lengths(first: Ints, second: Ints) -> Floats:
-        return np.sqrt(space.metric.paired(units, units, (first, second)))
+        return np.sqrt(space.metric.paired(points, points, (first, second)))
 
     between = lengths(*edges.T)
     ends, around = edges.T.ravel(), np.tile(between, 2)
@@ -105,13 +89,13 @@ def _cells(places: Floats, values: Floats, spacing: float) -> xr.Dataset:
     return xr.Dataset({"value": ("cell", values)}, coords, {"spacing": spacing})
 
 
-def regions(model: Any, count: int) -> Ints:
+def regions(units: MapUnits, count: int) -> Ints:
     """Group the units into `count` connected regions, by Ward's method in the map's metric."""
-    lattice, space = model.grid, own_space(model)
+    lattice, space = units.lattice, units.ordering_space
     if count >= len(lattice):
         return np.arange(len(lattice))
     ward = AgglomerativeClustering(count, connectivity=_graph(lattice, lattice.edges))
-    return np.asarray(ward.fit_predict(space.metric.flattened(space.inward(places_of(model)))))
+    return np.asarray(ward.fit_predict(space.metric.flattened(space.inward(units.places))))
 
 
 def borders(lattice: Lattice, groups: Ints) -> Floats:
@@ -138,18 +122,16 @@ def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
     return order[np.cumsum(sizes) - sizes], sizes
 
 
-def planes(model: Any, lens: Lens, winners: Ints) -> xr.Dataset:
+def planes(units: MapUnits, encoder: Encoder, lens: Lens, winners: Ints) -> xr.Dataset:
     """Return each feature's ``component`` and ``relevance`` by unit, the most relevant first.
 
     `winners` are the units of the lens's rows. A unit's relevance is a feature's share of their
     diagonals, summed over its neighbourhood; ``overall`` is its mean share at the rows. Without a
     density both are NaN. The attribute ``top`` is a high relevance, for a common colour scale.
     """
-    lattice, result = model.grid, model.result_
-    encoder = Encoder.from_dataset(result)
-    diagonals = lens.diagonals
+    lattice, diagonals = units.lattice, lens.diagonals
     if diagonals is None:
-        diagonals = np.full((len(winners), result.sizes["feature"]), np.nan)
+        diagonals = np.full((len(winners), len(encoder.features)), np.nan)
     sums: Floats = np.zeros((len(lattice), diagonals.shape[1]))
     np.add.at(sums, winners, diagonals)
     sums = lattice.smooth(sums, 0.8) + 1e-300
@@ -159,12 +141,16 @@ def planes(model: Any, lens: Lens, winners: Ints) -> xr.Dataset:
     dims, relevance = ("unit", "feature"), sums / sums.sum(axis=1, keepdims=True)
     return xr.Dataset(
         {
-            "component": (dims, encoder.scaler.inverse(places_of(model))),
-            "scaled": (dims, places_of(model)),
+            "component": (dims, encoder.scaler.inverse(units.places)),
+            "scaled": (dims, units.places),
             "relevance": (dims, relevance),
             "overall": ("feature", overall),
             "role": ("feature", encoder.roles),
         },
-        {name: result[name] for name in ("feature", "grid_x", "grid_y")},
+        {
+            "feature": np.array(encoder.features, dtype=object),
+            "grid_x": ("unit", lattice.positions[:, 0]),
+            "grid_y": ("unit", lattice.positions[:, 1]),
+        },
         {"top": float(np.nan_to_num(np.quantile(relevance.max(axis=1), 0.95), nan=1))},
     ).isel(feature=np.argsort(-overall, kind="stable"))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.plan import columns_in
 from dcviz.analysis.result import Result
 from dcviz.data.treatment import Treatment, treatments_of
 
@@ -13,12 +12,6 @@ from dcviz.data.treatment import Treatment, treatments_of
 def _records(result: Result) -> list[Treatment]:
     sides = ("", "y_") if result.is_associative else ("",)
     return [record for side in sides for record in treatments_of(result.model.result_, side)]
-
-
-def _unused(result: Result) -> dict[str, str]:
-    """Return the columns that the model was never given, each with the reason."""
-    used = set(columns_in(result.settings))
-    return {name: reason for name, reason in result.inputs.unused.items() if name not in used}
 
 
 def treatments(result: Result) -> dict[str, list[str]]:
@@ -30,23 +23,26 @@ def treatments(result: Result) -> dict[str, list[str]]:
     for record in _records(result):
         for phrase in record.phrases(counted=False):
             groups.setdefault(phrase, []).append(record.column)
-    for column, reason in _unused(result).items():
+    for column, reason in result.inputs.left_out.items():
         groups.setdefault(f"left out: {reason}", []).append(column)
     return groups
 
 
 def notes(result: Result) -> list[str]:
     """Say in a few short sentences what was imputed, encoded or left out."""
-    records, source = _records(result), result.inputs.source
+    records, source = _records(result), result.inputs.columns
     numeric = [own for own in records if own.use in ("number", "date")]
     columns = {
         "Gaps filled in": [own.column for own in numeric if own.n_missing],
         "Codes read as missing in": [own.column for own in records if own.missing_codes],
         "As categories:": [own.column for own in records if own.use == "category"],
-        "Left out:": [*_unused(result), *(own.column for own in records if own.use == "none")],
+        "Left out:": [
+            *result.inputs.left_out,
+            *(own.column for own in records if own.use == "none"),
+        ],
     }
     lines = [f"{title} {listed(names)}." for title, names in columns.items() if names]
-    if count := int(np.count_nonzero(result.study.classes < 0)):
+    if count := int(np.count_nonzero(result.rows.classes < 0)):
         lines.append(f"Assigned but not counted, for want of a target: {counted_rows(count)}.")
     if count := source.n_unplaced:
         lacking = "a location" if source.coords else "any value"
@@ -56,11 +52,12 @@ def notes(result: Result) -> list[str]:
 
 def warning(result: Result) -> str:
     """Point out features that restate the target; empty if there are none."""
-    restating = result.inputs.restating
-    if not restating:
+    inputs = result.inputs
+    if not (restating := inputs.giveaways):
         return ""
-    verb, it = ("restates", "it") if len(restating) == 1 else ("restate", "them")
-    return f"{listed(restating, 80)} {verb} the target, or nearly. Try leaving {it} out."
+    if len(restating) == 1:
+        return f"{listed(restating, 80)} restates the target, or nearly. Try leaving it out."
+    return f"{listed(restating, 80)} restate the target, or nearly. Try leaving them out."
 
 
 def counted_rows(count: int) -> str:

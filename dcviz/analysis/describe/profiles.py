@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dcviz.analysis.study import Study
 from dcviz.core.types import Floats, Ints
 from dcviz.data.schema.kinds import spell
+from dcviz.models.rows import EncodedRows
 
 # A mean is called high or low from this many of the table's standard deviations.
 _NOTABLE = 0.3
 
 
 def profiles(
-    study: Study, labels: Ints, count: int, name_classes: bool = True, name_length: int = 32
+    encoded: EncodedRows, labels: Ints, count: int, name_classes: bool = True, name_length: int = 32
 ) -> xr.Dataset:
     """Profile the groups numbered 0 to `count` - 1.
 
@@ -25,29 +25,31 @@ def profiles(
         mean, which for a heavy-tailed column is taken with its tails drawn in. ``deviation`` is
         their difference in standard deviations. ``rows`` and ``description`` are by cluster.
     """
-    if study.training.is_sparse:
-        return _word_profiles(study, labels, count)
-    encoder, (mean, variance) = study.training.encoder, study.moments
-    scaled = study.means(study.points, labels, count)
+    if encoded.is_sparse:
+        return _word_profiles(encoded, labels, count)
+    encoder, (mean, variance) = encoded.encoder, encoded.moments
+    scaled = encoded.means(encoded.points, labels, count)
     deviation = np.nan_to_num((scaled - mean) / np.sqrt(np.where(variance > 0, variance, np.inf)))
     typical, overall = encoder.scaler.inverse(scaled), encoder.scaler.inverse(mean)
-    if study.gappy.any():  # the medians that fill gaps are not data
-        known = np.where(np.isnan(study.raw[:, study.gappy]), np.nan, study.points[:, study.gappy])
-        scaler = encoder.scaler.columns(study.gappy)
-        typical[:, study.gappy] = scaler.inverse(study.means(known, labels, count))
-        overall[study.gappy] = scaler.inverse(study.means(known, np.zeros_like(labels), 1))[0]
+    if encoded.gappy.any():  # the medians that fill gaps are not data
+        known = np.where(
+            np.isnan(encoded.raw[:, encoded.gappy]), np.nan, encoded.points[:, encoded.gappy]
+        )
+        scaler = encoder.scaler.columns(encoded.gappy)
+        typical[:, encoded.gappy] = scaler.inverse(encoded.means(known, labels, count))
+        overall[encoded.gappy] = scaler.inverse(encoded.means(known, np.zeros_like(labels), 1))[0]
     # A column such as longitude, which varies little for its size, needs more digits.
     spread = np.abs(encoder.scaler.inverse(mean + np.sqrt(variance)) - overall)
     overall[np.abs(overall) < 1e-5 * spread] = 0  # what is left of a mean of zero
     relative = np.nan_to_num(np.abs(overall) / np.where(spread > 0, spread, np.inf))
     digits = 3 + np.ceil(np.log10(np.clip(relative / 8, 1, 1e9))).astype(int)
-    table, features = study.table(labels, count), encoder.features
+    table, features = encoded.table(labels, count), encoder.features
     descriptions = [
         "; ".join(
             filter(
                 None,
                 [
-                    _classes(study, row, table) * name_classes,
+                    _classes(encoded, row, table) * name_classes,
                     _traits(features, encoder.roles, digits, own, deviations, name_length),
                 ],
             )
@@ -83,23 +85,23 @@ def _dataset(
     )
 
 
-def _word_profiles(study: Study, labels: Ints, count: int) -> xr.Dataset:
+def _word_profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset:
     """Profile documents by the share of them that has each word, for the words that stand out."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    has = abs(study.raw.sign())
+    has = abs(encoded.raw.sign())
     typical, overall = (
-        np.nan_to_num(study.means(has, labels, count)),
-        study.means(has, 0 * labels, 1)[0],
+        np.nan_to_num(encoded.means(has, labels, count)),
+        encoded.means(has, 0 * labels, 1)[0],
     )
     # The added share keeps a word of two or three documents from leading.
     deviation = (typical - overall) / np.sqrt((overall + 0.005) * (1.005 - overall))
-    words = np.array(study.training.encoder.features, object)
+    words = np.array(encoded.encoder.features, object)
     deviation[:, [word in ENGLISH_STOP_WORDS for word in words]] = 0
     leading = np.argsort(-deviation, axis=1)[:, :12]
-    kept, table = np.unique(leading), study.table(labels, count)
+    kept, table = np.unique(leading), encoded.table(labels, count)
     descriptions = [
-        "; ".join(filter(None, [_classes(study, row, table), ", ".join(words[own[:8]])]))
+        "; ".join(filter(None, [_classes(encoded, row, table), ", ".join(words[own[:8]])]))
         for row, own in zip(table, leading, strict=True)
     ]
     parts = typical[:, kept], np.maximum(deviation[:, kept], 0), overall[kept]
@@ -122,9 +124,9 @@ def shorten(text: object, length: int) -> str:
     return words if len(words) <= length else f"{words[: length - 1 - tail]}…{words[-tail:]}"
 
 
-def _classes(study: Study, counts: Floats, table: Floats) -> str:
+def _classes(encoded: EncodedRows, counts: Floats, table: Floats) -> str:
     """Name the classes that are more common in a group than overall."""
-    target = study.training.target
+    target = encoded.target
     if target is None or not counts.any():
         return ""
     shares = counts / counts.sum()

@@ -7,13 +7,13 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.stats.polygons import cell_polygons
 from dcviz.core.types import Floats, Ints
 from dcviz.data import antimeridian, geography
 from dcviz.data.scaling import Scaler
 from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
+from dcviz.models.partitions import Partition
 
 
 def footprint(places: Floats) -> Any:
@@ -56,10 +56,13 @@ def covered(places: Floats, boundary: Any, projection: str, X: Any) -> Any:
     return area
 
 
-def flat_cells(prototypes: Floats, scaler: Scaler, area: Any) -> np.ndarray:
-    """Return the Voronoi cells of scaled `prototypes` on the flat map, cut to `area`."""
+def flat_cells(partition: Partition, scaler: Scaler, area: Any) -> np.ndarray:
+    """Return a partition's cells on the flat map, cut to `area`."""
     low, high = np.reshape(area.bounds, (2, 2)) + np.array([[-1], [1]]) * scaler.spread
-    corners = cell_polygons(voronoi_planes(prototypes * scaler.spread + scaler.offset), low, high)
+    scaled = cell_polygons(
+        partition.planes(), *((np.array([low, high]) - scaler.offset) / scaler.spread)
+    )
+    corners = [own * scaler.spread + scaler.offset for own in scaled]
     cells = [shapely.MultiPoint(points).convex_hull for points in corners]
     return np.array([areas(shape) for shape in shapely.intersection(cells, area)])
 
@@ -146,7 +149,7 @@ def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
         places = model.encode(X)[labels >= 0] * scaler.spread + scaler.offset
         area = covered(places, boundary, scaler.projection, X)
         step = np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max() / 300
-        cells = flat_cells(result["prototypes"].values, scaler, area)
+        cells = flat_cells(model._partition(), scaler, area)
         shapes = [_unflattened(cell, scaler.projection, step) for cell in cells]
 
     table = result["contingency"]

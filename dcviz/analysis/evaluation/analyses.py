@@ -3,26 +3,26 @@
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import xarray as xr
-from sklearn.base import clone
 
 from dcviz.analysis.evaluation import baselines
 from dcviz.analysis.evaluation.comparison import comparing
+from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.evaluation.n_clusters import selecting
-from dcviz.analysis.evaluation.permutation import N_PERMUTATIONS, permuting
+from dcviz.analysis.evaluation.permutation import as_test
 from dcviz.analysis.evaluation.stability import N_RESAMPLES, bootstrapping
 from dcviz.analysis.plan import ENCODING_PARAMETERS
-from dcviz.analysis.result import CoursePoint, Result, TradeOffPoint
-from dcviz.analysis.rows import Rows
+from dcviz.analysis.result import Result, TradeOffPoint
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
 
 Work = Generator[float, None, xr.Dataset]
 
 # These keep a cross-validation to what someone at a page will wait for.
-_MOST_ROWS, _N_FOLDS, _N_COUNTS = 30_000, 5, 20
-_ROWS_PER_CLUSTER = 10
+_N_COUNTS, _ROWS_PER_CLUSTER = 20, 10
 # Each point costs a fit, so a report has only the ends of the slider and a little between.
 _TRADE_OFF_VALUES = {"vq_weight": (0.0, 0.3, 0.7, 1.0), "fisher_mix": (1.0, 0.5, 0.0)}
 
@@ -41,11 +41,9 @@ class Analysis:
     ignores: tuple[str, ...] = ()
 
 
-def _training_rows(result: Result) -> Rows:
-    """The scoring rows stay out, or a choice made here would flatter the verdict."""
-    fit = result.held_out
-    assert fit.rows is not None
-    return fit.rows.take(~fit.study.scoring).at_most(_MOST_ROWS)
+def _test(result: Result) -> Work:
+    yield 0
+    return as_test(result.verdict or Evidence(), result.inputs.dependence.unseen)
 
 
 def _compare(result: Result) -> Work:
@@ -56,20 +54,24 @@ def _compare(result: Result) -> Work:
         settings["geographic"] = model.geographic
     methods = baselines.standard(model.geometry, **settings)
     plain = DiscriminativeClustering(geometry=model.geometry, **settings)
-    return comparing(_training_rows(result), methods, plain, _N_FOLDS)
+    assert result.folds is not None
+    return comparing(result.folds, methods, plain, lambda: result.verdict or Evidence())
 
 
 def _select(result: Result) -> Work:
-    rows, model = _training_rows(result), clone(result.model)
-    most = min(max(_N_COUNTS, model.n_clusters), max(len(rows) // _ROWS_PER_CLUSTER, 2))
-    return selecting(rows, model, range(2, most + 1, most // (_N_COUNTS + 1) + 1), _N_FOLDS)
+    folds, model = result.folds, result.model
+    assert folds is not None
+    most = min(max(_N_COUNTS, model.n_clusters), max(folds.n_labelled // _ROWS_PER_CLUSTER, 2))
+    most = min([most, *(split.train.count_distinct(most) for split in folds.splits([0]))])
+    counts = range(min(most, 2), most + 1, most // (_N_COUNTS + 1) + 1)
+    return selecting(folds, model, counts, result.verdict)
 
 
 ANALYSES = {
     "permutation_test": Analysis(
         "Is it chance?",
         "Shuffles the labels of the unseen rows, and sees how often the score is as high.",
-        lambda result: permuting(result.held_out, N_PERMUTATIONS, seed=0),
+        _test,
     ),
     "stability": Analysis(
         "Is it stable?",
@@ -94,35 +96,29 @@ ANALYSES = {
 
 
 def with_quick_analyses(result: Result) -> Result:
-    """Add what a report shows and is cheap: the permutation test, the course and the trade-off."""
-    evidence = dict(result.evidence)
-    if "permutation_test" not in evidence:
-        try:
-            evidence["permutation_test"] = finish(ANALYSES["permutation_test"].run(result))
-        except ValueError:  # no row could be held out, as the verdict says
-            return result
-    fit = result.held_out
-    course = tuple(_scored(point, fit) for point in result.course)
-    return replace(result, evidence=evidence, course=course, trade_off=_trade_off(fit))
+    """Add what a report shows and is cheap: the permutation test and the trade-off."""
+    if result.validation is None or not result.validation.fits:
+        return result
+    analyses = {"permutation_test": finish(_test(result))} | result.analyses
+    return replace(result, analyses=analyses, trade_off=_trade_off(result))
 
 
-def _scored(point: CoursePoint, fit: Result) -> CoursePoint:
-    if point.model is None:
-        return point
-    verdict = Result.of(fit.study, point.model).scored().verdict
-    return CoursePoint(point.seconds, point.stage, verdict)
+def _adapted(model: Any, **settings: float) -> Any:
+    return model.frozen().set_params(warm_start=True, **settings)
 
 
-def _trade_off(fit: Result) -> dict[float, TradeOffPoint]:
-    """Return the settled points of the curve and a few more, each adapted from the fit."""
-    setting = fit.trade_off_setting
-    if not (fit.is_clustering and hasattr(fit.model, setting)):
+def _trade_off(result: Result) -> dict[float, TradeOffPoint]:
+    """Return the points of the curve and a few more, each adapted from the folds' fits."""
+    setting, folds, validation = result.trade_off_setting, result.folds, result.validation
+    if not (result.is_clustering and result.differs and hasattr(result.model, setting)):
         return {}
-    curve = {value: point for value, point in fit.trade_off.items() if point.settled}
-    for value in _TRADE_OFF_VALUES[setting]:
-        if value not in curve:
-            model = fit.model.frozen().set_params(warm_start=True, **{setting: value})
-            with suppress(ValueError):  # not every solver and geometry takes every value
-                other = Result.of_fit(fit.study, model).scored()
-                curve[value] = TradeOffPoint(other.compactness, other.score)
+    assert folds is not None
+    assert validation is not None
+    *values, far_end = _TRADE_OFF_VALUES[setting]
+    curve = {} if result.baseline is None else {far_end: result.baseline}
+    curve |= result.trade_off
+    for value in set(values) - set(curve):
+        with suppress(ValueError):  # not every solver and geometry takes every value
+            other = finish(folds.run_beside(validation, partial(_adapted, **{setting: value})))
+            curve[value] = TradeOffPoint(other.compactness, other.evidence.score)
     return curve

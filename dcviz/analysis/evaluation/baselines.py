@@ -1,14 +1,14 @@
-"""The methods that `compare` runs. Each takes a study and returns the cluster of all its rows."""
+"""The methods that `compare` runs.
 
-from collections import deque
+Those that are not estimators take training rows, and return the cluster of each of some points.
+"""
+
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import entr
-from sklearn.base import clone
 
-from dcviz.analysis.study import Study
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.kmeans import best_kmeans
@@ -20,13 +20,6 @@ from dcviz.models.mda2 import MDA2
 Baseline = Callable[[Sample, Floats, int, np.random.Generator], Ints]
 # The weight of compactness in DC-VQ and DC-MoG: enough to regularize, and little enough to stay DC.
 _VQ_WEIGHT = 0.1
-
-
-def fitted(model: Clusterer, study: Study) -> Clusterer:
-    """Fit a copy of a model to the study's training rows."""
-    copy = clone(model)
-    deque(copy.iter_prepared(study.training), maxlen=0)
-    return copy
 
 
 def concatenation(train: Sample, x: Floats, count: int, rng: np.random.Generator) -> Ints:

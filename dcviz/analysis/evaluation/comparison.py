@@ -1,18 +1,19 @@
 """Methods side by side on the same folds: the paper's Table 1, for any table."""
 
-import time
 from collections import Counter
-from collections.abc import Generator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Mapping, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from scipy.special import stdtr
 
 from dcviz.analysis.evaluation import baselines
-from dcviz.analysis.rows import Rows
-from dcviz.analysis.study import Study
+from dcviz.analysis.evaluation.cross_validation import CrossValidation, Split, cold_copy
+from dcviz.analysis.evaluation.evidence import SIGNIFICANCE, Evidence, Fold, weigh
 from dcviz.core.dc.strategies import FALLBACKS
+from dcviz.core.kernel.sample import group_sums
 from dcviz.core.stats.scores import mutual_information
 from dcviz.core.types import Floats
 from dcviz.data.scaling import Scale
@@ -20,9 +21,6 @@ from dcviz.data.target import Bins
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
-
-# Cross-validation uses a random sample of a larger table.
-MOST_VALIDATED = 100_000
 
 
 def fold_error(values: Floats) -> Floats:
@@ -52,64 +50,107 @@ def _fallbacks(names: list[str], strategies: np.ndarray) -> list[str]:
     return sentences
 
 
+class _Trial(NamedTuple):
+    """One method on one fold."""
+
+    fold: Fold | None
+    seconds: float
+    strategy: str | None = None
+
+
+def _try_estimator(model: Clusterer, split: Split | None) -> _Trial:
+    if split is None:
+        return _Trial(None, 0)
+    start = perf_counter()
+    model = cold_copy(model)._fit_rows(split.train)
+    seconds = perf_counter() - start
+    return _Trial(split.fold_of(model), seconds, model.result_.attrs.get("strategy"))
+
+
+def _try_baseline(method: baselines.Baseline, split: Split | None, plain: Any) -> _Trial:
+    if split is None:
+        return _Trial(None, 0)
+    train, count, start = split.train, plain.n_clusters, perf_counter()
+    points = train.to_core(np.vstack([train.search_points, split.test.points]))
+    labels = method(train.sample.labelled(), points, count, plain._rng())
+    table = train.table(labels[: len(train)], count)
+    return _Trial(split.fold(table, labels[len(train) :]), perf_counter() - start)
+
+
+def _held_out_information(fold: Fold) -> float:
+    return mutual_information(group_sums(fold.shares, fold.clusters, len(fold.table), fold.weights))
+
+
 def comparing(
-    rows: Rows, methods: Mapping[str, Any], plain: DiscriminativeClustering, n_folds: int
+    folds: CrossValidation,
+    methods: Mapping[str, Any],
+    plain: DiscriminativeClustering,
+    verdict: Callable[[], Evidence],
 ) -> Generator[float, None, xr.Dataset]:
-    """Do `compare`, yielding the share done. The baselines take their settings from `plain`."""
-    folds, count = rows.folds(n_folds, plain.random_state), plain.n_clusters
-    values = np.empty((3, len(methods), len(folds)))
-    strategies = np.array([[name] * len(folds) for name in methods], dtype=object)
-    for fold, test in enumerate(folds):
-        studies: dict[tuple, Study] = {}
+    """Do `compare`, yielding the share done.
+
+    The baselines take their settings from `plain`, and the features unbent, as a user of them
+    would. Where the best method's lead over chance is in doubt, DC's own `verdict` decides.
+    """
+    trials: list[list[Any]] = []
+    unbent = cold_copy(plain, vq_weight=1)
+    for split in folds.splits(range(folds.n_folds)):
+        encoded: dict[str, Split | None] = {}
+        own = []
         for number, method in enumerate(methods.values()):
-            yield (fold + number / len(methods)) / len(folds)
-            model = method if isinstance(method, Clusterer) else plain
-            if (key := (model.geometry, model.scale, model.bins, model.geographic)) not in studies:
-                studies[key] = rows.study(model, test)
-            study, start, size = studies[key], time.perf_counter(), count
+            yield (split.number + number / len(methods)) / folds.n_folds
+            model = method if isinstance(method, Clusterer) else unbent
+            if (key := repr(model._encoding_key())) not in encoded:
+                encoded[key] = folds.encoded_for(model, split)
             if model is method:
-                model = baselines.fitted(model, study)
-                study, labels = study.under(model), study.labels(model)
-                size = len(model.result_["prototypes"])
-                if "strategy" in model.result_.attrs:
-                    strategies[number, fold] = model.result_.attrs["strategy"]
+                own.append(_try_estimator(model, encoded[key]))
             else:
-                sample, x = study.training.sample, study.training.to_core(study.points)
-                labels = method(sample.labelled(), x, count, plain._rng())
-            values[:, number, fold] = (
-                study.evidence(labels, size).score,
-                mutual_information(study.table(labels, size, test)),
-                time.perf_counter() - start,
-            )
-    scored = ~np.isnan(values[0]).any(axis=0)
-    values, strategies = values[..., scored], strategies[:, scored]
-    if values.shape[-1] < 2:
+                own.append(_try_baseline(method, encoded[key], plain))
+        if all(trial.fold is not None for trial in own):
+            trials.append(own)
+    if len(trials) < 2:
         raise ValueError("Too few folds can be scored: their classes are not in the other folds.")
-    names, by_fold, pairs = list(methods), ("method", "fold"), ("method", "versus")
-    result = xr.Dataset(
+    by_method = dict(zip(methods, zip(*trials, strict=True), strict=True))
+    result = _tabulated(by_method)
+    best = result.attrs["best"]
+    evidence = weigh([[trial.fold for trial in by_method[best]]], folds.forward)
+    found = evidence.stands_out(len(methods)) or verdict().found
+    fallbacks = _fallbacks(list(methods), result["strategy"].values)
+    return result.assign_attrs(summary=" ".join([_summary(result, found), *fallbacks]))
+
+
+def _tabulated(by_method: dict[str, tuple[Any, ...]]) -> xr.Dataset:
+    names, trials = list(by_method), list(by_method.values())
+    scores = np.array([weigh([[t.fold for t in own]], n_permutations=0).by_fold for own in trials])
+    information = np.array([[_held_out_information(t.fold) for t in own] for own in trials])
+    strategies = [[t.strategy or name for t in own] for name, own in by_method.items()]
+    best, p_values = int(scores.mean(axis=1).argmax()), paired_p(scores)
+    by_fold, pairs = ("method", "fold"), ("method", "versus")
+    return xr.Dataset(
         {
-            "score": (by_fold, values[0]),
-            "mutual_information": (by_fold, values[1]),
-            "seconds": (by_fold, values[2]),
-            "strategy": (by_fold, strategies),
-            "error": ("method", fold_error(values[0])),
-            "p_value": (pairs, paired_p(values[0])),
-            "p_value_mutual_information": (pairs, paired_p(values[1])),
+            "score": (by_fold, scores),
+            "mutual_information": (by_fold, information),
+            "seconds": (by_fold, [[trial.seconds for trial in own] for own in trials]),
+            "strategy": (by_fold, np.array(strategies, dtype=object)),
+            "error": ("method", fold_error(scores)),
+            "p_value": (pairs, p_values),
+            "p_value_mutual_information": (pairs, paired_p(information)),
+            "tied_with_best": ("method", p_values[best] >= SIGNIFICANCE),
         },
-        {"method": names, "versus": names, "fold": np.arange(values.shape[-1])},
+        {"method": names, "versus": names, "fold": np.arange(scores.shape[1])},
+        {"best": names[best]},
     )
-    best = int(values[0].mean(axis=1).argmax())
-    tied = result["p_value"].values[best] >= 0.05
-    others = [name for name, tie in zip(names, tied, strict=True) if tie and name != names[best]]
-    summary = f"{names[best]} scores best, at {values[0, best].mean():.3f} bits. " + (
-        f"Not significantly worse: {', '.join(others)}."
-        if others
-        else "All others are significantly worse."
-    )
-    if values[0, best].mean() <= 2 * result["error"].values[best]:
-        summary = "No method scores above zero by more than its noise."
-    return result.assign(tied_with_best=("method", tied)).assign_attrs(
-        best=names[best], summary=" ".join([summary, *_fallbacks(names, strategies)])
+
+
+def _summary(result: xr.Dataset, found: bool) -> str:
+    if not found:
+        return "No method scores above zero by more than its noise."
+    best = result.attrs["best"]
+    tied = [name for name in result["method"].values[result["tied_with_best"]] if name != best]
+    others = f"Not significantly worse: {', '.join(tied)}."
+    return (
+        f"{best} scores best, at {result['score'].loc[best].values.mean():.3f} bits. "
+        f"{others if tied else 'All others are significantly worse.'}"
     )
 
 
@@ -121,6 +162,7 @@ def compare(
     methods: Sequence[str] | Mapping[str, Clusterer] | None = None,
     n_folds: int = 10,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     geometry: Any = "euclidean",
     scale: Scale = "auto",
@@ -133,7 +175,7 @@ def compare(
     Parameters
     ----------
     X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
-        The features. Of a larger table, 100,000 rows are drawn.
+        The features. Of a larger table, 60,000 rows are drawn.
     y : array-like of shape (rows,)
         The variable of interest.
     n_clusters : int, default=8
@@ -143,8 +185,8 @@ def compare(
         "K-means + IB", "LDA + K-means" and "entropy tree". By default, all.
     n_folds : int, default=10
         The number of folds.
-    groups : array-like of shape (rows,), optional
-        Rows of one group stay in one fold.
+    groups, time : array-like of shape (rows,), optional
+        As for ``fit``: a group stays in one fold, and later rows validate earlier ones.
     sample_weight : array-like of shape (rows,), optional
         How much each row counts.
     geometry : {"euclidean", "sphere", "simplex"}, default="euclidean"
@@ -196,5 +238,14 @@ def compare(
     if not chosen:
         raise ValueError("methods is empty.")
     first = next((model for model in chosen.values() if isinstance(model, Clusterer)), plain)
-    rows = Rows.of(first, X, y, sample_weight, groups).at_most(MOST_VALIDATED)
-    return finish(comparing(rows, chosen, plain, n_folds), "comparing", progress)
+    data = X, y, sample_weight, groups, time
+    folds = CrossValidation.of(first, *data, n_folds=n_folds, repeat=False)
+
+    def verdict() -> Evidence:
+        return finish(CrossValidation.of(plain, *data).run(plain)).evidence
+
+    with_dc = any(
+        isinstance(m, DiscriminativeClustering) and m.vq_weight < 1 for m in chosen.values()
+    )
+    work = comparing(folds, chosen, plain, verdict if with_dc else Evidence)
+    return finish(work, "comparing", progress)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -23,6 +23,8 @@ _FEWEST_DRAWS = 12
 _FLATTEST = 0.2
 # A test of this many draws is as sure as it needs to be, and takes a few hundredths of a second.
 _TESTED_DRAWS, _TESTED_MIXTURES = 6000, 1500
+# This many shuffles of so many draws take a few megabytes.
+_SHUFFLES_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,16 @@ class Evidence:
         """Whether the verdict is "found"."""
         return self.verdict == "found"
 
+    def stands_out(self, n_tries: int) -> bool:
+        """Tell whether it is more than chance even as the best of several tries (Bonferroni)."""
+        return self.found and self.p_value <= SIGNIFICANCE / n_tries
+
 
 def weigh(
     rounds: Sequence[Sequence[Fold]],
     forward: bool = False,
     n_permutations: int = N_PERMUTATIONS,
-    seed: int = 0,
+    seed: Any = 0,
 ) -> Evidence:
     """Weigh one or more rounds of folds. Within a round, no row is held out twice.
 
@@ -196,7 +202,7 @@ def _test(
     slope: float,
     forward: bool,
     n_permutations: int,
-    seed: int,
+    seed: Any,
 ) -> dict:
     """Set the score against those of labels shuffled within each fold. Nothing is refitted.
 
@@ -251,8 +257,12 @@ def _shuffled(
     each = np.arange(len(kept))
     within = gained[kept] - traded[each, mixture]
     within = within[np.abs(within) > 1e-9]
-    orders = np.tile(mixture.astype(np.int16), (count, 1))
-    if not forward:
-        rng.permuted(orders, axis=1, out=orders)
-    null = traded[each, orders].sum(axis=1) + rng.choice([-1.0, 1.0], (count, len(within))) @ within
-    return np.r_[sizes[kept].sum(), gained[kept].sum(), null]
+    totals = [np.array([sizes[kept].sum(), gained[kept].sum()])]
+    for start in range(0, count, _SHUFFLES_AT_ONCE):
+        size = min(count - start, _SHUFFLES_AT_ONCE)
+        orders = np.tile(mixture.astype(np.int16), (size, 1))
+        if not forward:
+            rng.permuted(orders, axis=1, out=orders)
+        signs = rng.choice([-1.0, 1.0], (size, len(within)))
+        totals.append(traded[each, orders].sum(axis=1) + signs @ within)
+    return np.concatenate(totals)

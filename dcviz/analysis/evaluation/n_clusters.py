@@ -1,73 +1,127 @@
 """Choosing the number of clusters by cross-validation."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from sklearn.base import clone
 
-from dcviz.analysis.evaluation.baselines import fitted
-from dcviz.analysis.evaluation.comparison import MOST_VALIDATED, fold_error
-from dcviz.analysis.rows import Rows
-from dcviz.analysis.study import Study
-from dcviz.core.kernel.memberships import nearest
-from dcviz.core.types import Ints
+from dcviz.analysis.evaluation.cross_validation import CrossValidation, Split, cold_copy
+from dcviz.analysis.evaluation.evidence import Evidence, Fold, weigh
+from dcviz.core.types import Floats
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import finish
 
 # A count that is within this share of the best score is as good, however many rows prove otherwise.
 _TOLERANCE = 0.02
+# Neighbouring counts give like clusters, so all of them amount to about this many separate tries.
+_TRIES = 3
+# The default is looked for up to a few more clusters than classes, within what a page can show.
+_SPARE, _SEARCHED = 2, (8, 12)
+# Documents take a whole fit for each count, so only these are tried.
+_DOCUMENT_COUNTS = (2, 3, 5, 8, 12)
+# So many held-out rows tell which count is enough.
+_ENOUGH_ROWS = 1000
+# With fewer rows a rate's 95% interval can span 40 points. A small table's clusters need a sixth.
+_FEWEST_ROWS, _SMALLEST_SHARE = 25, 1 / 6
 
 
-def _labels(model: Clusterer, study: Study, counts: list[int]) -> Iterator[Ints]:
-    """Yield every row's label for each of the falling counts."""
-    plain = model.geometry == "euclidean" and getattr(model, "solver", "") in ("lbfgs", "cg")
-    if isinstance(model, DiscriminativeClustering) and plain:
-        study.training.require_distinct(counts[0])
-        return (nearest(found, study.points) for found in model.iter_sizes(study.training, counts))
-    return (study.labels(fitted(clone(model).set_params(n_clusters=k), study)) for k in counts)
+def is_too_fine(table: Floats) -> bool:
+    """Tell whether one of more than two clusters has too few rows for its rates to mean much."""
+    sizes = table.sum(axis=1)
+    fewest = min(_FEWEST_ROWS, _SMALLEST_SHARE * sizes.sum())
+    return len(sizes) > 2 and bool(sizes.min() < fewest)
+
+
+def _fit_counts(
+    model: Clusterer, split: Split, by_count: dict[int, list[Fold]]
+) -> Generator[float, None, None]:
+    """Add a split's fold to that of each count, yielding the share of the counts that is done."""
+    counts, folds = sorted(by_count, reverse=True), []
+    for fitted in cold_copy(model)._iter_sizes(split.train, counts):
+        folds.append(split.fold_of(fitted))
+        yield len(folds) / len(counts)
+    for count, fold in zip(counts, folds, strict=True):
+        by_count[count] += [] if fold is None else [fold]
+
+
+def _smallest_good(by_count: dict[int, list[Fold]], n_rows: int) -> int:
+    """Return the fewest clusters whose score a table of `n_rows` cannot tell from the best."""
+    weighed = {count: weigh([folds], n_permutations=0) for count, folds in by_count.items()}
+    top = max(weighed.values(), key=lambda evidence: evidence.score)
+    slack = max(top.error * np.sqrt(min(top.n_rows / n_rows, 1)), _TOLERANCE * top.score)
+    return min(count for count, own in weighed.items() if not own.score < top.score - slack)
+
+
+def default_count(
+    folds: CrossValidation, model: Clusterer, rows: EncodedRows
+) -> Generator[float, None, int]:
+    """Choose the number of clusters from as few folds as will do, yielding the share done.
+
+    Unless more clusters plainly do better, it is 2.
+    """
+    most = int(np.clip(rows.n_classes + _SPARE, *_SEARCHED))
+    most = min(most, rows.count_distinct(most), max(folds.n_labelled // _FEWEST_ROWS, 3))
+    counts = [k for k in range(2, most + 1) if k in _DOCUMENT_COUNTS or not rows.is_sparse]
+    if len(counts) < 2:
+        return min(most, 2)
+    by_count: dict[int, list[Fold]] = {count: [] for count in counts}
+    chosen = 2
+    for split in folds.splits(range(folds.n_folds)):
+        distinct = max(split.train.count_distinct(most), 2)
+        by_count = {count: own for count, own in by_count.items() if count <= distinct}
+        try:
+            for share in _fit_counts(model, split, by_count):
+                yield (split.number + share) / folds.n_folds
+        except ValueError:  # its training rows are all alike
+            continue
+        n_held = sum(len(fold.weights) for fold in by_count[2])
+        if by_count[2] and (n_held >= _ENOUGH_ROWS or split.number == folds.n_folds - 1):
+            chosen = _smallest_good(by_count, folds.n_labelled)
+            if weigh([by_count[chosen]], folds.forward).stands_out(_TRIES):
+                return chosen
+    return 2
 
 
 def selecting(
-    rows: Rows, model: Any, candidates: Iterable[int], n_folds: int
+    folds: CrossValidation,
+    model: Clusterer,
+    candidates: Iterable[int],
+    verdict: Evidence | None = None,
 ) -> Generator[float, None, xr.Dataset]:
-    """Do `select_n_clusters`, yielding the share done."""
+    """Do `select_n_clusters`, yielding the share done. What a `verdict` has found stands."""
     given = list(candidates)
     if not given or not all(isinstance(k, Integral) and 1 <= k <= MOST_CLUSTERS for k in given):
         raise ValueError(f"candidates must be whole numbers from 1 to {MOST_CLUSTERS}.")
-    counts, folds = sorted(set(map(int, given))), rows.folds(n_folds, model.random_state)
-    if counts[-1] > (fewest := len(rows) - max(map(np.count_nonzero, folds))):
-        raise ValueError(
-            f"A fold trains on {fewest} rows, so candidates cannot go to {counts[-1]}."
-        )
-    scores, errors = np.empty((2, len(counts), len(folds)))
-    for fold, test in enumerate(folds):
-        study = rows.study(model, test)
-        for done, labels in enumerate(_labels(model, study, counts[::-1]), 1):
-            evidence = study.evidence(labels, counts[-done])
-            scores[-done, fold], errors[-done, fold] = evidence.score, evidence.error
-            yield (fold + done / len(counts)) / len(folds)
-    scored = ~np.isnan(scores).any(axis=0)
-    if scored.sum() < 2:
+    counts = sorted(set(map(int, given)))
+    by_count: dict[int, list[Fold]] = {count: [] for count in counts}
+    for split in folds.splits(range(folds.n_folds)):
+        if counts[-1] > len(split.train):
+            raise ValueError(
+                f"A fold trains on {len(split.train)} rows, so candidates cannot go to "
+                f"{counts[-1]}."
+            )
+        for share in _fit_counts(model, split, by_count):
+            yield (split.number + share) / folds.n_folds
+    if len(by_count[counts[0]]) < 2:
         raise ValueError("Too few folds can be scored: their classes are not in the other folds.")
-    scores, errors = scores[:, scored], np.nan_to_num(errors[:, scored], posinf=0)
-    mean = scores.mean(axis=1)
-    # A few folds can agree by luck, so the error is at least that of their rows.
-    error = np.maximum(fold_error(scores), np.sqrt(np.mean(errors**2, axis=1) / scores.shape[1]))
-    top = int(mean.argmax())
-    slack = np.maximum(fold_error(scores[top] - scores), max(error[top], _TOLERANCE * mean[top]))
-    enough = mean >= mean[top] - slack
-    best = counts[int(enough.argmax())] if np.any(mean > np.maximum(2.5 * error, 1e-3)) else 1
+    weighed = [weigh([own], n_permutations=0) for own in by_count.values()]
+    best = _smallest_good(by_count, folds.n_labelled)
+    found = verdict is not None and verdict.found
+    if not (found or weigh([by_count[best]], folds.forward).stands_out(_TRIES)):
+        best = 1
     summary = f"{best} clusters are the fewest that do as well as the best."
+    scores = np.array([own.by_fold for own in weighed])
     if best == 1:
         summary = "Nothing beats one cluster: no count scores above zero by more than its noise."
-    elif top == len(counts) - 1 and best >= 0.8 * counts[-1]:
+    elif np.argmax([own.score for own in weighed]) == len(counts) - 1 and best >= 0.8 * counts[-1]:
         summary += " The score is still rising, so more may do better."
+    errors = [own.error for own in weighed]
     return xr.Dataset(
-        {"score": (("n_clusters", "fold"), scores), "error": ("n_clusters", error), "best": best},
+        {"score": (("n_clusters", "fold"), scores), "error": ("n_clusters", errors), "best": best},
         {"n_clusters": counts, "fold": np.arange(scores.shape[1])},
         {"summary": summary},
     )
@@ -80,6 +134,7 @@ def select_n_clusters(
     *,
     n_folds: int = 5,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     **settings: Any,
 ) -> xr.Dataset:
@@ -91,15 +146,15 @@ def select_n_clusters(
     Parameters
     ----------
     X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
-        The features. Of a larger table, 100,000 rows are drawn.
+        The features. Of a larger table, 60,000 rows are drawn.
     y : array-like of shape (rows,)
         The variable of interest.
     candidates : iterable of int, default=range(2, 21)
         The numbers of clusters to try.
     n_folds : int, default=5
         The number of folds.
-    groups : array-like of shape (rows,), optional
-        Rows of one group stay in one fold.
+    groups, time : array-like of shape (rows,), optional
+        As for ``fit``: a group stays in one fold, and later rows validate earlier ones.
     sample_weight : array-like of shape (rows,), optional
         How much each row counts.
     **settings
@@ -121,11 +176,6 @@ def select_n_clusters(
     3
     """
     model = DiscriminativeClustering(**settings)
-    model._check_parameters()
-    work = selecting(
-        Rows.of(model, X, y, sample_weight, groups).at_most(MOST_VALIDATED),
-        model,
-        candidates,
-        n_folds,
-    )
-    return finish(work, "choosing the count", model.progress)
+    data = X, y, sample_weight, groups, time
+    folds = CrossValidation.of(model, *data, n_folds=n_folds, repeat=False)
+    return finish(selecting(folds, model, candidates), "choosing the count", model.progress)

@@ -1,7 +1,6 @@
 """How well each cluster comes back when the rows are resampled (Hennig, 2007)."""
 
 from collections.abc import Generator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,71 +9,55 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from dcviz.analysis.describe import maps
+from dcviz.analysis.evaluation.cross_validation import MOST_ROWS, cold_copy
 from dcviz.analysis.evaluation.permutation import require_count
 from dcviz.analysis.result import Result
-from dcviz.core.stats.scores import contingency
-from dcviz.core.types import Floats, Ints
+from dcviz.core.stats import splits
+from dcviz.core.stats.numbering import jaccard
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
+from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import finish
-from dcviz.models.training import Training
 
 N_RESAMPLES = 20
 # Hennig's marks: above the first a cluster is stable, and at or below the second it dissolves.
 STABLE, DISSOLVED = 0.75, 0.5
-# As many as a search uses.
-_MOST_ROWS = 60_000
 
 
-def jaccard(reference: Ints, count: int, labels: Ints, weights: Floats) -> Floats:
-    """Return each reference cluster's Jaccard index with the one that is most like it."""
-    shared = contingency(reference, labels, (count, int(labels.max()) + 1), weights)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return np.where(shared.any(axis=1), (shared / np.maximum(either, 1e-300)).max(axis=1), np.nan)
-
-
-def _without_target(training: Training) -> Training:
-    paired = training.paired and _without_target(training.paired)
-    return replace(training, target=None, targets=np.full(len(training.weights), -1), paired=paired)
-
-
-def _resampled(training: Training, rng: np.random.Generator) -> Training:
-    """Draw rows, or whole groups, with replacement. A row's weight counts its draws."""
-    units = np.arange(len(training.weights))
-    if training.groups is not None:
-        units = np.unique(training.groups, return_inverse=True)[1]
+def _resampled(rows: EncodedRows, rng: np.random.Generator) -> EncodedRows:
+    """Draw rows, or whole groups or stretches of time, with replacement, as weights."""
+    units = splits.draws(rows.groups, rows.time)
+    units = np.arange(len(rows)) if units is None else np.unique(units, return_inverse=True)[1]
     count = units.max() + 1
     draws = np.bincount(rng.integers(count, size=count), minlength=count)
-    weights = training.weights * draws[units]
-    paired = training.paired and replace(training.paired, weights=weights)
-    return replace(training, weights=weights, paired=paired)
+    return rows.reweighted(rows.weights * draws[units])
 
 
 def bootstrapping(
     result: Result, n_resamples: int, seed: Any
 ) -> Generator[float, None, xr.Dataset]:
-    """Refit to resamples of the rows that the model was fitted to, yielding the share done."""
+    """Refit to resamples of a result's rows, yielding the share done."""
     require_count("n_resamples", n_resamples, 10_000)
-    study, count, rng = result.study, result.n_clusters, np.random.default_rng(seed)
-    rows = np.sort(rng.permutation(np.flatnonzero(~study.scoring))[:_MOST_ROWS])
-    training = study.as_training(rows)
+    count, rng = result.n_clusters, np.random.default_rng(seed)
+    positions = np.sort(rng.permutation(len(result.rows))[:MOST_ROWS])
+    rows = result.rows.take(positions)
+    types = rows.classes
     if result.is_associative:  # each fit finds its own types, so they are no classes to train on
-        training = _without_target(training)
-    elif result.class_names and np.all(study.classes < 0):
+        rows = rows.retargeted(None, np.full(len(rows), -1))
+    elif result.class_names and np.all(rows.classes < 0):
         # A model that ignores its target still searches labelled rows only. Any class will do.
-        training = replace(training, targets=np.zeros_like(training.targets))
+        rows = rows.retargeted(rows.target, np.zeros(len(rows), np.intp))
     overlaps, type_overlaps = [], []
     for number in range(n_resamples):
         yield number / n_resamples
-        resample = _resampled(training, rng)
-        model = clone(result.model).set_params(random_state=int(rng.integers(2**31)))
-        for _ in model.iter_prepared(resample):
-            pass
-        labels = maps.regions(model, count)[model.labels_] if result.is_map else model.labels_
-        overlaps.append(jaccard(result.labels[rows], count, labels, training.weights))
+        model = cold_copy(result.model, random_state=int(rng.integers(2**31)))
+        labels = model._fit_rows(_resampled(rows, rng)).labels_
+        if result.is_map:
+            labels = maps.regions(model._partition(), count)[labels]
+        overlaps.append(jaccard(result.labels[positions], count, labels, rows.weights))
         if result.is_associative:
-            types, n_types = study.classes[rows], len(result.target.classes)
-            type_overlaps.append(jaccard(types, n_types, model.labels_y_, training.weights))
+            n_types = len(result.class_names)
+            type_overlaps.append(jaccard(types, n_types, model.labels_y_, rows.weights))
     mean = np.mean(overlaps, axis=0)
     answer = xr.Dataset(
         {"jaccard": (("resample", "cluster"), np.array(overlaps)), "stability": ("cluster", mean)},
@@ -102,6 +85,7 @@ def stability(
     *,
     n_resamples: int = N_RESAMPLES,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     random_state: Any = 0,
 ) -> xr.Dataset:
@@ -117,8 +101,8 @@ def stability(
         it, as with ``vq_weight=1`` or ``fisher_mix=0``.
     n_resamples : int
         The number of bootstrap resamples.
-    groups : array-like of shape (rows,), optional
-        Groups are resampled whole.
+    groups, time : array-like of shape (rows,), optional
+        As for ``fit``. Groups, and stretches of time, are resampled whole.
     random_state : int
         The seed of the resamples and of their fits.
 
@@ -138,11 +122,11 @@ def stability(
     (2, 4)
     """
     if not model.__sklearn_is_fitted__():
-        model = clone(model).fit(X, y, sample_weight, groups)
+        model = clone(model).fit(X, y, sample_weight, groups, time)
     if y is None and _needs_y(model):
         raise ValueError(
             f"stability refits this {type(model).__name__} to resamples, which needs y. "
             "Call stability(model, X, y)."
         )
-    result = Result.of_model(model, X, y, sample_weight, groups=groups)
+    result = Result.of_model(model, X, y, sample_weight, groups, time, dependent=True)
     return finish(bootstrapping(result, n_resamples, random_state), "resampling", model.progress)

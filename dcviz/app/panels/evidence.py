@@ -75,7 +75,7 @@ class EvidencePanel:
         result = self._state.settled()
 
         def work() -> Generator[float, None, None]:
-            result.evidence[name] = yield from ANALYSES[name].run(result)
+            result.analyses[name] = yield from ANALYSES[name].run(result)
             self._last_run[name] = result, None
             yield np.inf
 

@@ -77,7 +77,7 @@ def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewable:
 
     def draw(step: int) -> None:
         result = Result.of_model(models[step], X, y)
-        kind = "auto" if layout.plane_features(result.study) else "pca"
+        kind = "auto" if layout.plane_features(result.rows) else "pca"
         plot.layout = layout.of_result(result, kind)
         plot.update(result, None, by_class=bool(plot.layout.cells))
         score = f"{models[step].score(X, y):.2f} bits per row"

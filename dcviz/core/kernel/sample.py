@@ -61,6 +61,8 @@ class Sample:
     statistics : (rows, statistics) float32, optional
         What an outcome sums in each cluster; the classes are then its strata. Without them a row
         counts 1 in its class.
+    groups, time : (rows,), optional
+        What splits keep together, and the order in which they go forward.
     """
 
     x: Any
@@ -69,6 +71,7 @@ class Sample:
     n_classes: int
     groups: Ints | None = None
     statistics: Floats | None = None
+    time: Floats | None = None
 
     @classmethod
     def of(
@@ -79,6 +82,7 @@ class Sample:
         weights: Floats | None = None,
         groups: Ints | None = None,
         statistics: Floats | None = None,
+        time: Floats | None = None,
     ) -> Self:
         """Sort rows by class, where -1 is no label, and drop those of no weight.
 
@@ -103,6 +107,7 @@ class Sample:
             n_classes=n_classes,
             groups=None if groups is None else groups[kept],
             statistics=None if statistics is None else statistics[kept].astype(np.float32),
+            time=None if time is None else time[kept],
         )
 
     def __len__(self) -> int:
@@ -164,6 +169,7 @@ class Sample:
             weights=self.weights[rows] if weights is None else weights,
             groups=None if self.groups is None else self.groups[rows],
             statistics=None if self.statistics is None else self.statistics[rows],
+            time=None if self.time is None else self.time[rows],
         )
 
     def labelled(self) -> Self:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Ints
 
 
 class Density(Protocol):
@@ -80,13 +80,17 @@ class SoftmaxDensity:
 
 @dataclass(frozen=True)
 class ClassifierDensity:
-    """A fitted classifier of class numbers, which sees x as ``x * unit + centre``."""
+    """A fitted classifier of class numbers, which sees x as ``x * unit + centre``.
+
+    With `ranks`, its class c is the density's ``ranks[c]``.
+    """
 
     classifier: Any
     n_classes: int
     centre: Floats
     unit: float
     step: float = 1e-3
+    ranks: Ints | None = None
     width: int = 1  # each call has a large overhead, so blocks should be long
 
     def with_step_for(self, x: Floats) -> "ClassifierDensity":
@@ -98,7 +102,10 @@ class ClassifierDensity:
         """Return p(c | x): (rows, classes)."""
         probabilities = np.zeros((len(x), self.n_classes), x.dtype)
         scaled = x.astype(np.float64) * self.unit + self.centre
-        probabilities[:, self.classifier.classes_] = self.classifier.predict_proba(scaled)
+        classes = self.classifier.classes_
+        probabilities[:, classes if self.ranks is None else self.ranks[classes]] = (
+            self.classifier.predict_proba(scaled)
+        )
         return probabilities
 
     def factors(self, x: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.scores import mean_and_error
-from dcviz.core.stats.splits import assign_folds
+from dcviz.core.stats.splits import draws, split
 from dcviz.core.types import Floats, Mask
 
 Candidate = TypeVar("Candidate")
@@ -21,12 +21,9 @@ def fold_masks(
     A fold is left out if it has no labelled row to validate on, fewer than `min_train` rows to
     train on, or only one of several classes among those.
     """
-    fold = assign_folds(sample.classes, n_folds, rng, sample.groups)
     labelled = (sample.classes < sample.n_classes) | (sample.n_classes == 0)
     masks = []
-    # Fold 0 comes last, since it has the largest group, which should train if one fold is used.
-    for number in [*range(1, n_folds), 0]:
-        train, validation = fold != number, fold == number
+    for train, validation in split(sample.classes, n_folds, rng, sample.groups, sample.time):
         n_trained = np.count_nonzero(np.bincount(sample.classes[train & labelled]))
         enough = train.sum() >= min_train and n_trained >= min(sample.n_classes, 2)
         if enough and np.any(validation & labelled):
@@ -56,7 +53,7 @@ class Selector(Generic[Candidate]):
     """Keeps the candidate that gains most on the `validation` rows of one or several folds.
 
     Candidates come from the most cautious to the sharpest, each with its gain on every one of
-    those rows. They are compared row by row, and a group of rows counts as one draw.
+    those rows. They are compared row by row, and a group or stretch of time is one draw.
     """
 
     best: Candidate
@@ -65,7 +62,10 @@ class Selector(Generic[Candidate]):
     def __init__(self, validation: Sequence[Sample]) -> None:
         self._weights = np.concatenate([rows.weights for rows in validation])
         groups = [rows.groups for rows in validation if rows.groups is not None]
-        self._groups = np.concatenate(groups) if groups else None
+        times = [rows.time for rows in validation if rows.time is not None]
+        self._groups = draws(
+            *(np.concatenate(parts) if parts else None for parts in (groups, times))
+        )
 
     def mean_and_error(self, gains: Floats) -> tuple[float, float]:
         """Return the mean gain and its standard error, over the first folds if `gains` is short."""

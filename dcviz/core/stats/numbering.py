@@ -8,11 +8,28 @@ from dcviz.core.stats.scores import contingency, residuals
 from dcviz.core.types import Floats, Ints
 
 
+def predecessors(labels: Ints, n_clusters: int, reference: Ints) -> Ints:
+    """Match clusters to those of a `reference`, so that most rows stay. A new one gets -1."""
+    overlap = contingency(labels, reference, (n_clusters, int(reference.max()) + 1))
+    matched = np.full(n_clusters, -1)
+    clusters, earlier = linear_sum_assignment(overlap, maximize=True)
+    matched[clusters] = earlier
+    return matched
+
+
 def order_like(labels: Ints, n_clusters: int, reference: Ints) -> Ints:
-    """Return the order of clusters under which most rows keep their `reference` number."""
-    known = np.where(reference < n_clusters, reference, -1)
-    overlap = contingency(known, labels, (n_clusters, n_clusters))
-    return np.asarray(linear_sum_assignment(overlap, maximize=True)[1])
+    """Return the order in which each cluster has its predecessor's number, or else a free one."""
+    numbers = predecessors(labels, n_clusters, reference)
+    lacking = (numbers < 0) | (numbers >= n_clusters)
+    numbers[lacking] = np.setdiff1d(np.arange(n_clusters), numbers)
+    return np.argsort(numbers)
+
+
+def jaccard(reference: Ints, n_clusters: int, labels: Ints, weights: Floats) -> Floats:
+    """Return each reference cluster's Jaccard index with the one that is most like it."""
+    shared = contingency(reference, labels, (n_clusters, int(labels.max()) + 1), weights)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return np.where(shared.any(axis=1), (shared / np.maximum(either, 1e-300)).max(axis=1), np.nan)
 
 
 def order_by_class(table: Floats) -> Ints:

@@ -14,6 +14,7 @@ from scipy.stats import rankdata
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.types import Floats, Ints
 from dcviz.data.schema import identifiers, kinds, roles
+from dcviz.data.treatment import Reason
 
 # These patterns are matched against a column's name as `identifiers.words_of` spells it.
 _SUFFIX = re.compile(r" ?(id|no|nr|num|number|code|key|name)$")
@@ -70,6 +71,12 @@ class Dependence:
         if self.unit is None:
             return "later rows" if later else "unseen areas" if self.place else "unseen rows"
         return f"{'later rows of ' if later else ''}unseen {_plural(self.unit)}"
+
+    @property
+    def left_out(self) -> dict[str, Reason]:
+        """The columns that have these roles. New rows will have other values in them."""
+        reasons = ((self.unit, Reason.UNIT), (self.time, Reason.TIME))
+        return {name: reason for name, reason in reasons if name is not None}
 
     def groups(self, frame: pd.DataFrame) -> pd.Series | None:
         """Return each row's unit or block of space."""
@@ -178,6 +185,13 @@ class _Columns:
         names, features, _ = self._measured()
         return features[:, [name != without for name in names]]
 
+    def _beyond_target(self, without: str = "") -> Floats:
+        """Return what the target does not explain of the features: rows of a class are alike too."""
+        features, target = self._features(without), self._measured()[2]
+        if self._target_column is None:
+            return features
+        return np.asarray(features - target @ np.linalg.lstsq(target, features)[0])
+
     def _measured(self) -> tuple[list[str], Floats, Floats]:
         """Return the numeric columns' names and ranks, and the target as ranks or as flags."""
         if self._matrices is None:
@@ -207,7 +221,7 @@ class _Columns:
         in_target = self.target_share(name)
         if in_target < _SOMEWHAT_ALIKE or self._features(name).shape[1] == 0:
             return False
-        alike = np.median(_intraclass(self._features(name), self.labels[name]))
+        alike = np.median(_intraclass(self._beyond_target(name), self.labels[name]))
         if kinds.kind_of(self._frame[name]) == "number" and self._is_graded(name):
             return False
         return bool(alike >= (_SOMEWHAT_ALIKE if in_target >= _CONSTANT else _ALIKE))
@@ -244,8 +258,7 @@ class _Columns:
         is_sorted = np.any((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
         if is_sorted or features.shape[1] == 0:
             return False
-        residuals = features - target @ np.linalg.lstsq(target, features)[0]
-        return bool(np.median(_serial(residuals)) >= _PLAINLY_SERIAL)
+        return bool(np.median(_serial(self._beyond_target())) >= _PLAINLY_SERIAL)
 
 
 def _is_evenly_numbered(column: pd.Series) -> bool:

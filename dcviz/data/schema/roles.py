@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
-from dcviz.core.types import Floats, Ints, Mask
+from dcviz.core.types import Floats, Mask
 from dcviz.data.schema import identifiers, kinds
 from dcviz.data.treatment import Reason
 
@@ -60,9 +60,12 @@ def never_a_feature(column: pd.Series) -> Reason | None:
 
 
 def choose_columns(
-    frame: pd.DataFrame, named: bool, left_out: dict[str, Reason]
+    frame: pd.DataFrame, named: bool, left_out: dict[str, Reason], insisted: bool = False
 ) -> tuple[dict[str, kinds.Kind], dict[str, Reason]]:
-    """Return what to read each column of X as, and why the others are left out."""
+    """Return what to read each column of X as, and why the others are left out.
+
+    Columns that are `insisted` on are used even if they look like identifiers or names.
+    """
     uses: dict[str, kinds.Kind] = {}
     reasons = dict(left_out)
     for name, dtype in frame.dtypes.items():
@@ -70,7 +73,7 @@ def choose_columns(
             continue
         if not named and kinds.is_plain(dtype):
             uses[name] = "number"
-        elif (reason := never_a_feature(column := frame[name])) is not None:
+        elif (reason := never_a_feature(column := frame[name])) is not None and not insisted:
             reasons[name] = reason
         else:
             uses[name] = "category" if identifiers.is_code(column) else kinds.kind_of(column)
@@ -154,30 +157,6 @@ def likely_coords(table: pd.DataFrame) -> tuple[str, str] | None:
     ]
     lon, lat = found
     return (lon, lat) if lon and lat and len(numeric(table, [lon, lat])) == 2 else None
-
-
-def restating_target(table: pd.DataFrame, classes: Ints) -> list[str]:
-    """List the columns that alone give away the class, as a copy or a recoding of it would.
-
-    Rows are sorted by the column, and the class must change between neighbours at most a
-    twentieth as often as chance would have it.
-    """
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))[:3000]
-    some, classes = table.iloc[rows], classes[rows]
-    shares = np.bincount(classes) / max(len(rows), 1)
-
-    def restates(column: pd.Series) -> bool:
-        kind = kinds.kind_of(column)
-        named = kind == "category"
-        values = kinds.as_categories(column)[0] if named else kinds.as_numbers(column, kind)
-        order = np.argsort(values, kind="stable")
-        changes, unavoidable = np.diff(classes[order]) != 0, int(np.count_nonzero(shares)) - 1
-        if named:  # categories have no order, so only rows of one category are neighbours
-            changes, unavoidable = changes[np.diff(values[order]) == 0], 0
-        chance = len(changes) * (1 - shares @ shares)
-        return len(changes) > len(rows) / 2 and 20 * (changes.sum() - unavoidable) < chance - 10
-
-    return [name for name in some if restates(some[name])]
 
 
 def numeric(table: pd.DataFrame, names: list[str]) -> list[str]:

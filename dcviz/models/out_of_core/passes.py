@@ -1,10 +1,9 @@
 """Passes over all rows: to label, count, score, or take a gradient.
 
-The functions that run on a piece are the same in memory and on Dask.
+The functions that run on a chunk are the same in memory and on Dask.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,198 +12,153 @@ import xarray as xr
 
 from dcviz.core.dc.objective import Criterion, SoftPosterior
 from dcviz.core.kernel.blocks import map_blocks
-from dcviz.core.kernel.sample import Sample, group_sums
+from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.scores import contingency, gains
-from dcviz.core.types import Floats, Ints
-from dcviz.data.chunks import Piece, slices
+from dcviz.core.types import Floats, Ints, Labels, Mask
+from dcviz.data.chunks import slices
 from dcviz.data.table import Table
 from dcviz.data.target import Target
 from dcviz.data.treatment import Treatment, to_variables, treatments_of
-from dcviz.data.validation import raw_weights
-from dcviz.models.out_of_core.sampling import Whole
-
-
-@dataclass
-class Sums:
-    """Arrays by name that add over pieces, and arrays by row that follow each other."""
-
-    sums: dict[str, Any] = field(default_factory=dict)
-    by_row: dict[str, list[Ints]] = field(default_factory=dict)
-
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
-            {name: own + other.sums[name] for name, own in self.sums.items()},
-            {name: own + other.by_row[name] for name, own in self.by_row.items()},
-        )
-
-    def add_means(
-        self, name: str, values: Floats, labels: Ints, count: int, weights: Floats
-    ) -> None:
-        """Keep what the weighted means of the values that are not NaN will need."""
-        sums, totals = (
-            group_sums(values, labels, count, weights),
-            np.bincount(labels, weights, count),
-        )
-        self.sums[name] = np.stack([sums, np.tile(totals[:, None], values.shape[1])])
-        self.sums[f"{name} gaps"] = np.zeros(values.shape[1], int)
-        if (gappy := np.isnan(sums).any(axis=0)).any():
-            present = ~np.isnan(values[:, gappy])
-            for part, own in zip(
-                self.sums[name], (np.where(present, values[:, gappy], 0), present), strict=True
-            ):
-                part[:, gappy] = group_sums(own, labels, count, weights)
-            self.sums[f"{name} gaps"][gappy] = np.count_nonzero(~present[weights > 0], axis=0)
-
-    def means(self, name: str) -> Floats:
-        """Return the means that `add_means` prepared; NaN where there are no values."""
-        sums, totals = self.sums[name]
-        return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+from dcviz.models.out_of_core.sampling import Population
+from dcviz.models.out_of_core.sums import Sums
+from dcviz.models.partitions import Partition
+from dcviz.models.rows import EncodedRows
 
 
 @dataclass(frozen=True)
 class Side:
-    """One partition of a model: its encoder, how it assigns, and the prefix of its names."""
+    """One partition of a model with its encoder. That of a paired table has a `prefix`."""
 
     encoder: Any
-    assign: Callable[[Floats], Any]
-    count: int
+    partition: Partition
     model_name: str
     prefix: str = ""
 
-    def answers(self, table: Table) -> np.ndarray:
-        """Return what `assign` gives each row, a piece at a time; -1 or NaN where it is blank."""
+    def answers(self, table: Table, distances: bool = False) -> np.ndarray:
+        """Return each row's cluster, or its `distances`; -1 or NaN where it can have none."""
 
-        def answer(piece: Table) -> np.ndarray:
-            *_, values, blank = self.labelled(piece)
-            values[blank] = -1 if values.dtype.kind == "i" else np.nan
+        def answer(chunk: Table) -> np.ndarray:
+            _, points, blank = self.encoded(chunk)
+            values = (self.partition.distances if distances else self.partition.assign)(points)
+            values[blank] = np.nan if distances else -1
             return values
 
         cuts = slices(*table.frame.shape)
         if len(cuts) == 1:
             return answer(table)
-        whole = replace(table, frame=table.with_coords(self.encoder.sources))
+        whole = replace(table, frame=table.with_coords(self.encoder.sources), y=None)
         return np.concatenate(map_blocks(lambda rows: answer(whole.take(rows)), cuts))
 
-    def labelled(self, table: Table) -> tuple[Floats, Floats, Ints, np.ndarray]:
-        """Return the raw and scaled rows, their labels, and which of them get none."""
+    def encoded(self, table: Table) -> tuple[Floats, Floats, Mask]:
+        """Return the raw and the scaled rows, and which of them get no cluster."""
         raw = self.encoder.raw(table, self.model_name)
-        points = self.encoder.scaler.transform(raw)
-        blank = np.zeros(len(table.frame), bool) if table.blank is None else table.blank
-        if self.prefix or self.encoder.scaler.projection:
-            blank = self.encoder.blank(raw) if self.prefix else self.encoder.unplaced(raw)
-        return raw, points, self.assign(points), blank
+        if self.prefix:
+            blank = self.encoder.blank(raw)
+        elif self.encoder.scaler.projection:
+            blank = self.encoder.unplaced(raw)
+        else:
+            blank = np.zeros(len(table), bool) if table.blank is None else table.blank
+        return raw, self.encoder.scaler.transform(raw), blank
 
 
-def _tally(
-    piece: Piece, sides: list[Side], target: Target | None, mean_weight: float, by_row: bool
-) -> Sums:
-    found = [
-        side.labelled(table) for side, table in zip(sides, (piece.table, piece.y), strict=False)
-    ]
-    weights = raw_weights(piece.weights, piece.table) / mean_weight
-    weights, tally = weights * ~np.any([own[3] for own in found], axis=0), Sums()
-    for side, (raw, points, labels, blank) in zip(sides, found, strict=True):
-        values = points if side.encoder.scaler.projection else raw
-        tally.add_means(f"{side.prefix}centroids", values, labels, side.count, weights)
-        tally.sums[f"{side.prefix}sizes"] = np.bincount(labels, weights, side.count)
-        tally.by_row[f"{side.prefix}labels"] = [
-            np.where(blank, -1, labels) if by_row else labels[:0].copy()
-        ]
-    labels, count = found[0][2], sides[0].count
-    if len(sides) == 2:
-        tally.add_means("profiles", found[1][0], labels, count, weights)
-        tally.sums["contingency"] = contingency(
-            labels, found[1][2], (count, sides[1].count), weights
-        )
-    elif target is not None:
-        tally.sums["contingency"] = contingency(
-            labels, target.labels(piece.y), (count, len(target.classes)), weights
-        )
-    return tally
-
-
-def tallied(result: xr.Dataset, sides: list[Side], whole: Whole) -> xr.Dataset:
+def counted(result: xr.Dataset, sides: list[Side], population: Population) -> xr.Dataset:
     """Describe a partition by all rows, in one pass. The labels of a lazy table are not kept."""
-    target = Target.from_dataset(result) if "category" in result.coords else None
-    tally = whole.pieces.total(
-        partial(
-            _tally,
-            sides=sides,
-            target=target,
-            mean_weight=whole.mean_weight,
-            by_row=not whole.pieces.lazy,
-        )
-    )
-    values = {
-        name: own for name, own in tally.sums.items() if name.endswith(("sizes", "contingency"))
-    }
-    values |= {name: np.concatenate(own) for name, own in tally.by_row.items()}
-    values |= {"profiles": tally.means("profiles")} if len(sides) == 2 else {}
+    chunks, target = population.chunks, Target.stored_in(result)
+    count = partial(_count, sides, target, population.mean_weight, not chunks.lazy)
+    tally = chunks.total(count)
+    values = {n: sums for n, sums in tally.sums.items() if n.endswith(("sizes", "contingency"))}
+    values |= {name: np.concatenate(parts) for name, parts in tally.by_row.items()}
+    if len(sides) == 2:
+        values["profiles"] = tally.means("profiles")
     for side in sides:
         name, scaler = f"{side.prefix}centroids", side.encoder.scaler
         values[name] = scaler.inverse(tally.means(name)) if scaler.projection else tally.means(name)
-        treatments = _recounted(result, side, tally.sums[f"{name} gaps"])
-        values |= {side.prefix + n: own for n, (_, own) in to_variables(treatments).items()}
-    described = {name: (result[name].dims, own) for name, own in values.items()}
+        treatments = to_variables(_recounted(result, side, tally.sums[f"{name} gaps"]))
+        values |= {side.prefix + key: texts for key, (_, texts) in treatments.items()}
+    described = {name: (result[name].dims, array) for name, array in values.items()}
     return result.drop_vars(values).assign(described)
+
+
+def _count(
+    sides: list[Side], target: Target | None, mean_weight: float, keep_labels: bool, table: Table
+) -> Sums:
+    tables: Any = table, table.y
+    encoded = [side.encoded(own) for side, own in zip(sides, tables, strict=False)]
+    weights = table.row_weights / mean_weight * ~np.any([part[2] for part in encoded], axis=0)
+    tally, labels = Sums(), []
+    for side, (raw, points, blank) in zip(sides, encoded, strict=True):
+        clusters, count = side.partition.assign(points), len(side.partition)
+        values = points if side.encoder.scaler.projection else raw
+        tally.add_means(f"{side.prefix}centroids", values, clusters, count, weights)
+        tally.sums[f"{side.prefix}sizes"] = np.bincount(clusters, weights, count)
+        kept = np.where(blank, -1, clusters) if keep_labels else clusters[:0].copy()
+        tally.by_row[f"{side.prefix}labels"] = [kept]
+        labels.append(clusters)
+    count = len(sides[0].partition)
+    if len(sides) == 2:
+        tally.add_means("profiles", encoded[1][0], labels[0], count, weights)
+        shape = count, len(sides[1].partition)
+        tally.sums["contingency"] = contingency(labels[0], labels[1], shape, weights)
+    elif target is not None:
+        shape = count, len(target.classes)
+        tally.sums["contingency"] = contingency(labels[0], target.labels(table.y), shape, weights)
+    return tally
 
 
 def _recounted(result: xr.Dataset, side: Side, gaps: Ints) -> list[Treatment]:
     """Put the whole table's counts of gaps in the records, for the sample's."""
     counts = {name: int(n) for name, n in zip(side.encoder.sources, gaps, strict=True) if n}
     return [
-        replace(
-            treatment, sampled=True, n_missing=counts.get(treatment.column, treatment.n_missing)
-        )
-        for treatment in treatments_of(result, side.prefix)
+        replace(record, sampled=True, n_missing=counts.get(record.column, record.n_missing))
+        for record in treatments_of(result, side.prefix)
     ]
 
 
-def scored(piece: Piece, model: Any) -> Floats:
-    """Return a piece's weighted sum of gains in bits, and the weight of the rows that have one."""
-    clusters = np.ravel(model.predict(piece.table))
-    bits = gains(
-        model.result_["contingency"].values, clusters, model._classes(piece.y, piece.table)
-    )
-    weights = raw_weights(piece.weights, piece.table) * ~np.isnan(bits)
+def scored(sides: list[Side], target: Target | None, counts: Floats, table: Table) -> Floats:
+    """Return a chunk's weighted sum of gains in bits, and the weight of the rows that have one."""
+    y: Any = table.y
+    classes: Labels = sides[1].answers(y) if target is None else target.labels(y)
+    bits = gains(counts, sides[0].answers(table), classes)
+    weights = table.row_weights * ~np.isnan(bits)
     return np.array([weights @ np.nan_to_num(bits), weights.sum()])
 
 
-class WholePosterior:
+class PopulationPosterior:
     """`SoftPosterior` over all rows: one pass to count, and one to carry the slopes back.
 
-    Its value and gradient are divided by `share`, to be on the scale of a sample's.
+    Its value and gradient are on the scale of those of the sample that `rows` stand for.
     """
 
-    def __init__(self, whole: Whole, training: Any, criterion: Criterion, share: float = 1) -> None:
-        self._pieces, self._criterion, self._share = whole.pieces, criterion, share
-        frame = training.centre, training.unit
-        self._pass = partial(
-            _soft_pass, training.encoder, training.target, frame, whole.mean_weight
-        )
+    def __init__(self, rows: EncodedRows, criterion: Criterion) -> None:
+        population = rows.population
+        assert population is not None and rows.target is not None
+        self._chunks, self._criterion = population.chunks, criterion
+        self._share = population.count / rows.sample.weights.sum()
+        encoding = rows.encoder, rows.target, rows.centre, rows.unit, population.mean_weight
+        self._pass = partial(_soft_pass, *encoding)
 
     def __call__(self, planes: Floats) -> tuple[Floats, Floats]:
         """Return MAP_DC and its gradient by `planes`."""
-        table = self._pieces.total(partial(self._pass, planes, None))
-        gradient = self._pieces.total(partial(self._pass, planes, self._criterion.slope(table)))
+        table = self._chunks.total(partial(self._pass, planes, None))
+        gradient = self._chunks.total(partial(self._pass, planes, self._criterion.slope(table)))
         return self._criterion.log_posterior(table) / self._share, gradient / self._share
 
 
 def _soft_pass(
     encoder: Any,
     target: Target,
-    frame: tuple,
+    centre: Floats,
+    unit: float,
     mean_weight: float,
     planes: Floats,
     slope: Floats | None,
-    piece: Piece,
+    table: Table,
 ) -> Floats:
-    raw = encoder.raw(piece.table)
-    weights, unplaced = raw_weights(piece.weights, piece.table) / mean_weight, encoder.unplaced(raw)
-    points = (encoder.scaler.transform(raw) - frame[0]) / frame[1]
+    raw = encoder.raw(table)
+    weights, unplaced = table.row_weights / mean_weight, encoder.unplaced(raw)
     sample = Sample.of(
-        points,
-        target.labels(piece.y),
+        (encoder.scaler.transform(raw) - centre) / unit,
+        target.labels(table.y),
         len(target.classes),
         weights if unplaced is None else weights * ~unplaced,
     )

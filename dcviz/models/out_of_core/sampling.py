@@ -4,128 +4,119 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcviz.core.types import Floats, Ints
-from dcviz.data.chunks import Piece, Pieces, joined
+from dcviz.data.chunks import Chunks, joined
 from dcviz.data.schema import kinds
+from dcviz.data.table import Table
 from dcviz.data.target import MOST_CLASSES, Target, exploded
-from dcviz.data.validation import raw_weights
 
 FitTarget = Callable[[pd.Series], Target]
 
+# This many labels tell what kind of target it is, and where its bins are cut.
 _PILOT_ROWS = 50_000
 # However large the table, about this many rows of each class are drawn.
 _RAREST = 30
 
 
 @dataclass(frozen=True)
-class _Census:
-    """A piece, and of its rows that have any weight: their count, weight and labels."""
+class Population:
+    """All the rows that a sample stands for, of which `count` have a weight.
 
-    number: int
+    `positions` are those of the sample's rows among them.
+    """
+
+    chunks: Chunks
+    mean_weight: float
+    count: int
+    positions: Ints
+
+
+@dataclass(frozen=True)
+class _Census:
+    """A chunk, and of its rows that have any weight: their count, weight and labels."""
+
+    chunk: int
     length: int
     rows: int
     weight: float
-    labels: pd.Series | None
-    pilot: pd.Series | None
+    labels: pd.Series | None = None
+    pilot: pd.Series | None = None
     keywords: frozenset = frozenset()
 
 
-def _census(piece: Piece, n_pilot: int) -> _Census:
-    weights = raw_weights(piece.weights, piece.table)
+def draw_sample(
+    chunks: Chunks, size: int, fit_target: FitTarget, seed: int
+) -> tuple[Population, Table, Target | None]:
+    """Draw about `size` weighted rows, in two passes. Rare classes stay in, as in `Sample`."""
+    censuses = chunks.map(partial(_census, n_pilot=max(_PILOT_ROWS // len(chunks), 20)))
+    weight, count = sum(part.weight for part in censuses), sum(part.rows for part in censuses)
+    if count == 0:
+        raise ValueError("Every sample_weight is zero. At least one must be positive.")
+    target, totals = _target_of(censuses, fit_target)
+    rates = np.array([size / weight])
+    if totals is not None:
+        wanted = np.maximum(size * np.sqrt(totals) / np.sqrt(totals).sum(), _RAREST)
+        rates = wanted / np.where(totals > 0, totals, np.inf)
+    ends = accumulate(part.length for part in censuses)
+    starts = {part.chunk: end - part.length for part, end in zip(censuses, ends, strict=True)}
+    draw = partial(_drawn, target=target, rates=rates, seed=seed, starts=starts)
+    drawn, positions = zip(*chunks.map(draw), strict=True)
+    population = Population(chunks, weight / count, count, np.concatenate(positions))
+    return population, joined(list(drawn)), target
+
+
+def _census(table: Table, n_pilot: int) -> _Census:
+    weights, y = table.row_weights, table.y
     counted = np.flatnonzero(weights)
-    if not isinstance(piece.y, pd.Series):
-        return _Census(piece.number, len(piece), len(counted), float(weights.sum()), None, None)
-    pilot = piece.y.iloc[np.random.default_rng(piece.number).permutation(counted)[:n_pilot]]
+    census = _Census(table.chunk, len(table), len(counted), float(weights.sum()))
+    if not isinstance(y, pd.Series):
+        return census
+    pilot = y.iloc[np.random.default_rng(table.chunk).permutation(counted)[:n_pilot]]
     labels, keywords = None, frozenset[Any]()
-    if kinds.holds_collections(piece.y):
-        keywords = frozenset(exploded(piece.y.iloc[counted])[1].dropna())
+    if kinds.holds_collections(y):
+        keywords = frozenset(exploded(y.iloc[counted])[1].dropna())
     elif pilot.nunique() <= MOST_CLASSES:
-        codes, values = kinds.as_categories(piece.y)
+        codes, values = kinds.as_categories(y)
         if len(values) <= 2 * MOST_CLASSES:
             labels = pd.Series(np.bincount(codes + 1, weights, len(values) + 1)[1:], values)
-    return _Census(
-        piece.number, len(piece), len(counted), float(weights.sum()), labels, pilot, keywords
-    )
+    return replace(census, labels=labels, pilot=pilot, keywords=keywords)
 
 
 def _target_of(
     censuses: list[_Census], fit_target: FitTarget
 ) -> tuple[Target | None, Floats | None]:
     """Return the target, and if they are known the weights of its classes and of no class."""
-    if censuses[0].pilot is None:
+    pilots = [(part.pilot, part.rows) for part in censuses if part.pilot is not None]
+    if not pilots:
         return None, None
-    share = min(len(own.pilot) / own.rows for own in censuses if own.rows and own.pilot is not None)
-    pilot = pd.concat(
-        [
-            own.pilot.iloc[: int(np.ceil(share * own.rows))]
-            for own in censuses
-            if own.pilot is not None
-        ]
-    )
-    if keywords := frozenset().union(*(own.keywords for own in censuses)):
+    share = min(len(labels) / rows for labels, rows in pilots if rows)
+    pilot = pd.concat([labels.iloc[: int(np.ceil(share * rows))] for labels, rows in pilots])
+    if keywords := frozenset().union(*(part.keywords for part in censuses)):
         return fit_target(pd.Series([list(keywords)], name=pilot.name)), None
-    if any(own.labels is None for own in censuses):
+    if any(part.labels is None for part in censuses):
         return fit_target(pilot), None
-    labels = pd.concat([own.labels for own in censuses]).groupby(level=0, sort=False).sum()
+    labels = pd.concat([part.labels for part in censuses]).groupby(level=0, sort=False).sum()
     values = pd.Series(labels.index[labels > 0], name=pilot.name)
     target = fit_target(pd.concat([pilot, values.astype(pilot.dtype)]))
     totals = np.bincount(target.codes(values) + 1, labels[labels > 0], len(target.classes) + 1)[1:]
-    return target, np.append(totals, max(sum(own.weight for own in censuses) - totals.sum(), 0))
+    return target, np.append(totals, max(sum(part.weight for part in censuses) - totals.sum(), 0))
 
 
 def _drawn(
-    piece: Piece, target: Target | None, rates: Floats, seed: int, starts: dict[int, int]
-) -> tuple[Piece, Ints]:
-    weights = raw_weights(piece.weights, piece.table)
+    table: Table, target: Target | None, rates: Floats, seed: int, starts: dict[int, int]
+) -> tuple[Table, Ints]:
+    weights, start = table.row_weights, starts[table.chunk]
     # A row's luck follows from its position, so the sample is the same however rows are cut up.
-    luck = np.random.Generator(np.random.PCG64(seed).advance(starts[piece.number])).random(
-        len(piece)
-    )
+    luck = np.random.Generator(np.random.PCG64(seed).advance(start)).random(len(table))
     rows = np.flatnonzero(luck < weights * rates.max())
-    classes = (
-        np.zeros(len(rows), int)
-        if target is None or len(rates) == 1
-        else target.codes(piece.y.iloc[rows])
-    )
+    y: Any = table.y
+    alike = target is None or len(rates) == 1
+    classes = np.zeros(len(rows), int) if alike else target.codes(y.iloc[rows])  # type: ignore[union-attr]
     chance = np.minimum(weights[rows] * rates[classes], 1)
     rows, chance = rows[luck[rows] < chance], chance[luck[rows] < chance]
-    return replace(piece.take(rows), weights=pd.Series(weights[rows] / chance)), starts[
-        piece.number
-    ] + rows
-
-
-@dataclass(frozen=True)
-class Whole:
-    """All the rows that a sample stands for. `rows` are the sample's positions among them."""
-
-    pieces: Pieces
-    mean_weight: float
-    count: int
-    rows: Ints
-
-    @classmethod
-    def sampled(
-        cls, pieces: Pieces, size: int, fit_target: FitTarget, seed: int
-    ) -> tuple[Self, Piece, Target | None]:
-        """Draw about `size` weighted rows, in two passes. Rare classes stay in, as in `Sample`."""
-        censuses = pieces.map(partial(_census, n_pilot=max(_PILOT_ROWS // len(pieces), 20)))
-        weight, count = sum(own.weight for own in censuses), sum(own.rows for own in censuses)
-        if count == 0:
-            raise ValueError("Every sample_weight is zero. At least one must be positive.")
-        target, totals = _target_of(censuses, fit_target)
-        rates = np.array([size / weight])
-        if totals is not None:
-            roots = np.sqrt(totals)
-            rates = np.maximum(size * roots / roots.sum(), _RAREST) / np.where(
-                totals > 0, totals, np.inf
-            )
-        ends = accumulate(own.length for own in censuses)
-        starts = {own.number: end - own.length for own, end in zip(censuses, ends, strict=True)}
-        draw = partial(_drawn, target=target, rates=rates, seed=seed, starts=starts)
-        drawn, rows = zip(*pieces.map(draw), strict=True)
-        return cls(pieces, weight / count, count, np.concatenate(rows)), joined(list(drawn)), target
+    return replace(table.take(rows), weights=weights[rows] / chance), start + rows

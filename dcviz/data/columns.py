@@ -1,7 +1,7 @@
-"""The table that an explorer was given, with the roles that stay fixed while it is open."""
+"""The columns of a user's whole table, and which of them has which role."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,23 @@ from pandas.api.types import is_list_like
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.data.schema import identifiers, kinds, roles
+from dcviz.data.schema.dependence import Dependence, blocks_of_space, find_dependence
+from dcviz.data.schema.recodings import recodings
 from dcviz.data.table import Table, as_table
 from dcviz.data.treatment import Reason
-from dcviz.data.validation import as_column
+from dcviz.data.validation import as_column, attach
 
 
 @dataclass(frozen=True)
-class Source:
+class Columns:
     """The user's table as it came (`original`), and its `kept` rows under text names (`table`).
 
     Only rows without a location, on a map, and the empty cells of a grid are not kept.
 
     Attributes
     ----------
+    weights, groups, time
+        The columns that were named for these roles. `groups` is False if rows are independent.
     coords, located
         The names of the location's columns, and the location as a model takes it.
     usable, unused
@@ -35,26 +39,38 @@ class Source:
     kept: Ints
     suggested: dict
     weights: str | None
-    groups: str | None
+    groups: str | Literal[False] | None
+    time: str | None
     coords: tuple[str, ...]
     located: Any
     usable: list[str]
-    unused: dict[str, str]
+    unused: dict[str, Reason]
     grid: Table | None
+    geometry: Any
+    _by_target: dict[str | None, tuple[list[str], Dependence]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: Any, coords: Any = None, weights: Any = None, groups: Any = None) -> Self:
+    def of(
+        cls,
+        data: Any,
+        coords: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+        time: Any = None,
+    ) -> Self:
         """Check the fixed roles. `coords` is two names, or a GeoDataFrame's geometry column."""
         wrapped, suggested = as_table(data), roles.suggested_roles(data)
         table, located = wrapped.frame, None
-        if groups is None and suggested.get("groups") in table.columns:
+        if groups is None and time is None and suggested.get("groups") in table.columns:
             groups = suggested["groups"]
         names = [] if coords is None else _listed(coords)
         table = wrapped.with_coords(names)
         original = data.copy(deep=False) if isinstance(data, pd.DataFrame) else table
-        weights, groups = (
-            None if name is None else roles.find_columns(table, [str(name)], role)[0]
-            for name, role in ((weights, "weights"), (groups, "groups"))
+        weights, groups, time = (
+            name
+            if name is None or name is False
+            else roles.find_columns(table, [str(name)], role)[0]
+            for name, role in ((weights, "weights"), (groups, "groups"), (time, "the time"))
         )
         names = roles.find_columns(table, names, "a coordinate")
         shapes = [] if wrapped.geometry is None else [str(wrapped.geometry.name)]
@@ -68,11 +84,11 @@ class Source:
         if len(kept) < len(table):
             table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
-        unused: dict[str, str] = dict(roles.unusable(others))
+        unused = roles.unusable(others)
         usable = [name for name in others if name not in unused]
-        fixed = weights, groups, tuple(names), located
+        fixed = weights, groups, time, tuple(names), located
         grid = wrapped if wrapped.gridded else None
-        return cls(original, table, kept, suggested, *fixed, usable, unused, grid)
+        return cls(original, table, kept, suggested, *fixed, usable, unused, grid, wrapped.geometry)
 
     def without(self, names: Any) -> Self:
         """Leave more columns out of the default roles."""
@@ -80,9 +96,45 @@ class Source:
         usable = [name for name in self.usable if name not in ignored]
         return replace(self, usable=usable, unused=self.unused | ignored)
 
+    def recodings(self, target: str) -> list[str]:
+        """List the usable columns that follow from the target."""
+        return self._findings(target)[0]
+
+    def dependence(self, target: str | None) -> Dependence:
+        """Return what ties rows together: as it was named, or else as it is found."""
+        if self.groups is not None or self.time is not None:
+            return Dependence(self.groups or None, self.time)
+        return self._findings(target)[1]
+
+    def _findings(self, target: str | None) -> tuple[list[str], Dependence]:
+        if target not in self._by_target:
+            self._by_target[target] = ([], Dependence()) if self.coords else self._examine(target)
+        return self._by_target[target]
+
+    def _examine(self, target: str | None) -> tuple[list[str], Dependence]:
+        y = None if target is None else self.table[target]
+        others = [name for name in self.usable if name not in (target, self.weights, self.groups)]
+        recoded = [] if y is None else recodings(self.table[others], y)
+        unreadable = [n for n, why in self.unused.items() if why in (Reason.LISTS, Reason.OBJECTS)]
+        shapes = [] if self.geometry is None else [str(self.geometry.name)]
+        barred = {target, self.weights, *recoded, *unreadable, *shapes}
+        found = find_dependence(self.table[[n for n in self.table if n not in barred]], y)
+        if shapes and found == Dependence():
+            found = Dependence(place=tuple(shapes))
+        return recoded, found
+
+    def left_out(self, target: str | None) -> dict[str, Reason]:
+        """Say which columns are not features by default, and why. Some feature always remains."""
+        reasons = dict(self.unused)
+        recoded = [] if target is None else self.recodings(target)
+        for more in (self.dependence(target).left_out, dict.fromkeys(recoded, Reason.RECODING)):
+            if set(self.usable) - {target, self.weights, *reasons, *more}:
+                reasons |= more
+        return reasons
+
     def default_features(self, target: str) -> list[str]:
         """List the columns that describe rows and have no other role; failing those, a text."""
-        barred = {target, self.weights, self.groups, *self.suggested.get("ignore", ())}
+        barred = {target, self.weights, *self.left_out(target), *self.suggested.get("ignore", ())}
         features = [name for name in self.usable if name not in barred]
         texts = [
             name for name in self.unused if name != target and kinds.is_free_text(self.table[name])
@@ -91,9 +143,9 @@ class Source:
             features = []
         return [] if self.coords else features or texts[:1]
 
-    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, str]]:
+    def default_paired(self, features: list[str]) -> tuple[list[str], dict[str, Reason]]:
         """List the numeric columns with no other role, and say why any of them is left out."""
-        barred = {*features, self.weights, self.groups}
+        barred = {*features, self.weights, self.groups, self.time}
         paired = [name for name in roles.numeric(self.table, self.usable) if name not in barred]
         echoes = roles.restating_location(self.table[paired], self.places) if self.coords else []
         kept = [n for n in paired if n not in echoes and not identifiers.is_code(self.table[n])]
@@ -126,9 +178,19 @@ class Source:
             raise ValueError("There is no feature to cluster by. Choose at least one.")
         return self.table[self.named(names, "a feature")]
 
-    def extras(self) -> list[pd.Series | None]:
-        """Return the weights and the groups."""
-        return [None if name is None else self.table[name] for name in (self.weights, self.groups)]
+    def with_roles(self, X: pd.DataFrame, y: Any) -> Table:
+        """Return the features with `y`, a column or paired ones, and all the fixed roles."""
+        paired = isinstance(y, pd.DataFrame)
+        weights = None if self.weights is None else self.table[self.weights]
+        dependence = self.dependence(None if paired else y.name)
+        if self.geometry is not None and dependence.place == (self.geometry.name,):
+            places = geography.locations(as_table(self.geometry.to_frame())).frame.to_numpy(float)
+            groups = pd.Series(blocks_of_space(places[self.kept]))
+        else:
+            groups = dependence.groups(self.table)
+        table = attach(as_table(X), y, weights, paired=paired)
+        time = dependence.times(self.table)
+        return replace(table, groups=groups, time=time, dependence=dependence, insisted=True)
 
     def rows(self, positions: Any) -> pd.DataFrame:
         """Return the kept rows at these positions, as the user gave them."""

@@ -1,0 +1,205 @@
+"""From the user's table to encoded rows: for a fit, or as a fitted model encodes them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dcviz.core.stats.splits import draws
+from dcviz.core.types import Floats, Labels
+from dcviz.data import geography
+from dcviz.data.categories import Labelling
+from dcviz.data.encoding import Encoding, encode_columns, encode_places
+from dcviz.data.order import canonical_order, keys_of_columns
+from dcviz.data.scaling import Scale
+from dcviz.data.schema import roles
+from dcviz.data.schema.missing import Missing, check_columns
+from dcviz.data.table import Table
+from dcviz.data.target import Bins, Target
+from dcviz.data.text import WordEncoder, encoder_of
+from dcviz.data.treatment import Reason, to_variables
+from dcviz.data.validation import group_codes, time_values, unit_mean
+from dcviz.models.rows import EncodedRows
+
+
+def encode_training(
+    table: Table,
+    *,
+    scale: Scale,
+    missing: Missing,
+    bins: Bins = None,
+    geographic: bool | str = False,
+    geometry: str = "euclidean",
+    bend: bool = False,
+    target: Target | None = None,
+) -> EncodedRows:
+    """Learn how to encode a table, and encode it. Rows of no weight have no say in how.
+
+    The classes are those of `target`, if one is given.
+    """
+    weights, planar = unit_mean(table.row_weights), geographic == "planar"
+    if geographic:
+        table = geography.locations(table, planar)
+        weights = weights * table.frame.notna().all(axis=1).to_numpy()
+        if not weights.any():
+            raise ValueError("No row has a location.")
+        weights = unit_mean(weights)
+    targets, left_out = np.full(len(table), -1), dict(table.left_out)
+    if isinstance(table.y, pd.Series):
+        target = target or Target.fit(table.y[weights > 0], bins, missing)
+        targets = target.labels(table.y)
+        _require_two_classes(target, targets[weights > 0])
+        if table.named and _restates(table.frame.get(target.name), table.y):
+            left_out[target.name] = Reason.TARGET
+        check_columns(missing, [*table.frame.columns, target.name])
+    labelled = EncodedRows(
+        encoder=None,
+        target=target,
+        raw=None,
+        points=None,
+        targets=targets,
+        weights=weights,
+        groups=group_codes(table.groups),
+        time=time_values(table.time),
+    )
+    if geographic:
+        encoding = encode_places(table, planar)
+        rows = _with_encoding(labelled, encoding, encoding.raw)
+        rows = replace(rows, blank=encoding.encoder.unplaced(encoding.raw))
+    elif geometry != "euclidean":
+        counted = table if weights.all() else table.take(weights > 0)
+        encoding = WordEncoder.fit(counted, geometry, scale, left_out)
+        raw = encoding.raw if weights.all() else encoding.encoder.raw(table)
+        rows = replace(_with_encoding(labelled, encoding, raw), blank=table.blank)
+    else:
+        rows = _encode_columns(labelled, table, left_out, scale, missing, bend)
+    spelling = {
+        f"file_{name}": int(value) if isinstance(value, bool) else value
+        for name, value in table.frame.attrs.items()
+    }
+    return replace(rows, state=rows.state.assign_attrs(spelling))
+
+
+def encode_pair(table: Table, **settings: Any) -> EncodedRows:
+    """Do `encode_training` for a table whose y is a second one. Both get one order of rows."""
+    other: Any = table.y
+    weights = table.row_weights * roles.has_values(other.frame)
+    if not weights.any():
+        raise ValueError("Y has no values.")
+    own = encode_training(replace(table, y=None, weights=weights), **settings)
+    other = replace(other, weights=own.weights)
+    return own.paired_with(encode_training(other, **settings | {"geographic": False}))
+
+
+def encode_like(
+    state: xr.Dataset, table: Table, model_name: str = "the model", grow: bool = False
+) -> EncodedRows:
+    """Encode rows as a fitted model's `state` records; with `grow`, new classes too."""
+    encoder, target = encoder_of(state), Target.stored_in(state)
+    raw, targets = encoder.raw(table, model_name), np.full(len(table), -1)
+    if target is not None and isinstance(table.y, pd.Series):
+        target = target.including(table.y) if grow else target
+        targets = target.labels(table.y)
+    treatments = {name: state.variables[name] for name in ("treatment", "treatment_record")}
+    return EncodedRows(
+        encoder=encoder,
+        target=target,
+        raw=raw,
+        points=encoder.scaler.transform(raw),
+        targets=targets,
+        weights=unit_mean(table.row_weights),
+        groups=group_codes(table.groups),
+        time=time_values(table.time),
+        blank=encoder.unplaced(raw) if encoder.scaler.projection else table.blank,
+        state=_state(encoder, target, treatments),
+    )
+
+
+def encode_as(rows: EncodedRows, table: Table) -> EncodedRows:
+    """Encode a table, on both sides, as some training rows were."""
+    encoded = encode_like(rows.state, table)
+    if rows.paired is None or not isinstance(table.y, Table):
+        return encoded
+    weights = encoded.weights * roles.has_values(table.y.frame)
+    return encoded.reweighted(weights).paired_with(encode_like(rows.paired.state, table.y))
+
+
+def join(*parts: xr.Dataset) -> xr.Dataset:
+    """Join Datasets whose labels are known to agree, many times as fast as ``xr.merge``."""
+    variables: dict[Any, Any] = {}
+    coords: dict[Any, Any] = {}
+    attrs: dict[Any, Any] = {}
+    for part in parts:
+        variables |= {name: part.variables[name] for name in part.data_vars}
+        coords |= {name: (part[name].dims, part.variables[name].values) for name in part.coords}
+        attrs |= part.attrs
+    return xr.Dataset(variables, coords, attrs)
+
+
+def _encode_columns(
+    rows: EncodedRows,
+    table: Table,
+    left_out: dict[str, Reason],
+    scale: Scale,
+    missing: Missing,
+    bend: bool,
+) -> EncodedRows:
+    """Plan the features on the rows that have a weight, taken in their canonical order."""
+    counted = table if rows.weights.all() else table.take(rows.weights > 0)
+    uses, left_out = roles.choose_columns(counted.frame, table.named, left_out, table.insisted)
+    keys = keys_of_columns(table.frame, uses, missing)
+    labels = rows.classes, rows.n_classes
+    order = canonical_order(keys, *labels, rows.weights, rows.groups, rows.time)
+    weighted = replace(order, rows=order.rows[rows.weights[order.rows] > 0])
+    labelling = None
+    if rows.target is not None:
+        labelling = Labelling(
+            weighted.of_targets(rows.targets),
+            rows.target.classes[np.argsort(order.ranks)],
+            weighted.of_values(rows.weights),
+            weighted.of_groups(draws(rows.groups, rows.time)),
+        )
+    ordered = replace(table, y=None).take(weighted.rows)
+    encoding = encode_columns(ordered, uses, left_out, scale, missing, labelling, bend)
+    encoder = encoding.encoder
+    raw = order.undo(encoding.raw) if rows.weights.all() else encoder.raw(table)
+    rows = replace(_with_encoding(rows, encoding, raw), keys=keys, blank=table.blank)
+    if encoding.out_of_fold is None:
+        return rows
+    rates = np.equal(encoder.roles, "rate")
+    out_of_fold = rows.points[:, rates]
+    out_of_fold[weighted.rows] = encoder.scaler.columns(rates).transform(encoding.out_of_fold)
+    return replace(rows, out_of_fold=out_of_fold)
+
+
+def _with_encoding(rows: EncodedRows, encoding: Encoding, raw: Floats) -> EncodedRows:
+    encoder = encoding.encoder
+    state = _state(encoder, rows.target, to_variables(encoding.treatments))
+    points = encoder.scaler.transform(raw)
+    return replace(rows, encoder=encoder, raw=raw, points=points, state=state)
+
+
+def _state(encoder: Any, target: Target | None, treatments: dict[str, Any]) -> xr.Dataset:
+    parts = [part.to_dataset() for part in (encoder, target) if part is not None]
+    return join(*parts, xr.Dataset(treatments))
+
+
+def _restates(column: pd.Series | None, target: pd.Series) -> bool:
+    """Tell whether a column has the target's value wherever both have one."""
+    if column is None:
+        return False
+    both = column.notna().to_numpy() & target.notna().to_numpy()
+    return bool(np.all(column[both].to_numpy(object) == target[both].to_numpy(object)))
+
+
+def _require_two_classes(target: Target, labels: Labels) -> None:
+    present = np.unique(labels[labels >= 0] if isinstance(labels, np.ndarray) else labels.indices)
+    if len(present) == 0:
+        raise ValueError(f"The target {target.name!r} has no values: every label is blank.")
+    if len(present) == 1:
+        raise ValueError(
+            f"The target {target.name!r} has only one class, so there is nothing to tell apart. "
+            "Choose a column with at least two different values."
+        )
