@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pandas as pd
+from dcviz.analysis.rows import Rows
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
@@ -12,7 +13,6 @@ from sklearn.metrics import mutual_info_score
 
 import dcviz
 from benchmarks.common import header, median_time, reference_folder, show
-from dcviz.analysis.rows import Rows
 
 folder, glosses = reference_folder(__doc__), dcviz.datasets.load("glosses")
 sets = {"glosses": (glosses["text"], glosses["category"])}

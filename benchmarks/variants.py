@@ -1,11 +1,11 @@
 """The other solvers and estimators on Letter, the choice of K, and the permutation test."""
 
 import numpy as np
+from dcviz.analysis.rows import Rows
 
 import dcviz
 from benchmarks.common import bundled, header, show, timed
 from dcviz import DiscriminativeClustering as DC
-from dcviz.analysis.rows import Rows
 
 X, y = bundled("letter")
 folds = Rows.of(DC(), X, y).folds(5, 0)

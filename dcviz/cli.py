@@ -227,7 +227,9 @@ def fit(
     target: Target = None,
     clusters: Annotated[
         str | None,
-        _option("How many; of a map, regions. For ac, K,L sets both sides.", metavar="K"),
+        _option(
+            "How many, or a map's regions; for ac, K,L. By default from the data.", metavar="K"
+        ),
     ] = None,
     model: Annotated[Path | None, _option("Save the model, as NetCDF.")] = None,
     output: Output = None,
@@ -240,6 +242,10 @@ def fit(
     ignore: Annotated[list[str] | None, _option("Columns to leave out.", metavar="A,B")] = None,
     weights: Annotated[str | None, _option("The rows' weights.", metavar="COLUMN")] = None,
     groups: Annotated[str | None, _option("Rows that belong together.", metavar="COLUMN")] = None,
+    time: Annotated[str | None, _option("The rows' order in time.", metavar="COLUMN")] = None,
+    missing: Annotated[
+        str | None, _option("The codes for a missing value, or none.", metavar="-999,99")
+    ] = None,
     setting: Annotated[
         list[str] | None,
         _option("A parameter, as in vq_weight=0.3.", "--set", metavar="NAME=VALUE"),
@@ -267,6 +273,8 @@ def fit(
         if path is not None and path.suffix.lower() not in suffixes:
             raise ValueError(f"{path.name} must end in {' or '.join(suffixes)}.")
     settings = dict(map(_setting, setting or ()))
+    if missing is not None:
+        settings |= [_setting(f"missing={missing}")]
     from dcviz.analysis.pipeline import analyse
     from dcviz.export import outputs, streams, summary
     from dcviz.export.script import Origin
@@ -279,6 +287,7 @@ def fit(
             target=target,
             weights=weights,
             groups=groups,
+            time=time,
             ignore=_columns(table, ignore) or (),
             n_clusters=[int(count) for count in clusters.split(",")] if clusters else (),
             progress=progress,

@@ -16,7 +16,7 @@ from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.evaluation.cross_validation import CrossValidation, cold_copy
 from dcviz.analysis.evaluation.n_clusters import default_count, is_too_fine
-from dcviz.analysis.result import Inputs, Result, Status, TradeOffPoint
+from dcviz.analysis.result import COMPARING, VALIDATING, Inputs, Result, Status, TradeOffPoint
 from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.data.columns import Columns
 from dcviz.data.schema.recodings import giveaways
@@ -176,7 +176,7 @@ class Pipeline:
             model.set_params(n_clusters=settings["n_clusters"])
             result = yield from self._settle(model, settings, show_steps=False)
         self._fitted = result
-        yield replace(result, status=Status("cross-validating"))
+        yield replace(result, status=Status(VALIDATING))
         yield from self._validate(result)
 
     def _encode(self, model: Clusterer, settings: dict[str, Any], resample: bool = False) -> bool:
@@ -186,6 +186,7 @@ class Pipeline:
             return False
         self._encoded_for, columns = None, self._columns
         table = model._checked(columns.with_roles(*plan.sides(columns, settings)))
+        assert isinstance(table, Table)
         target, used = settings.get("target"), set(plan.columns_in(settings))
         reasons = self._left_out | columns.left_out(target)
         inputs = Inputs(
@@ -318,7 +319,7 @@ class Pipeline:
         encoding, model = self._encoding, result.model
         folds = encoding.folds(model)
         running = folds.run(model)
-        validation = yield from self._meanwhile(running, "cross-validating", _FITTED, _VALIDATED)
+        validation = yield from self._meanwhile(running, VALIDATING, _FITTED, _VALIDATED)
         result = replace(result, folds=folds, validation=validation)
         if result.is_clustering and validation.fits:
             point = TradeOffPoint(validation.compactness, result.score)
@@ -326,9 +327,9 @@ class Pipeline:
         self._fitted, baseline = result, self._method.baseline(model)
         key = repr(baseline), len(validation.fits)
         if validation.fits and key not in encoding.baselines:
-            yield replace(result, status=Status("comparing"))
+            yield replace(result, status=Status(COMPARING))
             running = folds.run_beside(validation, lambda _: cold_copy(baseline))
-            other = yield from self._meanwhile(running, "comparing", _VALIDATED, _VALIDATED)
+            other = yield from self._meanwhile(running, COMPARING, _VALIDATED, _VALIDATED)
             encoding.baselines[key] = TradeOffPoint(other.compactness, other.evidence.score)
         yield replace(result, baseline=encoding.baselines.get(key))
 

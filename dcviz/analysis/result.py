@@ -27,6 +27,8 @@ from dcviz.data.validation import with_dependence
 from dcviz.models.partitions import MapUnits
 from dcviz.models.rows import EncodedRows
 
+# The stages that follow a fit.
+VALIDATING, COMPARING = "cross-validating", "comparing"
 N_COLOURS = 80
 # Enough to tell any region from its neighbours, and all among the colours that are safest.
 _MAP_COLOURS = 9
@@ -274,6 +276,11 @@ class Result:
         return self.status.stage == "done"
 
     @property
+    def settled(self) -> bool:
+        """Whether the partition is final, though its verdict may still be to come."""
+        return self.status.stage in ("done", VALIDATING, COMPARING)
+
+    @property
     def verdict(self) -> Evidence | None:
         """What the cells say about the target on held-out rows; None until that is known."""
         return None if self.validation is None else self.validation.evidence
@@ -383,6 +390,10 @@ class Result:
         elif (table := self.model._reference_table()) is not None:
             table = (regions == np.arange(count)[:, None]) @ table
             regions = np.argsort(order_by_class(table))[regions]
-        groups = {"labels": regions[self.cells], "n_clusters": count, "regions": regions}
+        groups: dict[str, Any] = {
+            "labels": regions[self.cells],
+            "n_clusters": count,
+            "regions": regions,
+        }
         colours = colour_index(np.arange(count))
         return replace(self, **groups, colours=colours, lens=lens, analyses={})

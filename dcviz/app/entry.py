@@ -25,6 +25,7 @@ def explore(
     method: str | None = None,
     weights: Any = None,
     groups: Any = None,
+    time: Any = None,
     **settings: Any,
 ) -> Any:
     """Show the structure in `table` that matters to `target`, retraining as the controls move.
@@ -36,7 +37,7 @@ def explore(
     target : column name
         The variable that you care about. A bundled table suggests its own.
     features : list of column names, optional
-        By default every other column, except identifiers and free text.
+        By default every other column, except identifiers, free text and recodings of the target.
     text : column name, optional
         Cluster by this column's words, in place of `features`.
     paired : list of column names, optional
@@ -50,11 +51,15 @@ def explore(
         Discriminative clustering, a self-organizing map in the learning metric, DC on such a map,
         or associative clustering, which is the default where there are `coords` or `paired` but
         no `target`.
-    weights, groups : column name, optional
-        The rows' weights, and groups of rows that stay on one side of any split.
+    weights : column name, optional
+        The rows' weights.
+    groups, time : column name, optional
+        Rows of a group stay on one side of any split, and later rows validate earlier ones. With
+        neither, both are looked for in the table, unless `groups` is False.
     **settings
         The estimator's parameters, such as ``n_clusters``, ``vq_weight`` and ``missing``. They
-        are attributes of the explorer too, and setting one retrains.
+        are attributes of the explorer too, and setting one retrains. Unless it is given, the
+        number of discriminative clusters is chosen from the data.
 
     Returns
     -------
@@ -83,8 +88,10 @@ def explore(
             # Sentences are recognized as such, which leaves other features their own geometry.
             settings = settings if kinds.is_free_text(column) else {"geometry": "sphere"} | settings
     if table is None or isinstance(table, str | os.PathLike):
-        if not (boundary is None and weights is None and groups is None):
-            raise TypeError("boundary, weights and groups need a DataFrame: see dcviz.read_table.")
+        if any(role is not None for role in (boundary, weights, groups, time)):
+            raise TypeError(
+                "boundary, weights, groups and time need a DataFrame: see dcviz.read_table."
+            )
         given = {"target": target, "features": features, "paired": paired, "coords": coords}
         wishes = {role: value for role, value in given.items() if value is not None} | settings
         if given != dict.fromkeys(given) or method is not None:
@@ -99,7 +106,7 @@ def explore(
             raise ValueError("boundary= needs a map: give coords=, or a GeoDataFrame.")
         roles = {"target": target, "features": features, "paired": paired, "coords": coords}
         shown = EXPLORERS[method](
-            table, **roles, boundary=boundary, weights=weights, groups=groups, **settings
+            table, **roles, boundary=boundary, weights=weights, groups=groups, time=time, **settings
         )
     load_scripts()
     return shown

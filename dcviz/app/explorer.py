@@ -14,11 +14,13 @@ from pandas.api.types import is_list_like
 from dcviz.analysis import plan
 from dcviz.analysis.describe import regions
 from dcviz.analysis.pipeline import Pipeline
-from dcviz.analysis.result import Result
+from dcviz.analysis.result import Inputs, Result
 from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.page import Page
+from dcviz.app.runtime.progress import checkpoint
+from dcviz.app.runtime.sessions import prepare_sessions
 from dcviz.app.runtime.state import State
 from dcviz.data.columns import Columns
 from dcviz.data.schema import kinds
@@ -34,7 +36,7 @@ class Explorer(pn.viewable.Viewer):
 
     Parameters
     ----------
-    table, target, features, weights, groups, coords, boundary, paired, **settings
+    table, target, features, weights, groups, time, coords, boundary, paired, **settings
         As for `dcviz.explore`.
     spare : list of column names
         Columns that are not paired unless they are named.
@@ -69,6 +71,7 @@ class Explorer(pn.viewable.Viewer):
         boundary: Any = None,
         paired: Any = None,
         spare: Any = (),
+        time: Any = None,
         **settings: Any,
     ) -> None:
         known = set(type(self).param) - {"name", *plan.COLUMN_ROLES}
@@ -78,26 +81,27 @@ class Explorer(pn.viewable.Viewer):
             raise TypeError(
                 f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
             )
-        if any(
-            is_list_like(name) and not isinstance(name, tuple) for name in (target, weights, groups)
-        ):
-            raise TypeError("target, weights and groups are names of columns, not values.")
+        named = target, weights, groups, time
+        if any(is_list_like(name) and not isinstance(name, tuple) for name in named):
+            raise TypeError("target, weights, groups and time are names of columns, not values.")
         super().__init__(**settings)
-        source = self.source = Columns.of(table, coords, weights, groups)
+        columns = self.columns = Columns.of(table, coords, weights, groups, time)
         self.origin: Origin | None = None
-        columns, unused = plan.assign_roles(source, self.method, target, features, paired, spare)
-        self.unused = dict(unused)
-        wanted = plan.columns_in(columns)
+        roles, unpaired = plan.assign_roles(columns, self.method, target, features, paired, spare)
+        wanted = plan.columns_in(roles)
         if self.method == "dc":
-            wanted += [name for name in unused if kinds.is_free_text(source.table[name])]
-        for name in columns:
-            self.param[name].objects = source.offered(*wanted)
-        self.param.update(**self._defaults(columns) | settings | columns)
+            wanted += [name for name in columns.unused if kinds.is_free_text(columns.table[name])]
+        for name in roles:
+            self.param[name].objects = columns.offered(*wanted)
+        self.param.update(**self._defaults(roles) | settings | roles)
         self.setting_names = (*self.column_settings, *sorted(known))
 
-        pipeline = Pipeline(source, plan.METHODS[self.method], self.unused, boundary=boundary)
+        method = plan.METHODS[self.method]
+        pipeline = Pipeline(columns, method, unpaired, boundary=boundary, progress=checkpoint)
         self._state = State(pipeline.run, self._settings())
         self._pages: list[Page] = []
+        self._adopt(self._state.result)
+        self._state.followers.append(self._adopt)
         self.param.watch(self._retrain, list(self.setting_names))
 
     @property
@@ -112,7 +116,7 @@ class Explorer(pn.viewable.Viewer):
         Returns
         -------
         estimator
-            Trained without the `scoring_rows`. Later changes of the settings leave it alone.
+            Fitted to all rows. Later changes of the settings leave it alone.
 
         Examples
         --------
@@ -137,7 +141,7 @@ class Explorer(pn.viewable.Viewer):
         >>> dcviz.explore(dcviz.datasets.load("vowels")).labels.shape
         (990,)
         """
-        return self.source.by_row(self.result.cells, "cluster", -1)
+        return self.columns.by_row(self.result.cells, "cluster", -1)
 
     @property
     def selection(self) -> pd.DataFrame:
@@ -155,33 +159,16 @@ class Explorer(pn.viewable.Viewer):
         True
         """
         result, chosen = self.result, self._state.selection
-        return self.source.rows([] if chosen is None else np.flatnonzero(chosen.mask(result)))
-
-    @property
-    def scoring_rows(self) -> pd.Series:
-        """For every row of the table, whether it was kept out of training.
-
-        Returns
-        -------
-        Series of bool
-
-        Examples
-        --------
-        >>> import dcviz
-        >>> table = dcviz.datasets.load("vowels")
-        >>> table["speaker"][dcviz.explore(table).scoring_rows].nunique()
-        3
-        """
-        return self.source.by_row(self.result.rows.scoring, "scoring", False)
+        return self.columns.rows([] if chosen is None else np.flatnonzero(chosen.mask(result)))
 
     @property
     def score(self) -> float:
-        """The headline: the model's `score` on the scoring rows.
+        """The headline: what the clusters say about the target, cross-validated.
 
         Returns
         -------
         float
-            In bits per row.
+            In bits per row; 0 if nothing beyond chance was found.
 
         Examples
         --------
@@ -276,7 +263,7 @@ class Explorer(pn.viewable.Viewer):
                     f"cluster must be a number from 0 to {count - 1}. For rows, pass rows=."
                 )
         if rows is not None:
-            rows = self.source.mask(rows)
+            rows = self.columns.mask(rows)
         nothing = cluster is None and rows is None
         self._state.select(None if nothing else Selection(cluster, rows=rows))
 
@@ -317,7 +304,7 @@ class Explorer(pn.viewable.Viewer):
         5
         """
         result = self.result
-        return regions.regions(result.model, self.source.located, result.inputs.boundary)
+        return regions.regions(result.model, self.columns.located, result.inputs.boundary)
 
     def ipywidget(self) -> Any:
         """Return the explorer as a widget, to place in an ipywidgets layout.
@@ -338,9 +325,9 @@ class Explorer(pn.viewable.Viewer):
     # What the workbench uses.
 
     @property
-    def restating(self) -> list[str]:
-        """The features on screen that give the target away. It does not wait for a fit."""
-        return list(self._state.result.inputs.restating)
+    def inputs(self) -> Inputs:
+        """What was decided about the columns on screen. It does not wait for a fit."""
+        return self._state.result.inputs
 
     def changed_settings(self) -> dict[str, Any]:
         """Return the settings that differ from their defaults, other than the columns."""
@@ -364,6 +351,7 @@ class Explorer(pn.viewable.Viewer):
             self.stop()
 
     def __panel__(self) -> pn.viewable.Viewable:
+        prepare_sessions()
         page = Page(self._state, self._controls(), self.param.update, self.export)
         self._pages.append(page)
         itself, layout = weakref.ref(self), weakref.ref(page.layout)
@@ -376,7 +364,7 @@ class Explorer(pn.viewable.Viewer):
         return page.layout
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self.source.table):,} rows>"
+        return f"<{type(self).__name__} of {len(self.columns.table):,} rows>"
 
     # What each method supplies or changes.
 
@@ -388,6 +376,9 @@ class Explorer(pn.viewable.Viewer):
         """Return the settings whose defaults depend on the table."""
         return {}
 
+    def _adopt(self, result: Result) -> None:
+        """Take over the settings that a result has chosen for itself."""
+
     def _columns_in_use(self) -> dict[str, Any]:
         features = tuple(str(name) for name in self.features if str(name) != str(self.target))
         return {"target": str(self.target), "features": features}
@@ -396,5 +387,11 @@ class Explorer(pn.viewable.Viewer):
         names = self.setting_names[len(self.column_settings) :]
         return self._columns_in_use() | {name: getattr(self, name) for name in names}
 
-    def _retrain(self, *_: Any) -> None:
+    def _retrain(self, *events: Any) -> None:
+        changed = {event.name: event for event in events}
+        if "target" in changed and "features" not in changed:
+            # Default features stay the default ones, so that no recoding of the target is used.
+            before, after = str(changed["target"].old), str(self.target)
+            if list(self.features) == self.columns.default_features(before):
+                self.features = self.columns.default_features(after)
         self._state.trainer.request(self._settings())

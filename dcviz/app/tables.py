@@ -10,8 +10,9 @@ from typing import Any, Self
 import pandas as pd
 
 from dcviz import datasets
+from dcviz.data.columns import Columns
 from dcviz.data.geography import geometry_of
-from dcviz.data.schema import kinds, roles
+from dcviz.data.schema import roles
 from dcviz.export.script import Origin
 from dcviz.io.reading.files import read_table
 
@@ -49,16 +50,9 @@ class Sheet:
         return replace(self, origin=replace(self.origin, options=merged))
 
     @cached_property
-    def unusable(self) -> dict[str, str]:
-        """The columns that are left out unless the user says otherwise, and why."""
-        shapes = geometry_of(self.table)
-        plain = pd.DataFrame(self.table.drop(columns=[] if shapes is None else [shapes.name]))
-        spoilt = {name: kinds.stray_text(plain[name]) for name in plain}
-        return roles.unusable(plain) | {
-            name: f"numbers mixed with text, such as {example!r}"
-            for name, example in spoilt.items()
-            if example is not None
-        }
+    def columns(self) -> Columns:
+        """The table's columns, as an explorer would take them by default."""
+        return Columns.of(self.table)
 
 
 @cache
@@ -81,6 +75,7 @@ class Roles:
     shapes: str | None = None
     weight: str | None = None
     group: str | None = None
+    time: str | None = None
 
     @classmethod
     def suggested(cls, sheet: Sheet, target: str | None = None, coords: Any = None) -> Self:
@@ -91,18 +86,23 @@ class Roles:
         if len(coords) not in (0, 2):
             raise ValueError("The coordinates are two columns: longitude, then latitude.")
         lon, lat = coords or known.get("coords") or roles.likely_coords(table) or (None, None)
-        barred = {*sheet.unusable, *known.get("ignore", ()), lon, lat, shapes}
-        usable = [name for name in table if name not in barred]
+        barred = {*known.get("ignore", ()), lon, lat}
+        usable = [name for name in sheet.columns.usable if name not in barred]
         if target is not None:
             (target,) = roles.find_columns(table, [target], "the target")
         target = target or known.get("target") or roles.likely_target(table, usable)
-        features = tuple(name for name in usable if name != target)
-        texts = [
-            name for name in sheet.unusable if name != target and kinds.is_free_text(table[name])
-        ]
-        features = features or tuple(texts[:1])
+        features = () if target is None else tuple(sheet.columns.default_features(target))
         shapes = None if coords else shapes
         return cls(target, features, None, None, lon, lat, shapes, None, known.get("groups"))
+
+    def after(self, before: "Roles", sheet: Sheet) -> Self:
+        """Give a new target its own default features, if the one `before` had its own."""
+        if self.target in (None, before.target):
+            return self
+        defaults = () if before.target is None else sheet.columns.default_features(before.target)
+        if set(before.features) != set(defaults):
+            return self
+        return replace(self, features=tuple(sheet.columns.default_features(str(self.target))))
 
     @property
     def coords(self) -> Any:
@@ -116,6 +116,8 @@ class Roles:
             return "paired"
         if not paired and name == self.target:
             return "target"
+        if name in (self.longitude, self.latitude):
+            return "longitude" if name == self.longitude else "latitude"
         if not on_map and name in ((self.own or ()) if paired else self.features):
             return "feature"
         fixed = (role for role in ("shapes", *_SINGLE[1:]) if getattr(self, role) == name)
@@ -141,4 +143,4 @@ class Roles:
         return replace(self, **changes)
 
 
-_SINGLE = ("target", "longitude", "latitude", "weight", "group")
+_SINGLE = ("target", "longitude", "latitude", "weight", "group", "time")

@@ -56,7 +56,7 @@ def headline(result: Result, failure: str | None) -> str:
     """Say what was found on unseen rows, or what went wrong."""
     if failure is not None:
         return error(failure, "The last good fit is shown below.")
-    last = result.course[-1]
+    last = result.status
     status = f"settled, {last.seconds:.1f} s" if result.done else f"{last.stage}…"
     if result.sampled is not None:
         status = f"preview on {len(result.sampled):,} rows · {status}"

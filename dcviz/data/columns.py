@@ -84,7 +84,8 @@ class Columns:
         if len(kept) < len(table):
             table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
-        unused = roles.unusable(others)
+        spoilt = [name for name in others if kinds.stray_text(others[name]) is not None]
+        unused = roles.unusable(others) | dict.fromkeys(spoilt, Reason.STRAY_TEXT)
         usable = [name for name in others if name not in unused]
         fixed = weights, groups, time, tuple(names), located
         grid = wrapped if wrapped.gridded else None

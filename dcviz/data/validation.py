@@ -151,6 +151,7 @@ def attach(
     sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
+    *,
     paired: bool = False,
     paired_dim: str = "",
 ) -> Table:
@@ -185,8 +186,8 @@ def with_dependence(table: Table, located: bool = False) -> Table:
         others = frame if target is None else frame.drop(columns=str(target.name), errors="ignore")
         found = find_dependence(others, target)
         left_out = found.left_out if len(found.left_out) < others.shape[1] else {}
-        parts = {"groups": found.groups(frame), "time": found.times(frame), "left_out": left_out}
-        table = replace(table, dependence=found, **parts)
+        groups, time = found.groups(frame), found.times(frame)
+        table = replace(table, dependence=found, groups=groups, time=time, left_out=left_out)
     if table.groups is None and table.time is None:
         # Copies are told by a paired table, since different rows often share a location.
         copies = _copies(y.frame if isinstance(y, Table) else frame)

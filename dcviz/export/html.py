@@ -20,5 +20,5 @@ td {{ border-bottom: 1px solid #eef0f3; }}
 
 def verdict(result: Result) -> str:
     """Say what was found on unseen rows."""
-    large, rest = headline(result, f"<b>{text(result.target.name, 32)}</b>")
-    return f'<b class="big">{large}</b> {rest}'
+    large, rest = headline(result)
+    return f'<b class="big">{large}</b> {text(rest, 200)}'

@@ -36,12 +36,12 @@ def _written(partition: Any, path: Path | None, count: int) -> Ints:
 
 def write(model: Any, table: Any, path: Path | None) -> Ints:
     """Write the rows with their cluster. Return the number with none, and then that in each."""
-    count = len(model.result_["prototypes"])
+    count = len(model._partition())
     if not is_lazy(table):
         return _written(_labelled(table, model), path, count)
     import dask
 
-    shared = dask.delayed(model.portable(), traverse=False)
+    shared = dask.delayed(model._with_result(model.result_.isel(row=slice(0))), traverse=False)
     parts = [dask.delayed(_labelled)(part, shared) for part in table.to_delayed()]
     if path is not None and writing.suffix_of(path) != ".parquet":
         sizes = []

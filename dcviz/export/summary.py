@@ -29,7 +29,7 @@ def of_result(result: Result) -> list[str]:
     groups = profiles(result.described, result.labels, result.n_clusters)
     sizes, words = groups["rows"].values, groups["description"].values
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LINES])
-    verdict = " ".join(headline.headline(result, result.target.name))
+    verdict = " ".join(headline.headline(result))
     lines = [
         f"{result.n_clusters} {result.group_name}s of {len(result.labels):,} rows. {verdict}.",
         headline.details(result),

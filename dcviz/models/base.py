@@ -243,7 +243,8 @@ class Estimator(BaseEstimator, ABC):
             )
         if is_lazy(X):
             return self._chunks(X, y, sample_weight, groups, time)
-        table = attach(_wrapped(X, y, self.geometry), y, sample_weight, groups, time, self._pairs)
+        table = _wrapped(X, y, self.geometry)
+        table = attach(table, y, sample_weight, groups, time, paired=self._pairs)
         return with_dependence(table, located=bool(self.geographic))
 
     def _sample_size(self, table: Table) -> int | None:

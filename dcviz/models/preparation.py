@@ -89,8 +89,8 @@ def encode_pair(table: Table, **settings: Any) -> EncodedRows:
     if not weights.any():
         raise ValueError("Y has no values.")
     own = encode_training(replace(table, y=None, weights=weights), **settings)
-    other = replace(other, weights=own.weights)
-    return own.paired_with(encode_training(other, **settings | {"geographic": False}))
+    other, settings["geographic"] = replace(other, weights=own.weights), False
+    return own.paired_with(encode_training(other, **settings))
 
 
 def encode_like(

@@ -14,7 +14,6 @@ from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.result import Result, colour_index
 from dcviz.analysis.selection import Selection
 from dcviz.core.metric.lattice import Lattice
-from dcviz.core.stats.scores import class_probabilities
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.plots import style
 from dcviz.plots.base import Menu, Pane, Section, View, named, one_of
@@ -205,15 +204,15 @@ class MapView(View):
                 return None
             case "hits":
                 return maps.unit_values(result.lattice, hits)
-            case "class probability" if result.training_table is not None:
+            case "class probability" if result.class_names:
                 column = result.class_names.index(self._class.value)
-                shares = class_probabilities(result.training_table)[:, column]
+                shares = result.cell_rates["estimate"].values[:, column]
                 return maps.unit_values(result.lattice, shares)
             case "U-matrix, Euclidean":
-                return maps.u_matrix(result.model, maps.euclidean_space(result.model))
+                return maps.u_matrix(result.partition, maps.euclidean_space(result.partition))
             case "U-matrix, Fisher" if result.lens is not None:
-                return maps.u_matrix(result.model, result.lens.space)
-        return maps.u_matrix(result.model)
+                return maps.u_matrix(result.partition, result.lens.space)
+        return maps.u_matrix(result.partition)
 
     @classmethod
     def report(cls, result: Result) -> list[Section]:
@@ -280,9 +279,9 @@ def plot_map(
     """
     one_of("layer", layer, list(_LAYERS))
     result = map_result(model, X, y, n_regions)
-    if "class" in layer and (y is None or result.training_table is None):
+    if "class" in layer and (y is None or not result.class_names):
         raise ValueError(f"The layer {layer!r} needs y.")
-    if "Fisher" in layer and model.space.metric.density is None:
+    if "Fisher" in layer and result.partition.space.metric.density is None:
         raise ValueError("A map fitted with fisher_mix=0 has no Fisher metric.")
     if category is not None:
         category = one_of("category", category, result.class_names)

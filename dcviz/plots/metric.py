@@ -8,7 +8,6 @@ from bokeh.plotting import figure
 
 from dcviz.analysis.describe import layout
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.models.rows import EncodedRows
 from dcviz.plots import style
 from dcviz.plots.base import one_of
 from dcviz.plots.scatter import label_axes
@@ -47,10 +46,11 @@ def plot_metric(
     >>> dcviz.plot_metric(dcviz.LearningMetric().fit(X, y), X, y, category="hAd")
     figure(...)
     """
-    encoded = EncodedRows.of_model(model, X, y, None)[0]
-    metric = model.space.metric if hasattr(model, "space") else None
-    if metric is None or metric.density is None or encoded.encoder.roles != ["number"] * 2:
+    encoded = model._new_rows(model._new_table(X, y))
+    space = getattr(model, "_space", None)
+    if space is None or space.metric.density is None or encoded.encoder.roles != ["number"] * 2:
         raise ValueError("plot_metric needs a learning metric of exactly two numeric features.")
+    metric = space.metric
     names = [str(name) for name in model.result_["category"].values]
     chosen = names.index(names[-1] if category is None else one_of("category", category, names))
     low, high = encoded.points.min(axis=0), encoded.points.max(axis=0)
@@ -58,7 +58,7 @@ def plot_metric(
 
     def grid(count: int) -> np.ndarray:
         steps = (np.arange(count) + 0.5) / count
-        return model.space.inward(
+        return space.inward(
             low + (high - low) * np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
         )
 
@@ -98,7 +98,7 @@ def plot_metric(
     radii = 0.45 * (high - low).min() / _ELLIPSES * np.sqrt(values.min() / values)
     turns = np.linspace(0, 2 * np.pi, 32)
     rings = np.c_[np.cos(turns), np.sin(turns)] * radii[:, None] @ vectors.mT
-    xs, ys = shown((centres * model.space.unit + model.space.centre)[:, None] + rings)
+    xs, ys = shown((centres * space.unit + space.centre)[:, None] + rings)
     plot.multi_line(xs.tolist(), ys.tolist(), color="#d55e00", line_width=1.5)
     label_axes(plot, axes)
     return plot

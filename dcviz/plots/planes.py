@@ -84,7 +84,9 @@ class PlanesPlot:
 
 def _planes(result: Result) -> xr.Dataset:
     assert result.lens is not None
-    return maps.planes(result.model, result.lens, result.cells[result.rows.shown])
+    return maps.planes(
+        result.partition, result.encoder, result.lens, result.cells[result.rows.shown]
+    )
 
 
 def _still(planes: xr.Dataset) -> figure:

@@ -18,7 +18,7 @@ _KMEANS_AT = {"vq_weight": 1, "fisher_mix": 0}
 
 
 class TradeOffPlot:
-    """A point for each value tried. Fits that were cut short are faint, and left off the line."""
+    """A point for each value tried."""
 
     def __init__(self, height: int) -> None:
         plot = self.figure = style.curve_figure(
@@ -28,7 +28,7 @@ class TradeOffPlot:
             "bits on unseen rows",
         )
         plot.xaxis.formatter = NumeralTickFormatter(format="0.[0]%")
-        self._tried, self._line = style.source("x", "y", "weight", "alpha"), style.source("x", "y")
+        self._tried, self._line = style.source("x", "y", "weight"), style.source("x", "y")
         self._now, self._plain = style.source("x", "y", "text"), style.source("x", "y")
         plot.line("x", "y", source=self._line, color=style.ACCENT, alpha=0.4, width=2)
         dots = plot.scatter(
@@ -37,7 +37,6 @@ class TradeOffPlot:
             source=self._tried,
             size=7,
             color=style.ACCENT,
-            alpha="alpha",
             legend_label="each value tried",
         )
         plot.scatter(
@@ -59,9 +58,9 @@ class TradeOffPlot:
     def update(self, curve: Mapping[float, TradeOffPoint], baseline: TradeOffPoint | None) -> None:
         """Draw the curve, and mark K-means."""
         weights = np.array(sorted(curve))
-        x, y, settled = map(np.array, zip(*(curve[weight] for weight in weights), strict=True))
-        self._tried.data = {"x": x, "y": y, "weight": weights, "alpha": np.where(settled, 1, 0.25)}
-        self._line.data = {"x": x[settled], "y": y[settled]}
+        x, y = map(np.array, zip(*(curve[weight] for weight in weights), strict=True))
+        self._tried.data = {"x": x, "y": y, "weight": weights}
+        self._line.data = {"x": x, "y": y}
         if baseline is not None:
             self._plain.data = {"x": [baseline.compactness], "y": [baseline.score]}
 
@@ -98,9 +97,8 @@ class TradeOffView(View):
         """Draw the curve so far. A result gets its point with its verdict."""
         if result.trade_off_value not in result.trade_off:
             return
-        baseline, value = result.baseline, result.trade_off_value
-        kmeans = None if baseline is None else TradeOffPoint(baseline.compactness, baseline.score)
-        self._plot.update(result.trade_off, kmeans)
+        value = result.trade_off_value
+        self._plot.update(result.trade_off, result.baseline)
         label = f"{_SYMBOLS[result.trade_off_setting]} = {value:g}"
         self._plot.ring(result.trade_off[value], label)
 
@@ -148,7 +146,7 @@ def plot_trade_off(models: Sequence[Any], X: Any, y: Any) -> figure:
         raise ValueError("plot_trade_off needs models that all have vq_weight, or all fisher_mix.")
     curve = {
         result.trade_off_value: TradeOffPoint(
-            result.rows.compactness(result.cells, len(result.prototypes)), model.score(X, y)
+            result.rows.compactness(result.cells, len(result.partition)), model.score(X, y)
         )
         for model, result in zip(models, results, strict=True)
     }

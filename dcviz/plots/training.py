@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from bokeh.models import HoverTool
 from bokeh.plotting import figure
 
+from dcviz.analysis.evaluation.evidence import trained_score
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
-from dcviz.core.stats.scores import gains
 from dcviz.plots import markup, style
 from dcviz.plots.base import Pane, Section, View
 
@@ -48,14 +47,8 @@ class TrainingView(View):
         self.panes = [Pane(self._plot.figure), Pane(scrolls=True)]
 
     def update(self, result: Result, selection: Selection | None) -> None:
-        """Draw the steps that have been scored."""
-        self._plot.update(
-            [
-                (point.seconds, point.stage, point.verdict.trained, point.verdict.score)
-                for point in result.course
-                if point.verdict is not None
-            ]
-        )
+        """Draw the course of the first fold's fit, once it is known."""
+        self._plot.update(() if result.validation is None else result.validation.course)
         treatments = markup.treatment_table(result, most=6, name_length=28)
         self.panes[1].html = _strategy(result) + treatments
 
@@ -63,7 +56,7 @@ class TrainingView(View):
     def report(cls, result: Result) -> list[Section]:
         """Return the strategy and the course. The report has its own section on the columns."""
         panes = [Pane(html=_strategy(result))] if result.strategy else []
-        if result.course:
+        if result.validation is not None and result.validation.course:
             panes.append(cls.still(result, style.CURVE_HEIGHT).panes[0])
         return [Section(cls.title, panes, least_width=900)] if panes else []
 
@@ -100,9 +93,8 @@ def plot_training(models: Sequence[Any], X: Any, y: Any) -> figure:
     """
     steps = []
     for number, model in enumerate(models, 1):
-        counts = model.result_["contingency"].values
-        trained = np.nansum(gains(counts, *np.indices(counts.shape)) * counts) / counts.sum()
-        steps.append((number, f"step {number}", float(trained), model.score(X, y)))
+        trained = trained_score(model.result_["contingency"].values)
+        steps.append((number, f"step {number}", trained, model.score(X, y)))
     plot = TrainingPlot(style.CURVE_HEIGHT, x_title="step")
     plot.update(steps)
     return plot.figure

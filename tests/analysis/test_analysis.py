@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from dcviz.analysis.rows import Rows
 from sklearn.neighbors import KNeighborsClassifier
 
 from dcviz import DiscriminativeClustering as DC
 from dcviz.analysis.describe import layout
 from dcviz.analysis.describe.crosstab import arrange
 from dcviz.analysis.describe.profiles import profiles
-from dcviz.analysis.rows import Rows
 
 
 def fitted(table, target, k, **options):

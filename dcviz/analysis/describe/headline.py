@@ -27,10 +27,7 @@ def headline(result: Result) -> tuple[str, str]:
         bits = _bits(verdict.score, verdict.ceiling)
         return f"{bits} bits", f"about {target} on {result.inputs.dependence.unseen}"
     if verdict.verdict == "too few":
-        return (
-            "Too few rows to tell",
-            f"whether the {result.group_name}s say anything about {target}",
-        )
+        return "Too few rows to tell", f"whether anything here matters to {target}"
     return "Nothing found", f"about {target} on {result.inputs.dependence.unseen}"
 
 

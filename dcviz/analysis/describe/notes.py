@@ -32,14 +32,12 @@ def notes(result: Result) -> list[str]:
     """Say in a few short sentences what was imputed, encoded or left out."""
     records, source = _records(result), result.inputs.columns
     numeric = [own for own in records if own.use in ("number", "date")]
+    unused = [own.column for own in records if own.use == "none"]
     columns = {
         "Gaps filled in": [own.column for own in numeric if own.n_missing],
         "Codes read as missing in": [own.column for own in records if own.missing_codes],
         "As categories:": [own.column for own in records if own.use == "category"],
-        "Left out:": [
-            *result.inputs.left_out,
-            *(own.column for own in records if own.use == "none"),
-        ],
+        "Left out:": [*result.inputs.left_out, *unused],
     }
     lines = [f"{title} {listed(names)}." for title, names in columns.items() if names]
     if count := int(np.count_nonzero(result.rows.classes < 0)):

@@ -58,10 +58,10 @@ def covered(places: Floats, boundary: Any, projection: str, X: Any) -> Any:
 
 def flat_cells(partition: Partition, scaler: Scaler, area: Any) -> np.ndarray:
     """Return a partition's cells on the flat map, cut to `area`."""
-    low, high = np.reshape(area.bounds, (2, 2)) + np.array([[-1], [1]]) * scaler.spread
-    scaled = cell_polygons(
-        partition.planes(), *((np.array([low, high]) - scaler.offset) / scaler.spread)
-    )
+    planes = partition.planes()
+    assert planes is not None
+    low, high = (np.reshape(area.bounds, (2, 2)) - scaler.offset) / scaler.spread
+    scaled = cell_polygons(planes, low - 1, high + 1)
     corners = [own * scaler.spread + scaler.offset for own in scaled]
     cells = [shapely.MultiPoint(points).convex_hull for points in corners]
     return np.array([areas(shape) for shape in shapely.intersection(cells, area)])

@@ -81,6 +81,7 @@ def summarize(
 def summary(result: Result, positive: int | None = None, y: Any = None) -> pd.DataFrame:
     """Do `summarize` for the groups of a result. `y` has a numeric target's own values."""
     count, target, verdict = result.n_clusters, result.target, result.verdict or Evidence()
+    of: Any
     is_amount = target.kind == "number" and target.edges is not None
     if is_amount and positive is None and y is not None:
         values = kinds.as_numbers(y, "number")

@@ -244,8 +244,6 @@ def compare(
     def verdict() -> Evidence:
         return finish(CrossValidation.of(plain, *data).run(plain)).evidence
 
-    with_dc = any(
-        isinstance(m, DiscriminativeClustering) and m.vq_weight < 1 for m in chosen.values()
-    )
+    with_dc = any(getattr(method, "vq_weight", 1) < 1 for method in chosen.values())
     work = comparing(folds, chosen, plain, verdict if with_dc else Evidence)
     return finish(work, "comparing", progress)

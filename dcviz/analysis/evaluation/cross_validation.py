@@ -162,7 +162,7 @@ class CrossValidation:
             raise ValueError(f"n_folds must be a whole number from 2 to 100, not {n_folds!r}.")
         self._model, self._encoded = model.frozen(), dict[int, Split]()
         target = None if rows is None else rows.target
-        self.positions = np.arange(len(table))
+        self.positions: Ints = np.arange(len(table))
         if len(table) > MOST_ROWS:
             self.positions = _usable_sample(table, rows)
             table, rows = table.take(self.positions), None
@@ -171,9 +171,8 @@ class CrossValidation:
         self._probe, order = rows.probe, rows.order
         self._weights = rows.weights
         draws = splits.draws(rows.groups, rows.time)
-        self._draws = np.arange(len(rows)) if draws is None else draws
-        self._order = order.rows
-        self._draws = order.undo(order.of_groups(self._draws))
+        self._order, draws = order.rows, order.of_groups(draws)
+        self._draws = order.undo(np.arange(len(rows)) if draws is None else draws)
         labelled = (rows.weights > 0) & ((rows.classes >= 0) | (rows.target is None))
         self.n_labelled = int(labelled.sum())
         n_rounds = _ROUNDS if repeat and self.n_labelled < _SMALL and not self.forward else 1
@@ -234,7 +233,7 @@ class CrossValidation:
         return Split(number, round_, rows, test_rows, self._draws[held], others.points[len(held) :])
 
     def run(self, model: Clusterer) -> Generator[float, None, Validation]:
-        """Fit copies of a model to the folds until its score is precise, yielding the share done."""
+        """Fit copies of a model to folds until its score is precise, yielding the share done."""
         fits: list[FoldFit] = []
         course: tuple[TrainingStep, ...] = ()
         for split in self.splits():

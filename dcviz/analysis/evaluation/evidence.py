@@ -173,11 +173,12 @@ class _Entries:
             shares.append(fold.shares[row, column])
             excesses.append(lift[row, column] - 1)
             start += len(fold.weights)
-        self._rows, self._shares, self._excess = map(np.concatenate, (rows, shares, excesses))
+        self._rows, self._shares = np.concatenate(rows), np.concatenate(shares)
+        self._excess = np.concatenate(excesses)
         self._weights = np.concatenate([fold.weights for fold in folds])
 
     def _by_row(self, values: Floats) -> Floats:
-        return np.bincount(self._rows, self._shares * values, len(self._weights))
+        return np.asarray(np.bincount(self._rows, self._shares * values, len(self._weights)), float)
 
     def gains(self, slope: float) -> Floats:
         """Return each row's gain in bits, when rates keep only `slope` of their excess."""

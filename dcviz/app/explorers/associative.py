@@ -31,15 +31,15 @@ class AssociationExplorer(Explorer):
     solver = param.Selector(objects=["lbfgs", "cg"])
 
     def _defaults(self, columns: dict[str, Any]) -> dict[str, Any]:
-        return {"n_clusters": default_shape(self.source, columns)}
+        return {"n_clusters": default_shape(self.columns, columns)}
 
     def _columns_in_use(self) -> dict[str, Any]:
-        own = () if self.source.coords else tuple(map(str, self.features))
+        own = () if self.columns.coords else tuple(map(str, self.features))
         paired = tuple(str(name) for name in self.paired if str(name) not in own)
         return {"features": own, "paired": paired}
 
     def _controls(self) -> Controls:
-        on_map = bool(self.source.coords)
+        on_map = bool(self.columns.coords)
         counts = [
             self._count_slider(0, "Regions (K)" if on_map else "Clusters (K)", most=100),
             self._count_slider(1, "Types (L)", most=20),

@@ -5,6 +5,7 @@ from typing import Any
 import param
 
 from dcviz.analysis.plan import ALGORITHMS
+from dcviz.analysis.result import Result
 from dcviz.app import widgets
 from dcviz.app.explorer import Explorer
 from dcviz.app.panels import controls
@@ -29,7 +30,8 @@ _GEOMETRIES = {
 class ClusteringExplorer(Explorer):
     """Clusters, retrained live. The parameters are those of the `algorithm`'s estimator.
 
-    Setting `fisher_mix` or `vq_weight` also chooses the algorithm that has it.
+    Setting `fisher_mix` or `vq_weight` also chooses the algorithm that has it. Unless it is
+    given, `n_clusters` is chosen from the data.
     """
 
     method = "dc"
@@ -50,17 +52,42 @@ class ClusteringExplorer(Explorer):
     def __init__(self, table: Any, **settings: Any) -> None:
         if {"fisher_mix", "metric_at"} & set(settings):
             settings.setdefault("algorithm", "fisher")
+        # Until the user sets the count, it is chosen anew for each target.
+        self._automatic = self._choosing = settings.get("n_clusters", "auto") == "auto"
+        self._chosen: int | None = None
+        if self._automatic:
+            settings.pop("n_clusters", None)
         super().__init__(table, **settings)
+
+    def changed_settings(self) -> dict[str, Any]:
+        """Return the settings that the user has made, other than the columns."""
+        settings = super().changed_settings() | {"n_clusters": self.n_clusters}
+        if self._automatic:
+            del settings["n_clusters"]
+        return settings
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | ({"n_clusters": "auto"} if self._choosing else {})
+
+    def _adopt(self, result: Result) -> None:
+        if self._choosing and result.settled and result.settings["target"] == str(self.target):
+            self._choosing, self._chosen = False, result.n_clusters
+            self.n_clusters = result.n_clusters
 
     def _retrain(self, *events: Any) -> None:
         changed = {event.name for event in events}
+        if "n_clusters" in changed:
+            if self._automatic and self.n_clusters == self._chosen and len(changed) == 1:
+                return  # as `_adopt` set it
+            self._automatic = self._choosing = False
+        self._choosing |= self._automatic and "target" in changed
         implied = "fisher" if "fisher_mix" in changed else "dc" if "vq_weight" in changed else None
         if implied not in (None, self.algorithm) and "algorithm" not in changed:
             self.algorithm = implied
-        super()._retrain()
+        super()._retrain(*events)
 
     def _controls(self) -> Controls:
-        own, on_map = self.param, bool(self.source.coords)
+        own, on_map = self.param, bool(self.columns.coords)
         sliders = {"dc": controls.compactness_slider(own), "fisher": controls.fisher_slider(own)}
         options = {
             "dc": [

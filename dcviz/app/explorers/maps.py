@@ -26,7 +26,7 @@ class GridExplorer(Explorer):
     @property
     def regions(self) -> pd.Series:
         """The region of every row of the table; `labels` has its unit."""
-        return self.source.by_row(self.result.labels, "region", -1)
+        return self.columns.by_row(self.result.labels, "region", -1)
 
     def _map_controls(self, mix: list[Any], more: list[Any], longest_side: int) -> Controls:
         """Add what all maps have to the slider that `mix`es in the target, and `more` options."""

@@ -72,7 +72,7 @@ class Page:
 
     def _draw(self) -> None:
         result, selection, failure = self._state.result, self._state.selection, self._state.failure
-        if selection is not None and not selection.survives(result, result):
+        if selection is not None and (selection.cluster or 0) >= result.n_clusters:
             selection = None  # it was made just as a result with fewer clusters arrived
         try:
             for panel in self._main:
@@ -81,7 +81,7 @@ class Page:
                 slider.follow(result)
             # The open tab sits out the first step of a fit, which is the one being waited for.
             tab = self._tabbed[self._tabs.active]
-            if result.done or len(result.course) > 1 or failure or tab.view.follows_training:
+            if result.done or result.status.number > 0 or failure or tab.view.follows_training:
                 tab.draw(result, selection)
         except Exception as error:  # nobody else would see it
             _log.exception("Drawing failed")

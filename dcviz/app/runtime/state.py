@@ -26,6 +26,7 @@ class State:
         self.selection: Selection | None = None
         self.failure: str | None = None
         self.screens: list[Screen] = []
+        self.followers: list[Callable[[Result], None]] = []
         for result in in_turns(run(settings)):
             self.result = result
         self.trainer = LiveTrainer(run, self._publish, self._fail)
@@ -41,12 +42,14 @@ class State:
         self._redraw()
 
     def _publish(self, result: Result) -> None:
-        if self.selection is not None and not self.selection.survives(self.result, result):
-            self.selection = None
+        if self.selection is not None:
+            self.selection = self.selection.carried(self.result, result)
         self.result, self.failure = result, None
+        for follower in self.followers:
+            follower(result)
         self._redraw()
         watched = [screen for screen in self.screens if screen.watched]
-        if watched and len(result.course) == 1 and result.course[0].seconds > 0:
+        if watched and result.status.number == 0:
             watched[-1].painted.wait(_FIRST_PAINT_SECONDS)
 
     def _fail(self, error: Exception) -> None:

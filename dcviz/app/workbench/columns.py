@@ -13,6 +13,7 @@ from dcviz.app import text, widgets
 from dcviz.app.tables import Sheet
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema import kinds
+from dcviz.data.treatment import Reason
 from dcviz.export import html
 from dcviz.plots import style
 
@@ -174,14 +175,17 @@ class ColumnsView:
         return list(dict.fromkeys(readings))
 
     def _note(self, name: str, role: str) -> str:
-        explorer = self._state.current
-        if explorer is not None and name in explorer.restating:
+        explorer, setup = self._state.current, self._state.setup
+        if explorer is not None and name in explorer.inputs.giveaways:
             return "restates the target, or all but gives it away"
+        if role in ("longitude", "latitude") and name in setup.roles.features and not setup.on_map:
+            return "a feature too"
         if role != "left out":
             return ""
-        if explorer is not None and name in explorer.unused:
-            return explorer.unused[name]
-        return self._state.setup.sheet.unusable.get(name, "")
+        reasons = setup.sheet.columns.unused if explorer is None else explorer.inputs.left_out
+        if reasons.get(name) is Reason.STRAY_TEXT:
+            return f"{reasons[name]}, such as {kinds.stray_text(setup.sheet.table[name])!r}"
+        return str(reasons.get(name, ""))
 
 
 def _summarize(column: pd.Series) -> tuple[str, str, str]:

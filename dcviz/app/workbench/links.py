@@ -57,6 +57,8 @@ def query_of(setup: Setup, explorer: Explorer | None) -> str | None:
     if setup.can_map:
         values["on_map"] = str(int(setup.on_map))
     columns = {name: getattr(explorer, name) for name in explorer.column_settings}
+    if setup.method == "dc":  # it may have been chosen under other settings
+        columns["n_clusters"] = explorer.n_clusters
     for name, value in (columns | explorer.changed_settings()).items():
         if name in (*_WORDS, *_LISTS, *_VALUES, *_MAX_COUNTS) and value != []:
             parts = value if isinstance(value, tuple | list) else [value]

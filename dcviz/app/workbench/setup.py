@@ -19,9 +19,6 @@ EXAMPLE = "letter"
 SETUP_OPTIONS = ("target", "coords", "method", "features", "paired", "on_map")
 
 _EXAMPLE_CLUSTERS = 10
-# Other tables start with as many clusters as are easy to read, or fewer if rows are scarce.
-_USUAL_CLUSTERS = 8
-_ROWS_PER_CLUSTER = 10
 
 
 def sheet_of(source: str | os.PathLike, options: dict[str, Any]) -> Sheet:
@@ -82,13 +79,13 @@ class Setup:
         roles = ["paired" if self.method == "ac" else "target"]
         if not self.on_map:
             roles += ["feature", "text"] if self.method == "dc" else ["feature"]
-        return [*roles, "left out", "longitude", "latitude", "weight", "group"]
+        return [*roles, "left out", "longitude", "latitude", "weight", "group", "time"]
 
     def same_rows_as(self, other: "Setup") -> bool:
-        """Tell whether the table, location, weights and groups agree: an explorer's are fixed."""
+        """Tell whether the table, location, weights, groups and time agree, which are fixed."""
         return self.sheet is other.sheet and all(
             getattr(self.roles, role) == getattr(other.roles, role)
-            for role in ("coords", "weight", "group")
+            for role in ("coords", "weight", "group", "time")
         )
 
     def columns(self) -> dict[str, Any]:
@@ -123,8 +120,8 @@ class Setup:
     def build_explorer(self, settings: dict[str, Any]) -> Explorer:
         """Return a new explorer, once its first fit is done."""
         sheet, roles, columns = self.sheet, self.roles, self.columns()
-        if self.method == "dc":
-            settings = {"n_clusters": self._default_n_clusters()} | settings
+        if self.method == "dc" and sheet is bundled(EXAMPLE):
+            settings = {"n_clusters": _EXAMPLE_CLUSTERS} | settings
         if self.on_map:
             wanted = {*roles.features, roles.target, *columns.get("paired", ())}
             spare = [name for name in sheet.table if name not in wanted]
@@ -132,13 +129,7 @@ class Setup:
         table = sheet.table.copy(deep=False)
         table.attrs = {name: value for name, value in table.attrs.items() if name != "roles"}
         explorer = EXPLORERS[self.method](
-            table, weights=roles.weight, groups=roles.group, **columns, **settings
+            table, weights=roles.weight, groups=roles.group, time=roles.time, **columns, **settings
         )
         explorer.origin = sheet.origin
-        explorer.unused |= sheet.unusable
         return explorer
-
-    def _default_n_clusters(self) -> int:
-        if self.sheet is bundled(EXAMPLE):
-            return _EXAMPLE_CLUSTERS
-        return min(max(len(self.sheet.table) // _ROWS_PER_CLUSTER, 2), _USUAL_CLUSTERS)

@@ -141,7 +141,7 @@ class WorkbenchState:
             if sheet.origin.name != shown.origin.name or not columns.equals(shown.table.columns):
                 self.open(sheet)
                 return
-            usable_again = [name for name in shown.unusable if name not in sheet.unusable]
+            usable_again = [name for name in shown.columns.unused if name in sheet.columns.usable]
             roles = replace(self.setup.roles, features=(*self.setup.roles.features, *usable_again))
             self._show(replace(self.setup, sheet=sheet, roles=roles))
 
@@ -181,8 +181,8 @@ class WorkbenchState:
             The column's name.
         role : str
             "target" ("paired" in associative clustering), "feature", "text", "left out",
-            "longitude", "latitude", "weight" or "group". A role that only one column can have
-            is taken from the column that had it.
+            "longitude", "latitude", "weight", "group" or "time". A role that only one column can
+            have is taken from the column that had it.
 
         Examples
         --------
@@ -198,7 +198,8 @@ class WorkbenchState:
             (column,) = find_columns(before.sheet.table, [column], role)
             if role not in before.offered_roles:
                 raise ValueError(f"role must be one of {', '.join(before.offered_roles)}.")
-            setup = replace(before, roles=before.roles.given(column, role, is_associative))
+            roles = before.roles.given(column, role, is_associative)
+            setup = replace(before, roles=roles.after(before.roles, before.sheet))
             if not setup.same_rows_as(before):
                 setup = setup.mapped(before.on_map or is_associative)
             self._show(setup)

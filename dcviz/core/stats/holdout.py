@@ -64,7 +64,7 @@ class Selector(Generic[Candidate]):
         groups = [rows.groups for rows in validation if rows.groups is not None]
         times = [rows.time for rows in validation if rows.time is not None]
         self._groups = draws(
-            *(np.concatenate(parts) if parts else None for parts in (groups, times))
+            np.concatenate(groups) if groups else None, np.concatenate(times) if times else None
         )
 
     def mean_and_error(self, gains: Floats) -> tuple[float, float]:

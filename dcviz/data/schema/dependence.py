@@ -186,7 +186,7 @@ class _Columns:
         return features[:, [name != without for name in names]]
 
     def _beyond_target(self, without: str = "") -> Floats:
-        """Return what the target does not explain of the features: rows of a class are alike too."""
+        """Return what the target leaves of the features, since rows of a class are alike too."""
         features, target = self._features(without), self._measured()[2]
         if self._target_column is None:
             return features
