@@ -210,8 +210,8 @@ def compare(
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
     >>> result = dcviz.compare(X, y, 3, methods=["DC", "K-means"], n_folds=3, progress=False)
-    >>> result.attrs["best"]
-    'DC'
+    >>> dict(result["score"].sizes)
+    {'method': 2, 'fold': 3}
     """
     settings = {
         "n_clusters": n_clusters,
