@@ -17,6 +17,8 @@ from dcviz.data.table import Table, as_table
 from dcviz.data.treatment import Reason
 from dcviz.data.validation import as_column, attach
 
+_UNREADABLE = Reason.LISTS, Reason.OBJECTS
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -84,8 +86,10 @@ class Columns:
         if len(kept) < len(table):
             table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
-        spoilt = [name for name in others if kinds.stray_text(others[name]) is not None]
-        unused = roles.unusable(others) | dict.fromkeys(spoilt, Reason.STRAY_TEXT)
+        unused = roles.unusable(others)
+        for name in others:
+            if unused.get(name) not in _UNREADABLE and kinds.stray_text(others[name]) is not None:
+                unused[name] = Reason.STRAY_TEXT
         usable = [name for name in others if name not in unused]
         fixed = weights, groups, time, tuple(names), located
         grid = wrapped if wrapped.gridded else None
@@ -116,7 +120,7 @@ class Columns:
         y = None if target is None else self.table[target]
         others = [name for name in self.usable if name not in (target, self.weights, self.groups)]
         recoded = [] if y is None else recodings(self.table[others], y)
-        unreadable = [n for n, why in self.unused.items() if why in (Reason.LISTS, Reason.OBJECTS)]
+        unreadable = [n for n, why in self.unused.items() if why in _UNREADABLE]
         shapes = [] if self.geometry is None else [str(self.geometry.name)]
         barred = {target, self.weights, *recoded, *unreadable, *shapes}
         found = find_dependence(self.table[[n for n in self.table if n not in barred]], y)

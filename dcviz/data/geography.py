@@ -107,7 +107,7 @@ def choose_projection(places: Floats, names: list[str], planar: bool) -> str:
     named = any(word.search(name) for word in (_LONGITUDE, _LATITUDE) for name in (first, second))
     if planar or [first, second] == _PLANE_AXES:
         return PLANAR
-    if np.median(np.abs(known).max(axis=1)) > _PROJECTED or (not named and _is_grid(known)):
+    if np.median(np.abs(known).max(axis=1)) > _PROJECTED or (not named and _is_grid(known, first)):
         return PLANAR
     if _LATITUDE.search(first) and _LONGITUDE.search(second) and not _LONGITUDE.search(first):
         raise ValueError(f"Longitude must come first, but {names[0]!r} does. They may be swapped.")
@@ -118,9 +118,10 @@ def choose_projection(places: Floats, names: list[str], planar: bool) -> str:
     return f"+proj=aeqd +lon_0={centre[0]:.4f} +lat_0={centre[1]:.4f} +R=6371008.8 +units=km"
 
 
-def _is_grid(places: Floats) -> bool:
-    """Tell whether so many places cannot be degrees that they are not just mistyped ones."""
-    return bool(_out_of_range(places).mean() > _MISTYPED_SHARE)
+def _is_grid(places: Floats, first_name: str) -> bool:
+    """Tell whether so many places cannot be degrees that they are not mistyped or swapped ones."""
+    may_be_swapped = first_name != "x" and not _out_of_range(places[:, ::-1]).any()
+    return bool(_out_of_range(places).mean() > _MISTYPED_SHARE and not may_be_swapped)
 
 
 def _out_of_range(places: Floats, slack: float = 0) -> Mask:

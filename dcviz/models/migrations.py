@@ -1,16 +1,20 @@
 """Bringing a `result_` of an older model format up to date. It predicts as it did."""
 
 import json
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from dcviz.core.dc import strategies
 from dcviz.data.treatment import Reason
 
 
-def migrated(result: xr.Dataset, version: int) -> xr.Dataset:
+def migrated(result: xr.Dataset, version: int, parameters: dict[str, Any]) -> xr.Dataset:
     """Return a result of any format in the present one."""
-    return _from_format_1(result) if version == 1 else result
+    if version == 1:
+        result = _with_strategy(_from_format_1(result), parameters)
+    return result
 
 
 def _from_format_1(result: xr.Dataset) -> xr.Dataset:
@@ -29,6 +33,15 @@ def _from_format_1(result: xr.Dataset) -> xr.Dataset:
             added[f"{side}scale_neutral"] = dim, np.zeros(count)
             added[f"{side}scale_flag_set"] = dim, np.full(count, -1)
     return result.assign(added).assign_attrs(_partition_kinds(result))
+
+
+def _with_strategy(result: xr.Dataset, parameters: dict[str, Any]) -> xr.Dataset:
+    """Name the fallback that format 1 has only a flag for."""
+    attrs = result.attrs
+    if "requantized" not in attrs or parameters["vq_weight"] == 1:
+        return result
+    fallback = strategies.LDA if attrs["requantized"] else strategies.OBJECTIVE
+    return result.assign_attrs(strategy=strategies.TREE if attrs["from_tree"] else fallback)
 
 
 def _partition_kinds(result: xr.Dataset) -> dict[str, str]:

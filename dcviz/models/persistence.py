@@ -81,7 +81,7 @@ def read(path: str | os.PathLike) -> tuple[str, dict[str, Any], xr.Dataset]:
         name: tuple(value) if isinstance(value, list) else value
         for name, value in json.loads(stored["parameters"]).items()
     }
-    return stored["estimator"], parameters, migrated(content, int(version))
+    return stored["estimator"], parameters, migrated(content, int(version), parameters)
 
 
 def _checksum(content: xr.Dataset) -> str:

@@ -85,7 +85,7 @@ def encode_training(
 def encode_pair(table: Table, **settings: Any) -> EncodedRows:
     """Do `encode_training` for a table whose y is a second one. Both get one order of rows."""
     other: Any = table.y
-    weights = table.row_weights * roles.has_values(other.frame)
+    weights = unit_mean(table.row_weights) * roles.has_values(other.frame)
     if not weights.any():
         raise ValueError("Y has no values.")
     own = encode_training(replace(table, y=None, weights=weights), **settings)

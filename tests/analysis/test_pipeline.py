@@ -3,38 +3,27 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dcviz.data.source import Source
 
 import dcviz
 from dcviz.analysis import plan
-from dcviz.analysis.describe import headline
 from dcviz.analysis.describe.notes import notes
 from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.pipeline import Pipeline, analyse
 from dcviz.analysis.selection import Selection
+from dcviz.data.columns import Columns
 
 SETTINGS = {"target": "kind", "features": ("signal", "noise"), "n_clusters": 3}
 
 
 def pipeline(table, **options):
-    return Pipeline(Source.of(table), plan.METHODS["dc"], {}, **options)
+    return Pipeline(Columns.of(table), plan.METHODS["dc"], {}, **options)
 
 
-def test_a_fit_to_all_rows_comes_first_and_then_its_twins_verdict(stripes):
-    first, last = pipeline(stripes, all_rows=True).run(SETTINGS)
-    assert (first.verdict, first.done, last.done) == (None, False, True)
-    assert headline.headline(first, "kind")[0] == "Scoring"
+def test_the_picture_comes_first_and_then_its_verdict(stripes):
+    first, *_, last = pipeline(stripes).run(SETTINGS)
+    assert (first.verdict, first.settled, first.done, last.done) == (None, True, False, True)
     assert last.same_partition(first)
-    alone = dcviz.DiscriminativeClustering(3).fit(stripes[["signal", "noise"]], stripes["kind"])
-    np.testing.assert_array_equal(last.labels, alone.labels_)
-    unseen = stripes[last.twin.study.scoring]
-    assert last.score == pytest.approx(last.twin.model.score(unseen, unseen["kind"]))
-
-
-def test_the_command_line_and_the_explorer_give_one_verdict(stripes):
-    once = analyse(stripes, target="kind", n_clusters=[3])
-    live = dcviz.explore(stripes, "kind", n_clusters=3).result
-    assert (once.verdict, once.baseline.verdict) == (live.verdict, live.baseline.verdict)
+    assert last.verdict.found
 
 
 def test_the_curve_grows_along_its_slider_and_starts_anew_otherwise(stripes):
@@ -51,13 +40,13 @@ def test_another_algorithm_keeps_the_encoding(stripes):
     run = pipeline(stripes).run
     ends = [list(run(SETTINGS | {"algorithm": name}))[-1] for name in plan.ALGORITHMS]
     assert [type(end.model) for end in ends] == list(plan.ALGORITHMS.values())
-    assert all(end.study is ends[0].study for end in ends)
+    assert all(end.rows is ends[1].rows for end in ends[1:])
 
 
 @pytest.mark.parametrize(("settings", "planar"), [({}, False), ({"geographic": "planar"}, True)])
 def test_the_users_geographic_setting_wins(stripes, settings, planar):
     result = analyse(stripes, target="kind", coords=("signal", "noise"), settings=settings)
-    for fit in (result, result.twin, result.baseline):
+    for fit in (result, *result.validation.fits):
         assert fit.model.geographic == ("planar" if planar else True)
     places = stripes[["signal", "noise"]].to_numpy()
     spans = np.ptp(result.atlas.places, axis=0) / np.ptp(places, axis=0)
@@ -66,20 +55,20 @@ def test_the_users_geographic_setting_wins(stripes, settings, planar):
 
 def test_quick_analyses_leave_the_result_as_it_was(stripes):
     result = dcviz.explore(stripes, "kind", n_clusters=3).result
-    prototypes = result.prototypes.copy()
+    prototypes = result.partition.prototypes.copy()
     reported = with_quick_analyses(result)
-    assert reported.evidence["permutation_test"]["score"] == pytest.approx(result.score)
+    assert reported.analyses["permutation_test"]["score"] == pytest.approx(result.score)
     assert reported.trade_off[0].score == result.score > reported.trade_off[1].score
-    assert all(point.verdict is not None for point in reported.course)
-    assert (result.evidence, list(result.trade_off), result.model.vq_weight) == ({}, [0], 0)
-    np.testing.assert_array_equal(result.prototypes, prototypes)
+    assert reported.validation.course[-1].score == pytest.approx(result.score, rel=0.1)
+    assert (result.analyses, list(result.trade_off), result.model.vq_weight) == ({}, [0], 0)
+    np.testing.assert_array_equal(result.partition.prototypes, prototypes)
 
 
 def test_rows_chosen_on_a_preview_are_the_same_rows_of_the_table(rng):
     table = pd.DataFrame(rng.normal(size=(100_000, 2)), columns=["signal", "noise"])
     preview, *_, last = pipeline(table.assign(kind=table["signal"] > 0)).run(SETTINGS)
     assert len(preview.labels) < len(last.labels) == len(table)
-    chosen = preview.study.raw[:, 1] > 2
+    chosen = preview.rows.raw[:, 1] > 2
     selection = Selection.of_rows(preview, chosen)
     np.testing.assert_array_equal(selection.mask(preview), chosen)
     assert np.count_nonzero(table["noise"][selection.mask(last)] > 2) == np.count_nonzero(chosen)

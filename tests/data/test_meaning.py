@@ -16,7 +16,7 @@ from dcviz.data.schema.missing import find_codes
 from dcviz.data.table import as_table
 from dcviz.data.target import Target
 from dcviz.data.treatment import Reason, treatments_of
-from dcviz.data.validation import as_groups
+from dcviz.data.validation import with_dependence
 
 RNG = np.random.default_rng(0)
 N = 400
@@ -168,9 +168,9 @@ def test_a_location_is_known_under_another_projection(rng):
 def test_only_rows_alike_in_every_column_are_copies(rng):
     shops = pd.DataFrame(rng.normal(size=(40, 3))).iloc[rng.integers(40, size=1000)]
     customers = shops.assign(age=rng.integers(18, 80, 1000), plan=rng.choice(list("abc"), 1000))
-    assert as_groups(None, as_table(customers)) is None
+    assert with_dependence(as_table(customers)).groups is None
     twice = pd.concat([customers.assign(spend=rng.random(1000), tip=rng.random(1000))] * 2)
-    groups = as_groups(None, as_table(twice.assign(id=np.arange(2000))))
+    groups = with_dependence(as_table(twice.assign(id=np.arange(2000)))).groups
     np.testing.assert_array_equal(groups, np.tile(np.arange(1000), 2))
 
 
@@ -213,7 +213,7 @@ def test_memory_follows_the_table_and_not_its_categories(rng):
     names = [f"level {number}" for number in range(50)]
     X = pd.DataFrame({i: pd.Categorical.from_codes(own, names) for i, own in enumerate(codes.T)})
     tracemalloc.start()
-    training = DC(2).prepare(X, codes[:, 0] % 2)
+    training = DC(2)._prepare(DC(2)._checked(X, codes[:, 0] % 2))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * 8 * X.size

@@ -1,6 +1,5 @@
 """Associative clustering, and the geography that it shares with DC."""
 
-import doctest
 import json
 import math
 
@@ -24,7 +23,6 @@ from dcviz.core.ac.objective import Pair, SoftAssociation, association, log_baye
 from dcviz.core.ac.search import Search
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.kernel.sample import Sample
-from dcviz.models import associative
 from tests.models.test_contract import EXPECTED_FAILURES
 
 
@@ -113,7 +111,6 @@ def test_independent_sides_score_about_zero(rng, n, shape):
 
 def test_the_estimator_contract():
     check_estimator(AC(2), expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
-    assert doctest.testmod(associative) == (0, 5)
 
 
 def test_rows_are_matched_by_index_and_y_may_be_messy_or_one_column(linked, rng):

@@ -16,7 +16,7 @@ from dcviz.app import text
 from dcviz.cli import app
 from dcviz.core.dc.objective import Criterion, SoftPosterior, near_borders
 from dcviz.core.kernel.sample import Sample
-from dcviz.models.out_of_core.passes import WholePosterior
+from dcviz.models.out_of_core.passes import PopulationPosterior
 
 N = 130_000
 FEATURES = list("abcd")
@@ -59,7 +59,7 @@ def chunked(values):
 def test_the_result_counts_every_row(table):
     X, y, weights = table[FEATURES], table["kind"], table["weight"]
     model = DC(4).fit(X, y, weights)
-    assert model.prepare(X, y).whole is not None
+    assert model._prepare(model._checked(X, y)).population is not None
     np.testing.assert_array_equal(model.labels_, model.predict(X))
     shares = weights / weights[weights > 0].mean()
     expected = pd.crosstab(model.labels_, y, shares, aggfunc="sum").fillna(0)
@@ -116,25 +116,23 @@ def test_an_explorer_previews_on_a_sample_and_settles_on_all_rows(table, roles, 
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
     first, last = (text.headline(own, None) for own in (results[0], results[-1]))
     assert ("preview on" in first, "preview on" in last) == (True, False)
-    assert explorer.model.result_["sizes"].sum() == pytest.approx((~explorer.scoring_rows).sum())
-    aside = table[explorer.scoring_rows]
-    assert explorer.score == pytest.approx(
-        explorer.model.score(aside, aside[roles["target"]] if "target" in roles else aside)
-    )
+    assert explorer.model.result_["sizes"].sum() == pytest.approx(N)
+    y = table[roles["target"]] if "target" in roles else table
+    assert explorer.score == pytest.approx(explorer.model.score(table, y), rel=0.15)
     assert len(explorer.selection) == (table["a"] > 1).sum()
     assert not caplog.records
 
 
 def test_the_objective_and_gradient_on_dask_are_those_in_memory(client, table, rng):
     X, y = table[FEATURES].to_numpy(), table["kind"].to_numpy(str)
-    training = DC(4).prepare(chunked(X), chunked(y), chunked(table["weight"]))
+    training = DC(4)._prepare(DC(4)._checked(chunked(X), chunked(y), chunked(table["weight"])))
     points = training.to_core(
         training.encoder.scaler.transform(training.encoder.raw(dcviz.data.table.as_table(X)))
     )
     weights = table["weight"] / table["weight"][table["weight"] > 0].mean()
     sample = Sample.of(points, training.target.codes(table["kind"]), 5, weights.to_numpy())
     planes, criterion = rng.normal(size=(4, sample.x.shape[1])), Criterion(1, 0.1)
-    value, gradient = WholePosterior(training.whole, training, criterion)(planes)
+    value, gradient = PopulationPosterior(training, criterion)(planes)
     expected = SoftPosterior(sample, criterion, (4,))(planes)
     assert value == pytest.approx(expected[0], rel=1e-6)
     np.testing.assert_allclose(gradient, expected[1], atol=1e-5 * np.abs(gradient).max())

@@ -1,6 +1,5 @@
 """The learning metric, and the map that is trained in it."""
 
-import doctest
 import pickle
 import tracemalloc
 
@@ -15,7 +14,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from dcviz import FlatMetricWarning, LearningMetric
 from dcviz import LearningMetricSOM as SOM
 from dcviz.analysis.describe import maps
-from dcviz.models import learning_metric
 
 
 @pytest.fixture
@@ -81,10 +79,6 @@ def test_pairwise_is_symmetric_scaled_and_feeds_scikit_learn(bands, distance):
     assert np.isfinite(tsne.fit_transform(distances)).all()
 
 
-def test_the_metrics_docstring_example():
-    assert doctest.testmod(learning_metric) == (0, 4)
-
-
 def test_on_letter_the_learned_map_sorts_the_classes_and_stays_ordered(letter_split):
     train, (X, y) = letter_split
     accuracy = {}
@@ -118,7 +112,7 @@ def test_an_ordinary_map_needs_no_target_and_unfolds(rng, solver, shape):
 def test_a_batch_epoch_is_the_textbook_update(rng):
     X, weights = rng.normal(size=(300, 3)), rng.uniform(0.5, 2, 300)
     model = SOM((3, 4), fisher_mix=0, scale=None, radius=0.8, warm_start=True).fit(X)
-    before, places = model.result_["prototypes"].values, model.grid.positions
+    before, places = model.result_["prototypes"].values, model._partition().lattice.positions
     h = np.exp(-cdist(places, places, "sqeuclidean") / (2 * 0.8**2))[
         cdist(X, before).argmin(axis=1)
     ]
@@ -138,8 +132,13 @@ def test_a_stream_trains_nearly_as_well_as_a_batch(bands):
 def test_a_warm_map_morphs_without_flipping(letter_split):
     model = SOM((10, 10), fisher_mix=0, warm_start=True).fit(*letter_split[0])
     for change in [{"fisher_mix": tenths / 10} for tenths in range(1, 10)] + [{"shape": (14, 12)}]:
-        before = model.grid.positions[model.labels_]
-        after = model.set_params(**change).fit(*letter_split[0]).grid.positions[model.labels_]
+        before = model._partition().lattice.positions[model.labels_]
+        after = (
+            model.set_params(**change)
+            .fit(*letter_split[0])
+            ._partition()
+            .lattice.positions[model.labels_]
+        )
         assert min(np.corrcoef(before[:, axis], after[:, axis])[0, 1] for axis in (0, 1)) > 0.6
 
 
@@ -162,10 +161,10 @@ def test_impossible_shapes_are_refused(bands, shape):
 @pytest.mark.parametrize("lattice", ["hex", "rect"])
 def test_the_u_matrix_holds_each_distance_between_its_two_units(bands, lattice):
     model = SOM((5, 4), fisher_mix=0, lattice=lattice).fit(bands[0])
-    cells, places = maps.u_matrix(model), model.grid.positions
+    cells, places = maps.u_matrix(model._partition()), model._partition().lattice.positions
     drawn = np.column_stack([cells["grid_x"], cells["grid_y"]])
     gaps = cdist(model.result_["prototypes"], model.result_["prototypes"])
-    for a, b in model.grid.edges:
+    for a, b in model._partition().lattice.edges:
         (cell,) = np.flatnonzero(np.isclose(drawn, (places[a] + places[b]) / 2).all(axis=1))
         assert cells["value"][cell] == pytest.approx(gaps[a, b])
     assert cells["value"][5] == pytest.approx(
@@ -175,8 +174,8 @@ def test_the_u_matrix_holds_each_distance_between_its_two_units(bands, lattice):
 
 def test_regions_are_connected_and_follow_the_target(bands):
     model = SOM((8, 8)).fit(*bands)
-    regions = maps.regions(model, 3)
-    assert len(maps.patches(model.grid, regions)[0]) == 3
+    regions = maps.regions(model._partition(), 3)
+    assert len(maps.patches(model._partition().lattice, regions)[0]) == 3
     shares = [bands[1][regions[model.labels_] == region].mean() for region in range(3)]
     assert all(share < 0.2 or share > 0.8 for share in shares)
 

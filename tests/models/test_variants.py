@@ -156,7 +156,10 @@ def test_a_topographic_map_is_tied_ordered_and_informative(split):
     )
     roots = np.sqrt(result["contingency"] / result["sizes"]).values
     likeness = roots @ roots.T
-    assert likeness[tuple(model.grid.edges.T)].mean() > 2 * likeness[np.triu_indices(36, 1)].mean()
+    assert (
+        likeness[tuple(model._partition().lattice.edges.T)].mean()
+        > 2 * likeness[np.triu_indices(36, 1)].mean()
+    )
 
 
 def test_a_little_more_of_a_stream_does_little_harm(rng):
