@@ -71,7 +71,7 @@ class Inputs:
     method: Method
     boundary: Any
     dependence: Dependence
-    left_out: Mapping[str, Reason]
+    left_out: dict[str, Reason]
     recodings: Sequence[str]
     giveaways: Sequence[str]
 

@@ -12,7 +12,8 @@ import pandas as pd
 from dcviz import datasets
 from dcviz.data.columns import Columns
 from dcviz.data.geography import geometry_of
-from dcviz.data.schema import roles
+from dcviz.data.schema import kinds, roles
+from dcviz.data.treatment import Reason
 from dcviz.export.script import Origin
 from dcviz.io.reading.files import read_table
 
@@ -51,8 +52,10 @@ class Sheet:
 
     @cached_property
     def columns(self) -> Columns:
-        """The table's columns, as an explorer would take them by default."""
-        return Columns.of(self.table)
+        """The table's columns, as an explorer takes them, less those that it would refuse."""
+        columns = Columns.of(self.table)
+        spoilt = [name for name in columns.usable if kinds.stray_text(columns.table[name])]
+        return columns.without(spoilt, Reason.STRAY_TEXT)
 
 
 @cache

@@ -17,8 +17,6 @@ from dcviz.data.table import Table, as_table
 from dcviz.data.treatment import Reason
 from dcviz.data.validation import as_column, attach
 
-_UNREADABLE = Reason.LISTS, Reason.OBJECTS
-
 
 @dataclass(frozen=True)
 class Columns:
@@ -87,17 +85,14 @@ class Columns:
             table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
         unused = roles.unusable(others)
-        for name in others:
-            if unused.get(name) not in _UNREADABLE and kinds.stray_text(others[name]) is not None:
-                unused[name] = Reason.STRAY_TEXT
         usable = [name for name in others if name not in unused]
         fixed = weights, groups, time, tuple(names), located
         grid = wrapped if wrapped.gridded else None
         return cls(original, table, kept, suggested, *fixed, usable, unused, grid, wrapped.geometry)
 
-    def without(self, names: Any) -> Self:
+    def without(self, names: Any, reason: Reason = Reason.ASKED) -> Self:
         """Leave more columns out of the default roles."""
-        ignored = dict.fromkeys(self.named(names, "a column to ignore"), Reason.ASKED)
+        ignored = dict.fromkeys(self.named(names, "a column to ignore"), reason)
         usable = [name for name in self.usable if name not in ignored]
         return replace(self, usable=usable, unused=self.unused | ignored)
 
@@ -120,7 +115,7 @@ class Columns:
         y = None if target is None else self.table[target]
         others = [name for name in self.usable if name not in (target, self.weights, self.groups)]
         recoded = [] if y is None else recodings(self.table[others], y)
-        unreadable = [n for n, why in self.unused.items() if why in _UNREADABLE]
+        unreadable = [n for n, why in self.unused.items() if why in (Reason.LISTS, Reason.OBJECTS)]
         shapes = [] if self.geometry is None else [str(self.geometry.name)]
         barred = {target, self.weights, *recoded, *unreadable, *shapes}
         found = find_dependence(self.table[[n for n in self.table if n not in barred]], y)

@@ -47,6 +47,8 @@ class Table:
     left_out, insisted
         Columns that are not features, with the reason; and whether all the others are, even
         those that look like identifiers.
+    uses
+        What each feature's column is read as, if that has been decided for a larger table.
     chunk
         The table's number among the chunks of a larger one.
     """
@@ -66,6 +68,7 @@ class Table:
     dependence: Dependence | None = None
     left_out: dict[str, Reason] = field(default_factory=dict)
     insisted: bool = False
+    uses: dict[str, kinds.Kind] | None = None
     chunk: int = 0
 
     def __len__(self) -> int:

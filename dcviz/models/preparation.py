@@ -98,11 +98,27 @@ def encode_like(
 ) -> EncodedRows:
     """Encode rows as a fitted model's `state` records; with `grow`, new classes too."""
     encoder, target = encoder_of(state), Target.stored_in(state)
-    raw, targets = encoder.raw(table, model_name), np.full(len(table), -1)
-    if target is not None and isinstance(table.y, pd.Series):
-        target = target.including(table.y) if grow else target
-        targets = target.labels(table.y)
+    if grow and target is not None and isinstance(table.y, pd.Series):
+        target = target.including(table.y)
     treatments = {name: state.variables[name] for name in ("treatment", "treatment_record")}
+    return _encoded(encoder, target, _state(encoder, target, treatments), table, model_name)
+
+
+def encode_as(rows: EncodedRows, table: Table) -> EncodedRows:
+    """Encode a table, on both sides, as some training rows were."""
+    encoded = _encoded(rows.encoder, rows.target, rows.state, table)
+    if rows.paired is None or not isinstance(table.y, Table):
+        return encoded
+    weights = encoded.weights * roles.has_values(table.y.frame)
+    return encoded.reweighted(weights).paired_with(encode_as(rows.paired, table.y))
+
+
+def _encoded(
+    encoder: Any, target: Target | None, state: xr.Dataset, table: Table, name: str = "the model"
+) -> EncodedRows:
+    raw, targets = encoder.raw(table, name), np.full(len(table), -1)
+    if target is not None and isinstance(table.y, pd.Series):
+        targets = target.labels(table.y)
     return EncodedRows(
         encoder=encoder,
         target=target,
@@ -113,29 +129,22 @@ def encode_like(
         groups=group_codes(table.groups),
         time=time_values(table.time),
         blank=encoder.unplaced(raw) if encoder.scaler.projection else table.blank,
-        state=_state(encoder, target, treatments),
+        state=state,
     )
-
-
-def encode_as(rows: EncodedRows, table: Table) -> EncodedRows:
-    """Encode a table, on both sides, as some training rows were."""
-    encoded = encode_like(rows.state, table)
-    if rows.paired is None or not isinstance(table.y, Table):
-        return encoded
-    weights = encoded.weights * roles.has_values(table.y.frame)
-    return encoded.reweighted(weights).paired_with(encode_like(rows.paired.state, table.y))
 
 
 def join(*parts: xr.Dataset) -> xr.Dataset:
     """Join Datasets whose labels are known to agree, many times as fast as ``xr.merge``."""
     variables: dict[Any, Any] = {}
     coords: dict[Any, Any] = {}
+    indexes: dict[Any, Any] = {}
     attrs: dict[Any, Any] = {}
     for part in parts:
         variables |= {name: part.variables[name] for name in part.data_vars}
-        coords |= {name: (part[name].dims, part.variables[name].values) for name in part.coords}
+        coords |= {name: part.variables[name] for name in part.coords}
+        indexes |= part.xindexes
         attrs |= part.attrs
-    return xr.Dataset(variables, coords, attrs)
+    return xr.Dataset(variables, xr.Coordinates(coords, indexes), attrs)
 
 
 def _encode_columns(
@@ -147,8 +156,9 @@ def _encode_columns(
     bend: bool,
 ) -> EncodedRows:
     """Plan the features on the rows that have a weight, taken in their canonical order."""
-    counted = table if rows.weights.all() else table.take(rows.weights > 0)
-    uses, left_out = roles.choose_columns(counted.frame, table.named, left_out, table.insisted)
+    if (uses := table.uses) is None:
+        counted = table if rows.weights.all() else table.take(rows.weights > 0)
+        uses, left_out = roles.choose_columns(counted.frame, table.named, left_out, table.insisted)
     keys = keys_of_columns(table.frame, uses, missing)
     labels = rows.classes, rows.n_classes
     order = canonical_order(keys, *labels, rows.weights, rows.groups, rows.time)

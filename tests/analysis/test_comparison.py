@@ -1,6 +1,5 @@
 """What `compare` says about the methods that it ran."""
 
-
 import sklearn
 from sklearn.datasets import load_wine
 

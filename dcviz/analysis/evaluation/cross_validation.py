@@ -13,6 +13,7 @@ from dcviz.core.stats import splits
 from dcviz.core.stats.scores import gains, mean_and_error
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.table import Table
+from dcviz.data.treatment import Reason, treatments_of
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.preparation import encode_as
 from dcviz.models.rows import EncodedRows
@@ -22,6 +23,8 @@ N_FOLDS = 5
 MOST_ROWS = 60_000
 # Under so many labelled rows, the luck of one split is large, and it is made this many times.
 _SMALL, _ROUNDS = 300, 3
+# But not after a first round with a p-value above this, or with one as low and a slope as sure.
+HOPELESS, _PLAIN, _SLOPE_ERROR = 0.3, 0.002, 0.15
 # Folds are fitted until the standard error is this share of the score, over at least so many draws.
 _PRECISION, _ENOUGH_DRAWS = 0.05, 100
 # Encoded folds are kept for the next fit, up to this many cells each.
@@ -167,7 +170,8 @@ class CrossValidation:
             self.positions = _usable_sample(table, rows)
             table, rows = table.take(self.positions), None
         rows = model._encode_training(table, target) if rows is None else rows
-        self.table, self._target, self.forward = table, rows.target, rows.time is not None
+        self.table = _with_uses(table, rows)
+        self._target, self.forward = rows.target, rows.time is not None
         self._probe, order = rows.probe, rows.order
         self._weights = rows.weights
         draws = splits.draws(rows.groups, rows.time)
@@ -217,8 +221,12 @@ class CrossValidation:
 
     def encoded_for(self, model: Clusterer, split: Split) -> Split | None:
         """Return a split as a model encodes it, if that may be another way."""
-        same = model._encoding_key() == self._model._encoding_key()
-        return split if same else self._encode(split.number, model)
+        *settings, bends = model._encoding_key()
+        *own_settings, own_bends = self._model._encoding_key()
+        same_bends = bends == own_bends or (own_bends and "piece" not in split.train.encoder.roles)
+        return (
+            split if settings == own_settings and same_bends else self._encode(split.number, model)
+        )
 
     def _encode(self, number: int, model: Clusterer) -> Split | None:
         round_, train, test = self._masks[number]
@@ -246,9 +254,19 @@ class CrossValidation:
             if (fit := FoldFit.of(split, copy)) is not None:
                 fits.append(fit)
                 course = course or tuple(_scored(split, *step) for step in steps)
-                if is_precise(weigh(by_round(fits), n_permutations=0)):
+                if self._is_enough(fits):
                     break
         return Validation(fits, weigh(by_round(fits), self.forward), self.forward, course)
+
+    def _is_enough(self, fits: list[FoldFit]) -> bool:
+        """Tell whether the score is precise, or a whole first round has left no doubt."""
+        if is_precise(weigh(by_round(fits), n_permutations=0)):
+            return True
+        if fits[-1].number + 1 != self.n_folds or len(self) == self.n_folds:
+            return False
+        evidence = weigh(by_round(fits), self.forward)
+        sure = evidence.p_value <= _PLAIN and evidence.slope_error <= _SLOPE_ERROR
+        return sure or evidence.p_value > HOPELESS
 
     def run_beside(
         self, validation: Validation, model_for: Callable[[Any], Clusterer]
@@ -270,6 +288,16 @@ def cold_copy(model: Clusterer, **parameters: Any) -> Any:
     """Return an estimator with a model's parameters that starts afresh."""
     given = model.get_params(deep=False) | parameters
     return type(model)(**given | ({"warm_start": False} if "warm_start" in given else {}))
+
+
+def _with_uses(table: Table, rows: EncodedRows) -> Table:
+    """Fix the choice of columns as it was made for `rows`. It does not depend on the classes."""
+    records = [own for own in treatments_of(rows.state) if own.reason in (None, Reason.RARE)]
+    uses: dict[str, Any] = {own.column: "category" if own.reason else own.use for own in records}
+    if not set(uses.values()) <= {"number", "date", "category"}:
+        return table
+    left_out = {name: Reason.ASKED for name in table.frame if name not in uses}
+    return replace(table, uses=uses, left_out=left_out)
 
 
 def _usable_sample(table: Table, rows: EncodedRows | None) -> Ints:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dcviz.analysis.evaluation.cross_validation import CrossValidation, Split, cold_copy
+from dcviz.analysis.evaluation.cross_validation import HOPELESS, CrossValidation, Split, cold_copy
 from dcviz.analysis.evaluation.evidence import Evidence, Fold, weigh
 from dcviz.core.types import Floats
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
@@ -23,8 +23,8 @@ _TRIES = 3
 _SPARE, _SEARCHED = 2, (8, 12)
 # Documents take a whole fit for each count, so only these are tried.
 _DOCUMENT_COUNTS = (2, 3, 5, 8, 12)
-# So many held-out rows tell which count is enough.
-_ENOUGH_ROWS = 1000
+# So many held-out rows, or folds, tell which count is enough, unless all may be chance.
+_ENOUGH_ROWS, _ENOUGH_FOLDS = 1000, 3
 # With fewer rows a rate's 95% interval can span 40 points. A small table's clusters need a sixth.
 _FEWEST_ROWS, _SMALLEST_SHARE = 25, 1 / 6
 
@@ -69,7 +69,6 @@ def default_count(
     if len(counts) < 2:
         return min(most, 2)
     by_count: dict[int, list[Fold]] = {count: [] for count in counts}
-    chosen = 2
     for split in folds.splits(range(folds.n_folds)):
         distinct = max(split.train.count_distinct(most), 2)
         by_count = {count: own for count, own in by_count.items() if count <= distinct}
@@ -78,11 +77,15 @@ def default_count(
                 yield (split.number + share) / folds.n_folds
         except ValueError:  # its training rows are all alike
             continue
-        n_held = sum(len(fold.weights) for fold in by_count[2])
-        if by_count[2] and (n_held >= _ENOUGH_ROWS or split.number == folds.n_folds - 1):
-            chosen = _smallest_good(by_count, folds.n_labelled)
-            if weigh([by_count[chosen]], folds.forward).stands_out(_TRIES):
+        if not by_count[2]:
+            continue
+        chosen = _smallest_good(by_count, folds.n_labelled)
+        evidence = weigh([by_count[chosen]], folds.forward)
+        if evidence.n_rows >= _ENOUGH_ROWS or len(by_count[2]) >= _ENOUGH_FOLDS:
+            if evidence.stands_out(_TRIES):
                 return chosen
+            if evidence.p_value > HOPELESS:
+                break
     return 2
 
 

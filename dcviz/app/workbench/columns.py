@@ -182,7 +182,9 @@ class ColumnsView:
             return "a feature too"
         if role != "left out":
             return ""
-        reasons = setup.sheet.columns.unused if explorer is None else explorer.inputs.left_out
+        reasons = setup.sheet.columns.unused | (
+            {} if explorer is None else explorer.inputs.left_out
+        )
         if reasons.get(name) is Reason.STRAY_TEXT:
             return f"{reasons[name]}, such as {kinds.stray_text(setup.sheet.table[name])!r}"
         return str(reasons.get(name, ""))

@@ -56,6 +56,8 @@ _FEWEST_ROWS = 8
 # Up to this many different values are categories, however few rows each has.
 _FEW_CATEGORIES = 30
 _SAMPLED_ROWS = 2000
+# Fewer values than this are categories, even if they are also given names.
+_FEWEST_NAMES = 5
 
 
 def words_of(name: object) -> str:
@@ -115,18 +117,20 @@ def is_personal_name(column: pd.Series) -> bool:
     """Tell whether text holds people's names or e-mail addresses, however often they repeat."""
     if kinds.kind_of(column) != "category":
         return False
-    some = pd.Series(_sample(column).dropna().unique()).map(str).astype(str).str.strip()
-    name = words_of(column.name)
-    if len(some) <= 2:  # such as whether there is an e-mail address
+    distinct, name = _sample(column).dropna().unique(), words_of(column.name)
+    if len(distinct) <= 2:  # such as whether there is an e-mail address
         return False
+    some = pd.Series(distinct).map(str).astype(str).str.strip()
     if _PERSON.search(name) or (_ANY_NAME.search(name) and len(some) > _FEW_CATEGORIES):
         return True
     if some.str.fullmatch(r"[^@\s]+@[^@\s]+\.\w+").mean() > 0.5:
         return True
+    if len(some) < _FEWEST_NAMES:
+        return False
     given = some.str.lower().str.extract(_FIRST_NAME)[0].isin(_GIVEN_NAMES).mean()
     is_full_name = some.str.fullmatch(_CAPITALIZED).mean() > _NEARLY_ALL
     # Many towns and streets are named after people, but not a quarter of a column's.
-    return bool(given > (0.25 if is_full_name else 0.5) and len(some) >= 5)
+    return bool(given > (0.25 if is_full_name else 0.5))
 
 
 def _sample(column: pd.Series) -> pd.Series:

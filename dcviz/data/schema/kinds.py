@@ -17,6 +17,8 @@ _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "period"}
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?"
+# So few different numbers, as text, may well be codes.
+_FEW_NUMBERS = 20
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -134,15 +136,14 @@ def stray_text(column: pd.Series) -> str | None:
     """
     if kind_of(column) != "category" or isinstance(column.dtype, pd.CategoricalDtype):
         return None
-    some = (
-        pd.Series(column.iloc[:: max(len(column) // 2000, 1)].dropna().unique())
-        .map(str)
-        .astype(str)
-    )
+    distinct = column.iloc[:: max(len(column) // 2000, 1)].dropna().unique()
+    if len(distinct) <= _FEW_NUMBERS:
+        return None
+    some = pd.Series(distinct).map(str).astype(str)
     numeric = some.str.fullmatch(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
     words, fractions = some[~numeric], some[numeric & some.str.contains(r"[.,]")]
     spoilt = 0 < len(words) <= 3 and not words.str.fullmatch(r"\w*\d\w*").any()
-    if numeric.sum() <= 20 or not (spoilt or len(fractions) > 0.5 * len(some)):
+    if numeric.sum() <= _FEW_NUMBERS or not (spoilt or len(fractions) > 0.5 * len(some)):
         return None
     return str([*words, *fractions][0])
 
