@@ -1,5 +1,5 @@
 from . import datasets as datasets
-from .analysis.describe.regions import regions as regions
+from .analysis.describe.region_table import regions as regions
 from .analysis.describe.summary import summarize as summarize
 from .analysis.evaluation.comparison import compare as compare
 from .analysis.evaluation.n_clusters import select_n_clusters as select_n_clusters

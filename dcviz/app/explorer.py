@@ -12,7 +12,7 @@ import param
 from pandas.api.types import is_list_like
 
 from dcviz.analysis import plan
-from dcviz.analysis.describe import regions
+from dcviz.analysis.describe.region_table import region_table
 from dcviz.analysis.pipeline import Pipeline
 from dcviz.analysis.result import Inputs, Result
 from dcviz.analysis.selection import Selection
@@ -304,7 +304,7 @@ class Explorer(pn.viewable.Viewer):
         5
         """
         result = self.result
-        return regions.regions(result.model, self.columns.located, result.inputs.boundary)
+        return region_table(result.model, self.columns.located, result.inputs.boundary, result)
 
     def ipywidget(self) -> Any:
         """Return the explorer as a widget, to place in an ipywidgets layout.

@@ -2,8 +2,8 @@
 
 from html import escape
 
+from dcviz.analysis.describe import headline as describe_headline
 from dcviz.analysis.describe import notes as describe_notes
-from dcviz.analysis.describe.headline import details
 from dcviz.analysis.result import Result
 from dcviz.export import html
 from dcviz.plots import style
@@ -60,14 +60,16 @@ def headline(result: Result, failure: str | None) -> str:
     status = f"settled, {last.seconds:.1f} s" if result.done else f"{last.stage}…"
     if result.sampled is not None:
         status = f"preview on {len(result.sampled):,} rows · {status}"
+    words, details = describe_headline.headline(result), describe_headline.details(result)
     tooltip = (
-        "How much knowing a row's cluster tells about its target. One bit halves the "
-        "possibilities; 0 is chance. The ± is one standard error."
+        f"{' '.join(words)} {details}. Bits say how much a row's cluster tells about its target: "
+        "one halves the possibilities, and 0 is chance. The ± is one standard error."
     )
     return (
-        f'<div class="headline"><span class="line" style="line-height:28px" title="{tooltip}">'
-        f'{html.verdict(result)}</span><span class="status muted">{status}</span></div>'
-        f'<div class="line muted">{details(result)}</div>'
+        f'<div class="headline"><span class="line" style="line-height:28px">{html.finding(words)}'
+        f'</span><span class="status muted">{status}</span></div>'
+        f'<div class="line" title="{text(tooltip, 900)}">{text(words.more, 400)} '
+        f'<span class="muted">{details}</span></div>'
     )
 
 

@@ -1,7 +1,6 @@
 """The styles and the headline that the report and the explorers share."""
 
-from dcviz.analysis.describe.headline import headline
-from dcviz.analysis.result import Result
+from dcviz.analysis.describe.headline import Headline
 from dcviz.plots import style
 from dcviz.plots.markup import text
 
@@ -18,7 +17,6 @@ td {{ border-bottom: 1px solid #eef0f3; }}
 """
 
 
-def verdict(result: Result) -> str:
-    """Say what was found on unseen rows."""
-    large, rest = headline(result)
-    return f'<b class="big">{large}</b> {text(rest, 200)}'
+def finding(headline: Headline) -> str:
+    """Return a headline's first sentence."""
+    return f'<b class="big">{text(headline.large)}</b> {text(headline.rest, 200)}'

@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from dcviz.analysis.describe.regions import regions
+from dcviz.analysis.describe.region_table import region_table
 from dcviz.analysis.result import Result
 from dcviz.export import tables
 from dcviz.export.script import Origin, script
@@ -32,7 +32,8 @@ def export(
     elif what in _TABLES:
         writing.write(_TABLES[what](result), path)
     elif what == "regions":
-        writing.write(regions(result.model, inputs.columns.located, inputs.boundary), path)
+        shapes = region_table(result.model, inputs.columns.located, inputs.boundary, result)
+        writing.write(shapes, path)
     elif what == "model":
         result.model.save(path)
     elif what == "report":

@@ -37,7 +37,9 @@ h2 + .grid {{ margin-top: 0; }}
 _ABOUT = (
     "The score is how much knowing a row's group tells about its target: one bit halves the "
     "possibilities, and 0 is chance. The ± is one standard error. The baseline is the same method "
-    "with the target ignored."
+    "with the target ignored. Rates are estimates for new rows. A group's stability is its overlap "
+    "with its like in fits to other rows, from 0 to 1. Figures in brackets after a feature are "
+    "means, unless they are named."
 )
 
 
@@ -78,14 +80,14 @@ def _views(result: Result) -> str:
 
 
 def _finding(result: Result) -> str:
-    inputs = result.inputs
+    inputs, words = result.inputs, headline.headline(result)
     about = f"{inputs.method.title} of {len(result.labels):,} rows, by dcviz {version('dcviz')}."
     if credit := inputs.columns.original.attrs.get("credit"):
         about += f" Data: {text(credit, 300)}"
     parts = [
         f'<div class="muted">{about}</div>',
-        f'<p class="verdict">{html.verdict(result)}</p><div>{headline.details(result)}</div>',
-        f'<div class="muted">{_ABOUT}</div>',
+        f'<p class="verdict">{html.finding(words)}<br>{text(words.more, 400)}</p>',
+        f'<div class="muted">{headline.details(result)}</div>',
     ]
     if warning := notes.warning(result):
         parts.append(f'<p class="warning">{text(warning, 300)}</p>')
@@ -102,6 +104,7 @@ def _data_and_method(result: Result) -> str:
         for name, value in result.model.get_params(deep=False).items()
         if name not in ("progress", "warm_start")
     }
+    parts.append(f"<h2>How to read the figures</h2><p>{_ABOUT}</p>")
     parts += ["<h2>Settings</h2>", markup.pairs(("setting", "value"), settings)]
     return "".join(parts)
 

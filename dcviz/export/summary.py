@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from dcviz.analysis.describe import headline, notes
-from dcviz.analysis.describe.notes import listed
-from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.profiles import listed
+from dcviz.analysis.describe.rates import group_profiles
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
 from dcviz.data.encoding import Encoder
@@ -26,14 +26,16 @@ def _table_notes(table: pd.DataFrame, *others: str) -> list[str]:
 
 def of_result(result: Result) -> list[str]:
     """Say what was found, what the largest groups are, and what was done to the table."""
-    groups = profiles(result.described, result.labels, result.n_clusters)
-    sizes, words = groups["rows"].values, groups["description"].values
+    groups = group_profiles(result)
+    sizes, words = groups["rows"].values, groups["line"].values
+    stability = ["–" if np.isnan(own) else f"{own:.2f}" for own in groups["stability"].values]
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LINES])
-    verdict = " ".join(headline.headline(result))
+    verdict = " ".join(headline.headline(result)).strip()
     lines = [
-        f"{result.n_clusters} {result.group_name}s of {len(result.labels):,} rows. {verdict}.",
+        f"{result.n_clusters} {result.group_name}s of {len(result.labels):,} rows. {verdict}",
         headline.details(result),
-        *(f"{k:4} {sizes[k]:9,} rows  {words[k]}" for k in shown),
+        f"{'':19}  stability  in new rows (95% interval); what sets it apart",
+        *(f"{k:4} {sizes[k]:9,} rows  {stability[k]:>9}  {words[k]}" for k in shown),
     ]
     if len(sizes) > len(shown):
         lines.append(f"     and {len(sizes) - len(shown)} smaller ones")

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from dcviz.analysis.describe.profiles import profiles as profile_groups
+from dcviz.analysis.describe.rates import group_profiles, shown_rates
 from dcviz.analysis.result import Result
 from dcviz.data.columns import Columns
 from dcviz.data.geography import PLANAR
@@ -38,24 +39,52 @@ def rows(source: Columns, result: Result) -> pd.DataFrame:
 
 
 def profiles(result: Result) -> pd.DataFrame:
-    """Return each group's size, description and plain means, and last those of all rows."""
-    encoded = result.described
-    labels, count = result.labels, result.n_clusters
-    words = profile_groups(encoded, labels, count, name_length=999)
-    overall = encoded.means(encoded.raw, np.zeros_like(labels), 1)
-    means = np.vstack([encoded.means(encoded.raw, labels, count), overall])
-    means = means[:, pd.Index(result.described_features).get_indexer(words["feature"].values)]
-    columns = [
-        [*map(str, range(result.n_clusters)), "all"],
-        [*words["rows"].values, len(result.labels)],
-        [*words["description"].values, ""],
-        *(
-            _as_dates(values) if role == "date" else values
-            for values, role in zip(means.T, words["role"].values, strict=True)
-        ),
+    """Return each group's size, words, rate for new rows and means, and last those of all rows.
+
+    A feature with heavy tails also gets its medians, and one of many categories the favoured ones.
+    """
+    groups, rates = group_profiles(result, name_length=999), shown_rates(result)
+    of = np.full(result.n_clusters, "mean")
+    if "shown" in rates:
+        of = np.array(result.class_names)[rates["shown"].values]
+    is_alike = len(set(of)) == 1
+    overall = rates["overall"].values.flat[0] if is_alike else np.nan
+    labelled = rates["labelled"].values
+    columns: list[tuple[str, Any]] = [
+        (result.group_name, [*map(str, range(result.n_clusters)), "all"]),
+        ("rows", [*groups["rows"].values, len(result.labels)]),
+        ("description", [*groups["line"].values, ""]),
     ]
-    names = distinct_names([result.group_name, "rows", "description", *words["feature"].values], [])
-    return pd.DataFrame(dict(zip(names, columns, strict=True)))
+    for index, name in enumerate(groups["feature"].values):
+        columns += _feature_columns(groups, index, name)
+    # These are named after the features, so that a user's column keeps its own name.
+    added = [
+        ("labelled", [*labelled, labelled.sum()]),
+        ("of", [*of, of[0] if is_alike else ""]),
+        ("estimate", [*rates["estimate"].values, overall]),
+        *((name, [*rates[name].values, np.nan]) for name in ("low", "high")),
+        ("stability", [*groups["stability"].values, np.nan]),
+    ]
+    names, values = zip(*columns, *added, strict=True)
+    frame = pd.DataFrame(dict(zip(distinct_names(list(names), []), values, strict=True)))
+    return frame.iloc[:, np.r_[:3, -len(added) : 0, 3 : len(columns)]]
+
+
+def _feature_columns(groups: xr.Dataset, index: int, name: str) -> list[tuple[str, Any]]:
+    role = groups["role"].values[index]
+    if role == "rate":
+        pairs = zip(
+            *(groups[part].values[:, index] for part in ("categories", "mean")), strict=True
+        )
+        favoured = [f"{categories} in {share:.0%}" for categories, share in pairs]
+        return [(name, [*favoured, ""])]
+    columns = []
+    for title, statistic in ((name, "mean"), (f"{name} (median)", "median")):
+        overall = groups[f"overall_{statistic}"].values[0, index]
+        if statistic == "mean" or not np.isnan(overall):
+            values = np.append(groups[statistic].values[:, index], overall)
+            columns.append((title, _as_dates(values) if role == "date" else values))
+    return columns
 
 
 def _as_dates(days: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The table of clusters by classes, as a heat map."""
+"""The table of clusters by classes, as a heat map, or of two classes as bars of one's rate."""
 
 from typing import Any, Literal
 
@@ -9,16 +9,21 @@ from bokeh.plotting import figure
 
 from dcviz.analysis.describe.crosstab import arrange
 from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.describe.rates import has_rates, shown_classes
+from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats
 from dcviz.plots import style
 from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, Section, View, one_of
+from dcviz.plots.rate_bars import RateBars
 
 Measure = Literal["count", "share", "residual"]
 
 _FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+z.0f}"}
+_HOVERED = (*_FORMATS, "low", "high")
+_TITLES = {"count": "rows counted", "share": "rates in new rows", "residual": "residuals"}
 # Only the browser knows how wide a column is, and so whether numbers and names fit in one.
 _FIT = """
 const [columns, digits, letters] = marks.tags
@@ -38,12 +43,12 @@ class ContingencyPlot:
         plot.yaxis.visible = False
         plot.xaxis[0].update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
         plot.xaxis.major_label_text_color = style.INK
-        self._cells = style.source("x", "y", "value", "count", "share", "residual", "cluster")
+        self._cells = style.source("x", "y", "value", *_HOVERED, "cluster")
         self._texts = [style.source("x", "y", "text") for _ in range(2)]
         self._badges = style.source("x", "y", "colour", "number", "size")
         self._marks = style.source("x", "y")
-        self._mapper = LinearColorMapper(style.SEQUENTIAL, low=0, high=1)
-        cells = plot.rect(
+        self._mapper = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color="#f7f9fb")
+        cells = self._heat = plot.rect(
             "x",
             "y",
             1,
@@ -57,7 +62,7 @@ class ContingencyPlot:
             plot.text("x", "y", "text", source=texts, **centred, **style.text_style(colour=ink))
             for texts, ink in zip(self._texts, (style.INK, "white"), strict=True)
         ]
-        plot.rect(
+        self._outlines = plot.rect(
             "x",
             "y",
             1,
@@ -76,22 +81,34 @@ class ContingencyPlot:
         fit = CustomJS(args=parts, code=_FIT)
         plot.js_on_change("inner_width", fit)
         self._marks.js_on_change("tags", fit)
+        self._rates = RateBars(plot)
         self._numbers = style.badges(plot, self._badges, "size")
         self._bar = style.colour_bar(plot, self._mapper, formatter=NumeralTickFormatter())
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
         tooltips = [
             (group_name, "@cluster"),
             ("class", "@x{name}"),
-            ("rows", "@count{0,0.[0]}"),
-            (f"of the {group_name}", "@share{0.0%}"),
+            ("rows counted", "@count{0,0.[0]}"),
+            ("in new rows", "@share{0.0%} (@low{0.0%} to @high{0.0%})"),
             ("residual", "@residual{+0.0}"),
         ]
         plot.add_tools(
             HoverTool(renderers=[cells], tooltips=tooltips, formatters={"@x": self._names})
         )
 
-    def update(self, table: xr.Dataset, measure: Measure, selected: Floats | None = None) -> None:
-        """Draw one `measure`, outlining the cells where `selected` counts any rows."""
+    def update(
+        self,
+        table: xr.Dataset,
+        measure: Measure,
+        selected: Floats | None = None,
+        *,
+        shaded: bool = True,
+        as_bars: int | None = None,
+    ) -> None:
+        """Draw one `measure`, outlining the cells where `selected` counts any rows.
+
+        `as_bars` is a column whose rates are drawn in place of the cells.
+        """
         values, clusters = table[measure].values, table["cluster"].values
         names = table["category"].values.tolist()
         n_rows, n_columns = values.shape
@@ -100,16 +117,19 @@ class ContingencyPlot:
             "x": x,
             "y": y,
             "cluster": clusters[y].astype(np.uint16),
-            "value": values.ravel().astype(np.float32),
-        } | {name: table[name].values.ravel().astype(np.float32) for name in _FORMATS}
-        top = style.round_up(np.abs(values).max())
+            "value": np.where(shaded, values, np.nan).ravel().astype(np.float32),
+        } | {name: table[name].values.ravel().astype(np.float32) for name in _HOVERED}
+        top = style.round_up(np.abs(np.nan_to_num(values)).max())
         if measure == "residual":
             top = max(top, 4)  # or noise would look like structure
             self._mapper.update(palette=style.DIVERGING, low=-top, high=top)
         else:
             self._mapper.update(palette=style.SEQUENTIAL, low=0, high=top)
         self._bar.formatter.format = "0.[0]%" if measure == "share" else "0.[0]a"
-        digits = self._write(values, measure, top)
+        self._heat.visible = self._outlines.visible = as_bars is None
+        self._bar.visible = shaded and as_bars is None
+        written = values if as_bars is None else np.zeros_like(values)
+        digits = self._write(written, measure, top, shaded)
 
         gutter = 0.07 * n_columns
         self.figure.x_range.update(start=-0.5 - gutter, end=n_columns - 0.5)
@@ -126,21 +146,22 @@ class ContingencyPlot:
         marked = np.argwhere(selected > 0) if selected is not None else np.empty((0, 2))
         self._marks.data = {"x": marked[:, 1].tolist(), "y": marked[:, 0].tolist()}
         self._names.args = {"names": names}
-        short = [shorten(name, 16) for name in names]
-        style.set_ticks(self.figure.xaxis[0], dict(enumerate(short)))
-        self._marks.tags = [n_columns, digits, max(map(len, short))]
-        self._clusters, self._n_columns = clusters, n_columns
+        ticks = self._rates.update(table, as_bars, selected)
+        ticks = ticks or {column: shorten(name, 16) for column, name in enumerate(names)}
+        style.set_ticks(self.figure.xaxis[0], ticks)
+        self._marks.tags = [n_columns, digits, max(map(len, ticks.values()))]
+        self._clusters, self._n_columns = clusters, n_columns if as_bars is None else 0
 
-    def _write(self, values: Floats, measure: Measure, top: float) -> int:
+    def _write(self, values: Floats, measure: Measure, top: float, shaded: bool) -> int:
         """Write values in the cells, only large ones if there are many. Return the longest."""
         n_rows, n_columns = values.shape
         dense = n_columns > 12
-        y, x = np.nonzero(np.abs(values) > (0.2 * top if dense else 0))
+        y, x = np.nonzero(np.abs(values) > (0.2 * top if dense else 1e-6))
         texts = [_FORMATS[measure].format(value) for value in values[y, x]]
         texts = [text.strip("%+") if dense else text for text in texts]
         if n_rows > 26:
             y, x, texts = y[:0], x[:0], []
-        dark = np.abs(values[y, x]) > 0.6 * top
+        dark = shaded & (np.abs(values[y, x]) > 0.6 * top)
         for renderer, own in zip(self._figures, (~dark, dark), strict=True):
             renderer.glyph.text_font_size = "9px" if dense else "11px"
             words = np.array(texts)[own].tolist()
@@ -164,8 +185,7 @@ class ContingencyView(View):
 
     def __init__(self, result: Result, height: int) -> None:
         self._plot = ContingencyPlot(height, result.group_name)
-        measures = {f"% of {result.group_name}": "share", "counts": "count"}
-        measures["residuals"] = "residual"
+        measures = {"rates": "share", "counts": "count", "residuals": "residual"}
         usual = "residual" if result.is_associative else "share"
         self._measure = Menu("measure", measures, usual, width=110)
         self.panes = [
@@ -174,18 +194,23 @@ class ContingencyView(View):
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the table, outlining the cells that hold much of the selection."""
-        target, verdict, pane = result.target, result.verdict, self.panes[0]
-        table = arrange(result.table(), target.classes, ordered=target.kind != "category")
+        target, measure, pane = result.target, self._measure.value, self.panes[0]
+        rates = result.rates if has_rates(result) else None
+        table = arrange(result.table(), target.classes, target.kind != "category", rates)
         self._column_of, marked = table.attrs["column_of"], None
         if selection is not None:
             rows, shape = selection.mask(result), (result.n_clusters, table.sizes["category"])
             columns = np.append(self._column_of, -1)[result.rows.classes[rows]]
             chosen = contingency(result.labels[rows], columns, shape)
             marked = chosen[table["cluster"].values] > 0.1 * chosen.max()
-        self._plot.update(style.coloured(table, result.colours), self._measure.value, marked)
-        pane.title = f"{result.group_name.title()}s × {shorten(target.name, 40)}"
-        flattered = verdict and verdict.trained > 1.3 * verdict.score + 0.05 * verdict.ceiling
-        pane.note = "training rows flatter it" if flattered else ""
+        pane.title = f"{result.group_name.title()}s × {shorten(target.name, 32)}"
+        pane.note, bars = _TITLES[measure], None
+        if measure == "share" and len(target.classes) == 2:
+            shown = shown_classes(result.rates)[0]
+            pane.title = f"{shorten(target.name, 28)} = {shorten(target.classes[shown], 16)}"
+            pane.note, bars = "in new rows", self._column_of[shown]
+        table = style.coloured(table, result.colours)
+        self._plot.update(table, measure, marked, shaded=result.differs, as_bars=bars)
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
         cluster, column = self._plot.cell_at(x, y)
@@ -195,13 +220,8 @@ class ContingencyView(View):
 
     @classmethod
     def report(cls, result: Result) -> list[Section]:
-        """Return the table, with its measure named in place of the menu."""
-        (pane,) = cls.still(result, _still_height(result)).panes
-        measure = f"as shares of each {result.group_name}"
-        if result.is_associative:
-            measure = "residuals from independence"
-        pane.title = f"{pane.title}, {measure}"
-        return [Section(cls.title, [pane])]
+        """Return the table, with room for every row."""
+        return [Section(cls.title, cls.still(result, _still_height(result)).panes)]
 
 
 def _still_height(result: Result) -> int:
@@ -219,9 +239,10 @@ def plot_contingency(
     model : estimator
         A clustering that was fitted with a target.
     X, y : optional
-        The rows to count, as for ``score``. By default, those of training.
+        The rows, as for ``score``. The training rows' rates take a cross-validation, as in
+        `summarize`. Without any rows, the counts of training are drawn, whatever the `measure`.
     measure : {"share", "count", "residual"}
-        Shares of each cluster, counts, or Pearson residuals from independence.
+        Each cluster's rates for new rows, the counts, or the Pearson residuals of those rates.
 
     Returns
     -------
@@ -243,9 +264,12 @@ def plot_contingency(
             "A contingency table needs a model fitted with y, and both X and y or neither."
         )
     if X is not None:
-        result = Result.of_model(model, X, y)
-        return ContingencyView.still(result, _still_height(result), measure=measure).figure
+        result = applied(model, X, y)
+        (pane,) = ContingencyView.still(result, _still_height(result), measure=measure).panes
+        pane.figure.xaxis.axis_label = style.plain(f"{pane.title}: {pane.note}")
+        return pane.figure
     counts, plot = state["contingency"], ContingencyPlot(STILL_HEIGHT)
     ordered = state.attrs.get("target_kind", "category") != "category"
-    plot.update(arrange(counts.values, counts[counts.dims[1]].values, ordered), measure)
+    plot.update(arrange(counts.values, counts[counts.dims[1]].values, ordered), "count")
+    plot.figure.xaxis.axis_label = "training rows counted"
     return plot.figure

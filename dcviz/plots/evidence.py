@@ -257,6 +257,8 @@ class EvidenceView(View):
         answer = result.analyses.get(name)
         if answer is not self._drawn:
             self._drawn = answer
+            if answer is not None and name == "stability":
+                answer = style.coloured(answer, result.colours)
             pane.figure = None if answer is None else _PLOTS[name](answer, height=self._height)
         pane.title = ANALYSES[name].question
         pane.note = ANALYSES[name].about if answer is None else answer.attrs["summary"]

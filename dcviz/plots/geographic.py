@@ -19,13 +19,14 @@ from bokeh.plotting import figure
 
 from dcviz.analysis.describe.atlas import Atlas, Outlines
 from dcviz.analysis.describe.layout import inside
+from dcviz.analysis.describe.rates import group_profiles, has_rates
+from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.plots import style
 from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, Section, View, one_of
-from dcviz.plots.profiles import cluster_profiles
 
 # The colour menu's values, where these are not the number of a paired feature.
 _BY_REGION, _BY_CLASS = -2, -1
@@ -266,8 +267,8 @@ class RegionsView(View):
         choices |= {f"by {name} ": index for index, name in enumerate(_paired_features(result))}
         self._colour.offer(choices, default=_BY_REGION)
         by, marks, colours = self._colour.value, np.arange(result.n_clusters), result.colours
-        if by == _BY_CLASS:
-            marks = result.table().argmax(axis=1)
+        if by == _BY_CLASS and has_rates(result):
+            marks = result.rates["estimate"].values.argmax(axis=1)
             colours = style.type_index(marks)
         self._plot.show_rows(result.atlas, result.rows.shown, self._basemap.value)
         self._plot.update(
@@ -275,7 +276,7 @@ class RegionsView(View):
             result.labels,
             colours,
             marks,
-            descriptions=cluster_profiles(result)["description"].values.tolist(),
+            descriptions=group_profiles(result)["line"].values.tolist(),
             values=result.described.raw[:, by] if by >= 0 else None,
             selected=None if selection is None else selection.mask(result),
         )
@@ -332,7 +333,7 @@ def plot_regions(
     >>> dcviz.plot_regions(model, X, Y, colour="median_income")
     figure(...)
     """
-    result = Result.of_model(model, X, y, boundary=boundary)
+    result = applied(model, X, y, boundary=boundary)
     if not result.is_geographic:
         raise ValueError("Regions need a model that was fitted with geographic=True.")
     choices = ["region"] if y is None else ["region", "class", *_paired_features(result)]

@@ -11,10 +11,11 @@ from bokeh.plotting import figure
 from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.layout import inside
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.result import Result, colour_index
+from dcviz.analysis.describe.rates import has_rates, is_two_classes, of_classes, shown_classes
+from dcviz.analysis.describe.summary import applied
+from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
-from dcviz.core.metric.lattice import Lattice
-from dcviz.core.types import Floats, Ints, Mask
+from dcviz.core.types import Floats, Mask
 from dcviz.plots import style
 from dcviz.plots.base import Menu, Pane, Section, View, named, one_of
 
@@ -25,8 +26,15 @@ _LAYERS = {
     "U-matrix, Fisher": "dark = the target changes",
     "hits": "rows in each unit",
     "majority class": "",
-    "class probability": "",
+    "class probability": "in new rows",
 }
+_RATES = {"category": "shown", "rate": "estimate"} | {n: n for n in ("low", "high", "labelled")}
+_TOOLTIPS = [
+    ("region", "@region"),
+    ("rows", "@hits{0,0}"),
+    ("labelled", "@labelled{0,0}"),
+    ("in new rows", "@rate{0%} @category{name} (@low{0%} to @high{0%})"),
+]
 # Pale, so that names can be written on them and they are not taken for clusters.
 _CLASS_COLOURS = [f"{colour}70" for colour in colorcet.glasbey_light[:64]]
 
@@ -55,7 +63,18 @@ class LatticePlot:
         plot.segment(
             *self._borders.data, source=self._borders, color="#d55e00", width=1.6, line_cap="round"
         )
-        columns = ("x", "y", "veil", "region", "hits", "majority", "purity")
+        columns = (
+            "x",
+            "y",
+            "veil",
+            "region",
+            "hits",
+            "labelled",
+            "category",
+            "rate",
+            "low",
+            "high",
+        )
         self._units = plot.ngon(
             "x",
             "y",
@@ -73,43 +92,41 @@ class LatticePlot:
         style.badges(plot, self._badges)
         self._bar = style.colour_bar(plot, self._mapper)
         self._classes = CustomJSHover(args={"names": []}, code="return names[value]")
-        tooltips = [
-            ("region", "@region"),
-            ("rows", "@hits{0,0}"),
-            ("mostly", "@majority{name} (@purity{0%})"),
-        ]
-        hover = HoverTool(
-            renderers=[self._units],
-            tooltips=tooltips,
-            formatters={"@majority": self._classes},
-            visible=False,
+        self._hover = HoverTool(
+            renderers=[self._units], formatters={"@category": self._classes}, visible=False
         )
         style.add_outline_tools(plot)
-        plot.add_tools(hover)
+        plot.add_tools(self._hover)
 
     def update(
-        self,
-        lattice: Lattice,
-        cells: xr.Dataset | None,
-        table: xr.DataArray,
-        regions: Ints,
-        selected: Mask | None = None,
+        self, result: Result, cells: xr.Dataset | None, category: int | None, selected: Mask | None
     ) -> None:
-        """Draw `cells`, or with None each unit's majority class in the contingency `table`."""
-        counts, names = table.values, [*map(str, table["category"].values), "no labelled row"]
-        hits = counts.sum(axis=1)
-        majority = np.where(hits > 0, counts.argmax(axis=1), len(names) - 1)
+        """Draw `cells`, or with None each unit's likeliest class.
+
+        Hovering gives the rate of the `category`, or else of that class.
+        """
+        assert result.regions is not None
+        lattice, regions, names = result.lattice, result.regions, result.class_names
+        hits = np.bincount(result.cells, minlength=len(lattice))
+        majority, hovered = np.zeros(len(lattice), int), dict.fromkeys(_RATES, 0 * hits)
+        if is_rated := has_rates(result):
+            majority = result.cell_rates["estimate"].values.argmax(axis=1)
+            shown = majority if category is None else np.full(len(lattice), category)
+            rates = of_classes(result.cell_rates, shown)
+            hovered = {column: rates[name].values for column, name in _RATES.items()}
+        self._hover.tooltips = _TOOLTIPS if is_rated else _TOOLTIPS[:2]
+        is_known = hovered["labelled"] > 0
         labelled = np.empty(0, int)
         if cells is None:
-            colours = np.where(hits > 0, majority % len(_CLASS_COLOURS), np.nan)
+            colours = np.where(is_known, majority % len(_CLASS_COLOURS), np.nan)
             cells = maps.unit_values(lattice, colours)
             self._mapper.update(palette=_CLASS_COLOURS, low=-0.5, high=len(_CLASS_COLOURS) - 0.5)
             middles, sizes = maps.patches(lattice, majority)
             lengths = np.array([min(len(names[c]), 12) for c in majority[middles]])
-            roomy = (sizes >= lengths * len(lattice) / 300) & (hits[middles] > 0)
+            roomy = (sizes >= lengths * len(lattice) / 300) & is_known[middles]
             labelled = middles[roomy]
         else:
-            top = style.round_up(np.nanmax(cells["value"].values))
+            top = style.round_up(max(cells["value"].values.max(), cells.attrs.get("top", 0)))
             self._mapper.update(palette=style.SEQUENTIAL, low=0, high=top)
         self._bar.visible = self._mapper.palette != _CLASS_COLOURS
 
@@ -129,8 +146,7 @@ class LatticePlot:
             veil=np.zeros(len(x)) if selected is None else 0.75 * ~selected,
             region=regions,
             hits=hits,
-            majority=majority,
-            purity=counts.max(axis=1) / np.maximum(hits, 1e-300),
+            **hovered,
         )
         self._classes.args = {"names": names}
         sides = maps.borders(lattice, regions).T
@@ -141,7 +157,7 @@ class LatticePlot:
         self._badges.data = {
             "x": x[marked].tolist(),
             "y": y[marked].tolist(),
-            "colour": colour_index(regions[marked]),
+            "colour": result.colours[regions[marked]],
             "number": [str(region) for region in regions[marked]],
         }
 
@@ -175,13 +191,14 @@ class MapView(View):
         """Draw the map, veiling the units that hold little of the selection."""
         assert result.regions is not None and result.lens is not None
         lattice, layer, names = result.lattice, self._layer.value, result.class_names
-        self._class.offer(named(names), default=names[-1] if names else None)
+        category = None
+        if has_rates(result):
+            usual = shown_classes(result.cell_rates)[0] if is_two_classes(result.cell_rates) else -1
+            self._class.offer(named(names), default=names[usual])
+            if layer == "class probability" or is_two_classes(result.cell_rates):
+                category = names.index(self._class.value)
         self._class.visible = layer == "class probability"
         hits = np.bincount(result.cells, minlength=len(lattice)).astype(float)
-        counts = result.rows.table(result.cells, len(lattice))
-        if not counts.any():
-            counts, names = hits[:, None], ["rows"]
-        table = xr.DataArray(counts, {"category": names}, ("unit", "category"))
 
         selected = None
         if selection is not None and selection.is_cluster:
@@ -190,24 +207,27 @@ class MapView(View):
             chosen = np.bincount(result.cells, selection.mask(result), len(lattice))
             share = chosen / np.maximum(hits, 1)
             selected = share > 0.2 * share.max()
-        self._plot.update(lattice, self._cells(result, hits), table, result.regions, selected)
+        self._plot.update(result, self._cells(result, hits, category), category, selected)
 
         pane = self.panes[0]
         pane.title, pane.note = f"{lattice.rows} × {lattice.columns} map", _LAYERS[layer]
         if not result.lens.informative:
             pane.note = "Euclidean: the target is not predictable"
 
-    def _cells(self, result: Result, hits: Floats) -> xr.Dataset | None:
+    def _cells(self, result: Result, hits: Floats, category: int | None) -> xr.Dataset | None:
         """Return the chosen layer's values; the majority class has none."""
         match self._layer.value:
             case "majority class":
                 return None
             case "hits":
                 return maps.unit_values(result.lattice, hits)
-            case "class probability" if result.class_names:
-                column = result.class_names.index(self._class.value)
-                shares = result.cell_rates["estimate"].values[:, column]
-                return maps.unit_values(result.lattice, shares)
+            case "class probability" if category is None:
+                return maps.unit_values(result.lattice, np.zeros(len(hits)))
+            case "class probability":
+                rates = result.cell_rates.isel(category=category)
+                cells = maps.unit_values(result.lattice, rates["estimate"].values)
+                # The overall rate is never the darkest, or a flat map would look like a finding.
+                return cells.assign_attrs(top=min(2 * rates["overall"].item(), 1))
             case "U-matrix, Euclidean":
                 return maps.u_matrix(result.partition, maps.euclidean_space(result.partition))
             case "U-matrix, Fisher" if result.lens is not None:
@@ -233,7 +253,7 @@ def _lassoed(result: Result, corners: Floats) -> Selection | None:
 
 def map_result(model: Any, X: Any, y: Any = None, n_regions: int = maps.N_REGIONS) -> Result:
     """Apply a self-organizing map to rows, or refuse another kind of model."""
-    result = Result.of_model(model, X, y, n_regions=n_regions)
+    result = applied(model, X, y, n_regions=n_regions)
     if not result.is_map:
         raise ValueError("This plot needs a model with a lattice, such as LearningMetricSOM.")
     return result
@@ -260,7 +280,7 @@ def plot_map(
         "U-matrix" in the map's own metric, "U-matrix, Euclidean", "U-matrix, Fisher", "hits",
         "majority class" or "class probability".
     category : optional
-        The class whose probability is drawn; by default the last.
+        The class whose probability is drawn; by default the rarer of two, or else the last.
     n_regions : int
         How many connected groups of units to outline.
 

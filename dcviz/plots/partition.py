@@ -39,13 +39,12 @@ class PartitionView(View):
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the rows, dimming those outside the selection."""
-        names = [""] if result.is_documents else result.encoder.features
-        kind = self._projection.value
-        by_columns = kind == "columns"
+        kind, features = self._projection.value, _axis_features(result)
+        by_columns, names = kind == "columns" and bool(features), list(features) or [""]
         for side, menu in enumerate(self._axes):
             menu.offer(named(names), default=names[min(side, len(names) - 1)])
             menu.visible = by_columns
-        columns = [names.index(menu.value) for menu in self._axes] if by_columns else None
+        columns = [features[menu.value] for menu in self._axes] if by_columns else None
         self._lay_out(result, kind, columns)
         self._plot.update(result, selection)
 
@@ -63,12 +62,19 @@ class PartitionView(View):
         if self._laid_for is not None:
             last, last_kind, last_columns = self._laid_for
             if kind == last_kind and result.encoder is last.encoder:
-                ignores_clusters = kind in ("pca", "lda") and result.rows is last.rows
-                if ignores_clusters or (result.same_partition(last) and columns == last_columns):
+                if result.same_partition(last) and columns == last_columns:
                     return
                 earlier = self._plot.layout
         self._plot.layout = layout.of_result(result, kind, columns, earlier)
         self._laid_for = result, kind, columns
+
+
+def _axis_features(result: Result) -> dict[str, int]:
+    """Return the features that have values in the user's units, with their positions."""
+    if result.is_documents:
+        return {}
+    features = enumerate(zip(result.encoder.features, result.encoder.roles, strict=True))
+    return {name: index for index, (name, role) in features if role not in ("piece", "rate")}
 
 
 def plot_partition(model: Any, X: Any, y: Any = None, *, projection: Any = "auto") -> figure:
@@ -79,7 +85,8 @@ def plot_partition(model: Any, X: Any, y: Any = None, *, projection: Any = "auto
     model : estimator
         A fitted clustering.
     X, y
-        The rows to draw, as for ``fit``. Only ``projection="lda"`` needs `y`.
+        The rows to draw, as for ``fit``. With a `y` of two classes or of amounts, "auto" draws
+        them along a score for it. ``projection="lda"`` needs `y`.
     projection : str or pair of str
         "auto", "pca", "clusters" (LDA of the clusters), "lda" (of `y`), or two features' names.
 
@@ -101,7 +108,7 @@ def plot_partition(model: Any, X: Any, y: Any = None, *, projection: Any = "auto
         if one_of("projection", projection, layout.PROJECTIONS) == "lda" and y is None:
             raise ValueError("projection='lda' needs y.")
         return PartitionView.still(result, projection=projection).figure
-    names = [one_of("A feature", name, result.encoder.features) for name in projection]
+    names = [one_of("A feature", name, list(_axis_features(result))) for name in projection]
     if len(names) not in (1, 2):
         raise ValueError(f"projection takes the names of two features, not {len(names)}.")
     return PartitionView.still(result, projection="columns", x=names[0], y=names[-1]).figure

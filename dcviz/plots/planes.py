@@ -10,7 +10,7 @@ from bokeh.plotting import figure
 from scipy.spatial import KDTree
 
 from dcviz.analysis.describe import maps
-from dcviz.analysis.describe.profiles import in_units, shorten
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.plots import style
@@ -68,25 +68,20 @@ class PlanesPlot:
         self._rows[0].data = common | {"image": rasters(shades), "shown": rasters(component)}
         self._rows[1].data = common | dict.fromkeys(("image", "shown"), rasters(relevance))
         self._relevance.high = style.round_up(planes.attrs["top"])
-        spans = [
-            f"{in_units(values.min(), role)} to {in_units(values.max(), role)}"
-            for values, role in zip(component.T, planes["role"].values, strict=True)
-        ]
         shares = [
             f"relevance {share:.0%}" if share >= 0 else "" for share in planes["overall"].values
         ]
         self._labels.data = {
             "x": [x + 0.5 for x in common["x"]] * 3,
             "y": np.repeat([2.78, 1.47, 0.14], len(names)),
-            "text": [*(shorten(name, 16) for name in names), *spans, *shares],
+            "text": [*(shorten(name, 16) for name in names), *planes["span"].values, *shares],
         }
 
 
 def _planes(result: Result) -> xr.Dataset:
     assert result.lens is not None
-    return maps.planes(
-        result.partition, result.encoder, result.lens, result.cells[result.rows.shown]
-    )
+    winners = result.cells[result.rows.shown]
+    return maps.planes(result.partition, result.encoder, result.lens, winners, result.differs)
 
 
 def _still(planes: xr.Dataset) -> figure:
@@ -154,9 +149,8 @@ def plot_planes(model: Any, X: Any, *, features: list[str] | None = None) -> fig
     >>> dcviz.plot_planes(model, X, features=["feature_0", "feature_1"])
     figure(...)
     """
-    result = map_result(model, X)
-    planes = _planes(result)
+    planes = _planes(map_result(model, X))
     if features is not None:
-        names = [one_of("A feature", name, result.encoder.features) for name in features]
+        names = [one_of("A feature", name, planes["feature"].values.tolist()) for name in features]
         planes = planes.sel(feature=names)
     return _still(planes)

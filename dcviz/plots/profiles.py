@@ -7,7 +7,9 @@ import xarray as xr
 from bokeh.models import CustomJS, CustomJSTickFormatter, CustomJSTransform, HoverTool
 from bokeh.plotting import figure
 
-from dcviz.analysis.describe.profiles import in_units, profiles
+from dcviz.analysis.describe.profiles import compared, leading_features, profiles
+from dcviz.analysis.describe.rates import group_profiles, with_rates
+from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.plots import markup, style
@@ -16,12 +18,16 @@ from dcviz.plots.base import HEADER_HEIGHT, Pane, Section, View, one_of
 REPORTED_NAME_LENGTH = 120
 # A report draws bars for no more groups than this.
 _MOST_REPORTED = 24
-_LINE = 21
+_RATE_TITLE, _TRAITS_TITLE = "in new rows (95% interval)", "what sets it apart"
+_LINE = 19
+# Where the columns of a line end or begin, in pixels from its disc.
+_ROWS_END, _STABILITY_END, _WORDS_START = 62, 116, 128
 # Only the browser knows how much of a line fits.
 _FIT = f"""
 const pen = document.createElement("canvas").getContext("2d")
 pen.font = "12px {style.FONT}"
-const room = plot.properties.inner_width.is_unset ? 9999 : (plot.inner_width || 9999) * 0.975 - 80
+const width = (!plot.properties.inner_width.is_unset && plot.inner_width) || 9999
+const room = width * 0.975 - {_WORDS_START + 12}
 return Array.from(xs, (text) => {{
   let end = text.length
   while (end > 1 && pen.measureText(text.slice(0, end)).width > room) end -= 1
@@ -37,12 +43,14 @@ return name.length <= most ? name : `${name.slice(0, most - tail - 1)}…${name.
 
 
 class ClusterList:
-    """A line for each cluster: its number, size and description. Takes `profiles`."""
+    """A line for each cluster: its number, size, stability and words. Takes `profiles`."""
 
     def __init__(self, name: str = "clusters") -> None:
         plot = self.figure = style.blank_figure(_LINE, name, min_border=0)
         plot.axis.visible = False
-        self._lines = style.source("x", "y", "colour", "number", "rows", "text", "alpha")
+        self._lines = style.source(
+            "x", "y", "colour", "number", "rows", "stability", "text", "alpha"
+        )
         bands = plot.hbar(
             "y",
             1,
@@ -53,20 +61,14 @@ class ClusterList:
             line_color=None,
             alpha="alpha",
         )
-        style.badges(plot, self._lines)
-        common = {"source": self._lines, "text_baseline": "middle"}
-        plot.text(
-            "x",
-            "y",
-            "rows",
-            x_offset=58,
-            text_align="right",
-            **common,
-            **style.text_style(colour=style.MUTED),
-        )
-        fitted = CustomJSTransform(args={"plot": plot}, v_func=_FIT)
-        cut = {"field": "text", "transform": fitted}
-        plot.text("x", "y", cut, x_offset=68, **common, **style.text_style())
+        style.badges(plot, self._lines, 18)
+        self._head = style.source("x", "y", "rows", "stability", "text")
+        fitted = {"field": "text", "transform": CustomJSTransform(args={"plot": plot}, v_func=_FIT)}
+        for source, size, ink in ((self._lines, 12, style.INK), (self._head, 11, style.MUTED)):
+            look = {"source": source, "text_baseline": "middle", **style.text_style("", size, ink)}
+            plot.text("x", "y", "rows", x_offset=_ROWS_END, text_align="right", **look)
+            plot.text("x", "y", "stability", x_offset=_STABILITY_END, text_align="right", **look)
+            plot.text("x", "y", fitted, x_offset=_WORDS_START, **look)
         plot.js_on_change(
             "inner_width", CustomJS(args={"lines": self._lines}, code="lines.change.emit()")
         )
@@ -84,16 +86,30 @@ class ClusterList:
             "colour": style.colours_of(groups),
             "number": [str(k) for k in clusters],
             "rows": [f"{count:,}" for count in groups["rows"].values],
-            "text": groups["description"].values.tolist(),
+            "stability": _stabilities(groups),
+            "text": groups.get("line", groups["description"]).values.tolist(),
             "alpha": 0.14 * (clusters == selected),
         }
-        lines = max(len(clusters), 10)
+        words = f"{_RATE_TITLE}; {_TRAITS_TITLE}" if _has(groups, "rate") else _TRAITS_TITLE
+        stability = "stability" if any(_stabilities(groups)) else ""
+        head = {"x": 0, "y": -1, "rows": "rows", "stability": stability, "text": words}
+        self._head.data = {name: [value] for name, value in head.items()}
+        lines = max(len(clusters), 10) + 1
         self.figure.update(height=_LINE * lines, min_height=_LINE * lines)
-        self.figure.y_range.update(start=lines - 0.5, end=-0.5)
+        self.figure.y_range.update(start=lines - 1.5, end=-1.5)
+
+
+def _has(groups: xr.Dataset, name: str) -> bool:
+    return name in groups and any(groups[name].values)
+
+
+def _stabilities(groups: xr.Dataset) -> list[str]:
+    values = groups.get("stability", np.nan * groups["rows"]).values
+    return ["" if np.isnan(value) else f"{value:.2f}" for value in values]
 
 
 class ProfilePlot:
-    """Bars for the features in which one group differs most. Takes one cluster of `profiles`."""
+    """Bars for the features in which one group differs most. Takes `profiles`."""
 
     def __init__(self, height: int = 190, n_bars: int = 8) -> None:
         plot = self.figure = style.blank_figure(
@@ -124,15 +140,15 @@ class ProfilePlot:
         plot.y_range.update(start=n_bars - 0.5, end=-0.5)
         plot.add_tools(HoverTool(renderers=[self._glyph], tooltips="@name: @values"))
 
-    def update(self, profile: xr.Dataset, colour: str = style.MUTED) -> None:
-        """Draw the profile, each bar labelled with its value and the whole table's."""
-        top = profile.isel(feature=np.argsort(-np.abs(profile["deviation"].values))[: self._n_bars])
-        deviations, names = top["deviation"].values, top["feature"].values.tolist()
-        parts = (top[name].values.tolist() for name in ("typical", "overall", "role", "digits"))
-        values = [
-            f"{in_units(own, *form)} vs {in_units(every, *form)}"
-            for own, every, *form in zip(*parts, strict=True)
-        ]
+    def update(self, groups: xr.Dataset, cluster: int, colour: str = style.MUTED) -> None:
+        """Draw one group's profile, each bar labelled with its value and the whole table's."""
+        top = leading_features(groups, cluster, self._n_bars)
+        deviations = groups["deviation"].values[cluster, top]
+        pairs = zip(
+            groups["feature"].values[top], groups["categories"].values[cluster, top], strict=True
+        )
+        names = [f"{name} = {categories}" if categories else name for name, categories in pairs]
+        values = [" vs ".join(compared(groups, cluster, feature)) for feature in top]
         self._bars.data = {
             "y": list(range(len(names))),
             "deviation": deviations,
@@ -147,27 +163,26 @@ class ProfilePlot:
         self._labels.args = self._labels.args | {"names": [style.plain(name) for name in names]}
 
 
-def cluster_profiles(result: Result, **options: int) -> xr.Dataset:
-    """Profile a result's groups, and give them their colours."""
-    groups = profiles(result.described, result.labels, result.n_clusters, True, **options)
-    return style.coloured(groups, result.colours)
-
-
 def group_table(groups: xr.Dataset, name: str) -> str:
     """Return what `ClusterList` draws as HTML, where long lines wrap."""
-    columns = style.colours_of(groups), groups["rows"].values, groups["description"].values
-    body = "".join(
-        f"<tr><td>{markup.dot(colour)}{number}</td><td>{size:,}</td>"
-        f"<td>{markup.text(words, 500)}</td></tr>"
-        for number, (colour, size, words) in enumerate(zip(*columns, strict=True))
-    )
-    head = f"<tr><th>{name}</th><th>rows</th><th>what sets it apart</th></tr>"
-    return f'<table class="groups">{head}{body}</table>'
+    columns = {
+        name: [f"{markup.dot(colour)}{k}" for k, colour in enumerate(style.colours_of(groups))],
+        "rows": [f"{size:,}" for size in groups["rows"].values],
+        "stability": _stabilities(groups),
+    }
+    for title, part in ((_RATE_TITLE, "rate"), (_TRAITS_TITLE, "description")):
+        if part in groups:
+            columns[title] = [markup.text(words, 500) for words in groups[part].values]
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    head = "".join(f"<th>{title}</th>" for title in columns)
+    lines = ("</td><td>".join(cells) for cells in zip(*columns.values(), strict=True))
+    body = "".join(f"<tr><td>{line}</td></tr>" for line in lines)
+    return f'<table class="groups"><tr>{head}</tr>{body}</table>'
 
 
 def _bars(groups: xr.Dataset, cluster: int) -> figure:
     plot = ProfilePlot()
-    plot.update(groups.isel(cluster=cluster), style.COLOURS[style.colours_of(groups)[cluster]])
+    plot.update(groups, cluster, style.COLOURS[style.colours_of(groups)[cluster]])
     return plot.figure
 
 
@@ -178,25 +193,31 @@ class ProfilesView(View):
 
     def __init__(self, result: Result, height: int) -> None:
         self._list, self._bars = ClusterList(), ProfilePlot(height - HEADER_HEIGHT)
+        self._profiled: tuple[Result, xr.Dataset] | None = None
         self.panes = [
             Pane(self._list.figure, on_click=self._clicked, scrolls=True),
             Pane(self._bars.figure, title="", note="vs all rows", width="max(36%, 320px)"),
         ]
 
     def update(self, result: Result, selection: Selection | None) -> None:
-        """List the clusters, and profile the selection or else the largest cluster."""
-        groups = cluster_profiles(result)
+        """List the clusters, and profile the selection or else the most distinct cluster."""
+        if self._profiled is None or not result.same_partition(self._profiled[0]):
+            self._profiled = result, profiles(result.described, result.labels, result.n_clusters)
+        groups = style.coloured(with_rates(self._profiled[1], result), result.colours)
         self._list.update(groups, selection.cluster if selection else None)
-        selection = selection or Selection(int(groups["rows"].values.argmax()))
+        distinctness = np.sqrt(groups["rows"].values) * np.sum(
+            groups["deviation"].values ** 2, axis=1
+        )
+        selection = selection or Selection(int(distinctness.argmax()))
         cluster = selection.cluster
-        if selection.is_cluster:
-            profile, name = groups.isel(cluster=cluster), f"{result.group_name.title()} {cluster}"
+        colour = style.MUTED if cluster is None else style.COLOURS[result.colours[cluster]]
+        if cluster is not None and selection.is_cluster:
+            self._bars.update(groups, cluster, colour)
+            name = f"{result.group_name.title()} {cluster}"
         else:
             chosen = selection.mask(result).astype(int)
-            profile = profiles(result.described, chosen, 2).isel(cluster=1)
-            name = f"{profile['rows'].item():,} selected rows"
-        colour = style.MUTED if cluster is None else style.COLOURS[result.colours[cluster]]
-        self._bars.update(profile, colour)
+            self._bars.update(profiles(result.described, chosen, 2), 1, colour)
+            name = f"{chosen.sum():,} selected rows"
         self.panes[1].title = name
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
@@ -205,7 +226,8 @@ class ProfilesView(View):
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return the groups as a table, and bars for each of the largest."""
-        groups, name = cluster_profiles(result, name_length=REPORTED_NAME_LENGTH), result.group_name
+        groups = style.coloured(group_profiles(result, REPORTED_NAME_LENGTH), result.colours)
+        name = result.group_name
         largest = np.sort(np.argsort(-groups["rows"].values, kind="stable")[:_MOST_REPORTED])
         bars = [Pane(_bars(groups, k), title=f"{name.title()} {k}") for k in largest]
         which = f"The {len(bars)} largest" if len(bars) < result.n_clusters else f"Each {name}"
@@ -224,7 +246,8 @@ def plot_profiles(model: Any, X: Any, y: Any = None, *, cluster: int | None = No
     model : estimator
         A fitted clustering.
     X, y
-        The rows to describe, as for ``fit``. With `y`, the lines name each cluster's classes.
+        The rows to describe, as for ``fit``. With `y`, the lines give each cluster's rate for new
+        rows. If these are the training rows, that takes a cross-validation, as in `summarize`.
     cluster : int, optional
         The cluster to draw bars for.
 
@@ -241,8 +264,8 @@ def plot_profiles(model: Any, X: Any, y: Any = None, *, cluster: int | None = No
     >>> dcviz.plot_profiles(model, X, y, cluster=0)
     figure(...)
     """
-    result = Result.of_model(model, X, y)
-    groups = cluster_profiles(result)
+    result = applied(model, X, y) if cluster is None else Result.of_model(model, X, y)
+    groups = style.coloured(group_profiles(result), result.colours)
     if cluster is not None:
         return _bars(groups, int(one_of("cluster", cluster, range(result.n_clusters))))
     lines = ClusterList()

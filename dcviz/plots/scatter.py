@@ -14,6 +14,9 @@ from dcviz.core.types import Floats
 from dcviz.plots import style
 from dcviz.plots.base import Menu, Pane
 
+# So many letters fit under a main view, and along its side.
+_TITLE_LENGTHS = 70, 56
+
 
 class ScatterPlot:
     """A result's drawn rows where `layout` puts them, grouped by cluster or else `by_type`."""
@@ -30,6 +33,7 @@ class ScatterPlot:
         self._rows = style.source("x", "y", "colour", "cluster", "category", "alpha")
         self._badges = style.source("x", "y", "colour", "number", "size")
         self._bounds: Floats | None = None
+        self._titles: list[str] = []
         plot.patches(
             "xs",
             "ys",
@@ -80,8 +84,9 @@ class ScatterPlot:
         alpha = np.full(len(rows), 0.7)
         if selection is not None:
             alpha = np.where(selection.mask(result)[rows], 0.95, 0.08)
-        titles = [_title(axis.title) for axis in self.layout.axes]
-        self._fit(positions, refit=titles != [axis.axis_label for axis in self.figure.axis])
+        titles = [axis.title for axis in self.layout.axes]
+        self._fit(positions, refit=titles != self._titles)
+        self._titles = titles
         self._rows.data = style.compact(x=positions[:, 0], y=positions[:, 1], alpha=alpha) | {
             "colour": style.type_index(classes) if by_class else colours[clusters],
             "cluster": clusters.astype(np.uint16),
@@ -138,10 +143,17 @@ class ScatterPlot:
 
 def label_axes(plot: figure, axes: Sequence[Axis]) -> None:
     """Give a figure's two axes their titles and ticks."""
-    for axis, wanted in zip(plot.axis, axes, strict=True):
-        axis.axis_label = _title(wanted.title)
+    for axis, wanted, length in zip(plot.axis, axes, _TITLE_LENGTHS, strict=True):
+        axis.axis_label = _title(wanted, length)
         style.set_ticks(axis, wanted.ticks)
 
 
-def _title(text: str) -> str:
-    return style.plain(shorten(text, 56))
+def _title(axis: Axis, length: int) -> str:
+    """Write an axis's title, and as many of its leading columns as fit beside it."""
+    title = shorten(axis.title, length)
+    if axis.columns:
+        room = max(length - len(title), 16)
+        ends = np.cumsum([len(name) + 2 for name in axis.columns])
+        names = axis.columns[: max(np.count_nonzero(ends <= room), 1)]
+        title += f" ({', '.join(shorten(name, room) for name in names)})"
+    return style.plain(title)

@@ -15,7 +15,7 @@ from dcviz.plots.spaces import Space
 def _type_profiles(result: Result, **options: int) -> xr.Dataset:
     count, classes = len(result.target.classes), result.rows.classes
     types = np.where(classes < 0, count, classes)  # rows of no type are a last group, and dropped
-    every = profiles(result.described, types, count + 1, False, **options)
+    every = profiles(result.described, types, count + 1, **options)
     return style.coloured(every.isel(cluster=slice(count)), style.type_index(np.arange(count)))
 
 

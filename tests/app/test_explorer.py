@@ -9,6 +9,7 @@ import pandas as pd
 import panel as pn
 import pytest
 import shapely
+from sklearn.metrics import adjusted_rand_score
 
 import dcviz
 from dcviz.app import text
@@ -48,9 +49,11 @@ def test_the_newest_request_wins_and_stopping_ends_the_fit():
 def test_model_labels_score_and_selection_agree(stripes):
     stripes.index = stripes.index[::-1] * 2
     explorer = dcviz.explore(stripes, target="kind", n_clusters=3)
-    aside = stripes[explorer.scoring_rows]
-    assert len(explorer.model.labels_) == len(stripes) - len(aside)
-    assert explorer.score == pytest.approx(explorer.model.score(aside, aside["kind"]))
+    X, y = stripes[["signal", "noise"]], stripes["kind"]
+    np.testing.assert_array_equal(
+        explorer.labels, dcviz.DiscriminativeClustering(3).fit(X, y).labels_
+    )
+    assert explorer.score == pytest.approx(explorer.model.score(X, y), abs=0.1)
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(stripes))
     assert explorer.selection.empty
     explorer.select(1)
@@ -70,17 +73,18 @@ def test_python_and_ipywidgets_retrain_and_an_earlier_model_is_left_alone(stripe
     assert isinstance(explorer.ipywidget(), ipywidgets.Widget)
 
 
-def test_wherever_the_sliders_were_the_fit_settles_as_well_as_a_fresh_one(letters):
+def test_wherever_the_sliders_were_the_fit_settles_on_the_fresh_one(letters):
     explorer = dcviz.explore(letters, target="letter", n_clusters=10)
-    fresh = explorer.score
+    fresh, labels = explorer.score, explorer.labels
     for k, weight in [(2, 1.0), (30, 0.4), (10, 0.0)]:
         explorer.param.update(n_clusters=k, vq_weight=weight)
         explorer.wait()
-    assert explorer.score > 0.98 * fresh
+    assert explorer.score == pytest.approx(fresh)
+    assert adjusted_rand_score(labels, explorer.labels) == 1
 
 
 def test_shuffled_labels_find_nothing(letters, rng):
-    assert "bits</b> about <b>letter" in headline(dcviz.explore(letters, "letter"))
+    assert "bits about letter on unseen rows" in headline(dcviz.explore(letters, "letter"))
     shuffled = letters.assign(letter=rng.permutation(letters["letter"]))
     assert "Nothing found" in headline(dcviz.explore(shuffled, "letter"))
 
@@ -192,11 +196,10 @@ def test_a_map_leaves_out_what_restates_location_and_rows_that_have_none(caplog)
     table.loc[:2, "lat"] = np.nan
     explorer = dcviz.explore(table, coords=("lon", "lat"), n_clusters=(70, 4))
     assert explorer.paired == [name for name in table if "homicide" in name]
-    assert set(explorer.unused) == {"fips", "county", "south", "easting"}
+    assert set(explorer.inputs.left_out) == {"fips", "county", "south", "easting"}
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
     assert explorer.labels[:3].tolist() == [-1] * 3
-    aside = table[explorer.scoring_rows]
-    assert explorer.score == pytest.approx(explorer.model.score(aside, aside))
+    assert 0 < explorer.score < explorer.model.score(table, table)
 
     shapes, colours = explorer.region_map().geometry, explorer.result.colours
     first, second = shapes.sindex.query(shapes, "intersects")
@@ -250,7 +253,9 @@ def test_a_text_column_is_described_by_its_words(caplog, tmp_path):
     explorer.export(tmp_path / "all.zip")
     explorer.export(tmp_path / "profiles.csv", "profiles")
     assert (
-        pd.read_csv(tmp_path / "profiles.csv")["description"].str.contains("plant;.*flowers").any()
+        pd.read_csv(tmp_path / "profiles.csv")["description"]
+        .str.contains(r"% plant \(.*flowers")
+        .any()
     )
     assert explorer.score > 1
     assert not caplog.records
@@ -277,7 +282,9 @@ def test_topographic_dc_has_the_maps_views(stripes, caplog):
     assert explorer.score > 1.2
     for value in menu.values:
         menu.value = value
-    assert explorer.result.baseline.model.grid == explorer.model.grid
+    result = explorer.result
+    assert result.inputs.method.baseline(result.model).shape == (3, 4)
+    assert result.baseline.score < result.score
     assert not caplog.records
 
 
@@ -300,5 +307,31 @@ def test_missing_is_a_setting_that_encodes_anew_and_reaches_the_baseline(stripes
     explorer.missing = [-9999]
     result = explorer.result
     assert result.encoder is not first
-    assert result.model.missing == result.baseline.model.missing == [-9999]
+    assert result.model.missing == result.inputs.method.baseline(result.model).missing == [-9999]
     assert explorer.changed_settings()["missing"] == [-9999]
+
+
+def test_the_count_is_chosen_for_each_target_until_the_user_sets_it(stripes):
+    explorer = dcviz.explore(stripes.assign(side=stripes["noise"] > 0), "kind")
+    page = explorer.__panel__()
+    (slider,) = (
+        s for s in page.select(pn.widgets.IntSlider) if "dcviz-n_clusters" in s.css_classes
+    )
+    assert slider.value == explorer.labels.nunique() == 3
+    explorer.target = "side"
+    assert explorer.labels.nunique() == slider.value == 2
+    assert "n_clusters" not in explorer.changed_settings()
+    slider.value = 4
+    explorer.target = "kind"
+    assert explorer.labels.nunique() == explorer.changed_settings()["n_clusters"] == 4
+
+
+def test_a_click_restores_a_recoding(stripes):
+    explorer = dcviz.explore(stripes.assign(code=stripes["kind"].str[0]), "kind")
+    assert explorer.features == ["signal", "noise"]
+    assert "code defines the class, and is left out" in headline(explorer)
+    (button,) = (b for b in explorer.__panel__().select(pn.widgets.Button) if b.label == "Use code")
+    button.clicks += 1
+    assert "code" in explorer.model.result_["feature_column"]
+    assert "code defines the class." in headline(explorer)
+    assert not button.visible

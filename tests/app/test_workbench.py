@@ -13,7 +13,8 @@ import pytest
 import dcviz
 from dcviz.app.runtime.progress import TaskQueue
 from dcviz.app.workbench import Workbench, links
-from dcviz.data.schema.roles import restating_target
+from dcviz.data.schema.recodings import giveaways
+from dcviz.data.treatment import Reason
 
 
 @pytest.fixture
@@ -35,14 +36,14 @@ def linked(query):
 def test_roles_are_suggested_and_can_be_changed(file):
     bench = dcviz.explore(file)
     assert (bench.explorer.target, bench.explorer.features) == ("kind", ["signal", "noise"])
-    assert "'about 5'" in bench.explorer.unused["age"]
+    assert bench.explorer.inputs.left_out["age"] is Reason.STRAY_TEXT
     bench.explorer.n_clusters = 5
     bench.reread(as_numbers=["age"])
     bench.assign("noise", "left out")
     bench.assign("lat", "weight")
     bench.reread(decimal=".")
     assert bench.model.result_["column"].values.tolist() == ["age", "signal"]
-    assert (bench.explorer.source.weights, bench.labels.nunique(), bench.setup.can_map) == (
+    assert (bench.explorer.columns.weights, bench.labels.nunique(), bench.setup.can_map) == (
         "lat",
         5,
         False,
@@ -131,7 +132,7 @@ def test_only_what_gives_the_target_away_is_pointed_out(rng):
         "constant": 1.0,
     }
     order = np.argsort(classes)
-    assert restating_target(pd.DataFrame(columns).iloc[order], classes[order]) == ["code", "words"]
+    assert giveaways(pd.DataFrame(columns).iloc[order], classes[order]) == ["code", "words"]
 
 
 def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was(file):

@@ -9,6 +9,7 @@ import pytest
 
 import dcviz
 from dcviz.analysis.pipeline import analyse
+from dcviz.analysis.result import VALIDATING, Status
 from dcviz.export.report import page
 from dcviz.plots import views
 from dcviz.plots.base import Menu, Pane, View
@@ -37,9 +38,11 @@ def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, ro
     result = analyse(stripes, **roles)
     found = views.views_of(result)
     assert ", ".join(view.title for view in found) == f"{titles}, Rows, Training, Evidence"
-    expected = {view.title for view in found} & {"Trade-off", "Training", "Evidence"}
+    expected = {view.title for view in found} & {"Training", "Evidence"}
     assert expected <= set(headings(result))
-    unscored = replace(result, verdict=None, baseline=None, course=(), trade_off={}, done=False)
+    unscored = replace(
+        result, validation=None, baseline=None, trade_off={}, status=Status(VALIDATING)
+    )
     for view in found:
         assert len(view.still(unscored).panes) == len(view.still(result).panes)
 
@@ -47,7 +50,7 @@ def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, ro
 def test_a_table_too_small_to_score_still_gets_a_report(stripes):
     result = analyse(stripes[:4], target="kind", features=["signal"], n_clusters=[4])
     assert "Evidence" not in headings(result)
-    assert "Not scored" in page(result)
+    assert "Too few rows to tell" in page(result)
 
 
 def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
@@ -75,6 +78,6 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
 def test_the_strategy_is_named_on_the_page_and_in_the_report(stripes):
     result = analyse(stripes, target="kind", n_clusters=[3])
     state = result.model.result_.assign_attrs(strategy="LDA <and> K-means")
-    result = replace(result, model=result.model.with_result(state))
+    result = replace(result, model=result.model._with_result(state))
     assert "LDA &lt;and&gt; K-means" in TrainingView.still(result).panes[1].html
     assert "LDA &lt;and&gt; K-means" in page(result)

@@ -5,37 +5,48 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
+from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from dcviz.analysis.describe.profiles import in_units
+from dcviz.analysis.describe.profiles import in_units, shorten
+from dcviz.analysis.describe.rates import shown_classes
 from dcviz.analysis.result import Result
 from dcviz.core.stats import projections
 from dcviz.core.stats.polygons import cell_polygons
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.models.out_of_core.sums import group_means
 from dcviz.models.rows import EncodedRows
 
 Rows = Ints | slice
 PROJECTIONS = ("auto", "pca", "clusters", "lda")
-_PULLED_APART = "clusters pulled apart; gaps between them mean nothing"
+# A score is fitted to this many rows at most, and takes too long with more features than this.
+_SCORED_ROWS, _SCORED_FEATURES = 12_000, 300
+# An axis is named by columns that add at least this share of what the leading one does.
+_NAMED_COLUMNS, _NAMED_SHARE = 3, 0.25
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A titled axis. If it is not linear in the user's units, `ticks` marks it."""
+    """A titled axis. If it is not linear in the user's units, `ticks` marks it.
+
+    `columns` are those that count most in it, if it mixes many.
+    """
 
     title: str
     ticks: dict[float, str] | None = None
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions on a plane for any rows of a table, with the cells' polygons if they are exact."""
+    """Positions on a plane for any rows of a table, with the cells' polygons if they are exact.
+
+    `fixed` has the (features, 2) directions of a projection that does not depend on the clusters.
+    """
 
     place: Callable[[Rows], Floats]
     axes: tuple[Axis, Axis]
     cells: list[Floats] = field(default_factory=list)
-    linear: "Layout | None" = None  # the projection that this one was pulled apart from
+    fixed: Floats | None = None
     shown: Rows = field(default_factory=lambda: slice(None))  # the rows that were drawn
 
     def inside(self, corners: Floats) -> Mask:
@@ -53,15 +64,49 @@ def of_result(
     encoded = result.rows
     if result.is_documents:
         encoded, columns = _sketch(encoded, result.labels, result.n_clusters), None
+    elif earlier is not None and earlier.fixed is not None:
+        directions = earlier.fixed
+        return replace(
+            earlier, place=lambda rows: encoded.points[rows] @ directions, shown=encoded.shown
+        )
     if kind == "pca":
         return project(encoded, None, "principal component")
     if kind == "lda":
         return project(encoded, encoded.classes, "discriminant of the target")
-    if kind == "clusters":
-        return project(encoded, result.labels, "separating axis", earlier)
-    if plane := list(dict.fromkeys(columns or plane_features(encoded))):
-        return on_features(encoded, plane, None if result.is_map else result.partition.planes())
-    return separate(encoded, result.labels, result.n_clusters, earlier)
+    if kind != "clusters" and not result.is_documents:
+        if plane := list(dict.fromkeys(columns or plane_features(encoded))):
+            return on_features(encoded, plane, None if result.is_map else result.partition.planes())
+        if _has_score(encoded):
+            return along_score(result)
+    return replace(project(encoded, result.labels, "separating axis", earlier), fixed=None)
+
+
+def _has_score(encoded: EncodedRows) -> bool:
+    """Tell whether the target runs along one line: it has two classes, or is a quantity."""
+    present = np.count_nonzero(np.bincount(encoded.classes + 1)[1:])
+    is_ordered = encoded.target is not None and encoded.target.edges is not None
+    is_line = present == 2 or (present > 2 and is_ordered)
+    return bool(is_line and 1 < encoded.points.shape[1] <= _SCORED_FEATURES)
+
+
+def along_score(result: Result) -> Layout:
+    """Lay rows out on a score for the target, against the main direction that it leaves.
+
+    Neither depends on the clusters, so the rows stay in place while those change.
+    """
+    encoded, name = result.rows, shorten(result.target.name, 24)
+    rows = np.flatnonzero((encoded.classes >= 0) & (encoded.weights > 0))
+    rows = np.random.default_rng(0).permutation(rows)[:_SCORED_ROWS]
+    if result.target.edges is None:
+        shown = shown_classes(result.rates)[0]
+        outcomes = (encoded.classes[rows] == shown).astype(float)
+        title = f"score for {name} = {shorten(result.class_names[shown], 16)}"
+    else:
+        outcomes, title = encoded.classes[rows] / (encoded.n_classes - 1), f"score for high {name}"
+    weights = encoded.weights[rows] / encoded.weights[rows].mean()
+    plain = np.not_equal(encoded.encoder.roles, "piece")
+    axes = projections.score_axes(_centred(encoded, rows), outcomes, weights, plain)
+    return _projected(encoded, axes.T, (title, "what else varies most"))
 
 
 def _sketch(documents: EncodedRows, labels: Ints, count: int) -> EncodedRows:
@@ -116,51 +161,47 @@ def project(
 
     The picture is turned to match `earlier`, so that it never flips between two fits.
     """
-    mean = encoded.moments[0]
-    centred = encoded.points[encoded.shown] - mean
-    centred /= max(np.abs(centred).max(), 1e-300)
+    centred = _centred(encoded, encoded.shown)
     if labels is None:
         axes = projections.principal_axes(centred).T
     else:
         axes = projections.separating_axes(centred, labels[encoded.shown]).T
-    positions = (encoded.points[encoded.shown] - mean) @ axes
-    axes = axes / (np.sqrt(np.mean(positions**2)) or 1)
     if earlier is not None:
-        axes = axes @ projections.turned_like(positions, earlier.place(earlier.shown))
-    titles = Axis(f"{title} 1", {}), Axis(f"{title} 2", {})
-    return Layout(lambda rows: (encoded.points[rows] - mean) @ axes, titles, shown=encoded.shown)
+        axes = axes @ projections.turned_like(centred @ axes, earlier.place(earlier.shown))
+    return _projected(encoded, axes, (f"{title} 1", f"{title} 2"))
 
 
-def separate(
-    encoded: EncodedRows, labels: Ints, count: int, earlier: Layout | None = None
-) -> Layout:
-    """Project so as to separate the clusters, and pull them apart as far as they still overlap.
+def _centred(encoded: EncodedRows, rows: Ints) -> Floats:
+    centred = encoded.points[rows] - encoded.points[rows].mean(axis=0)
+    return np.asarray(centred / max(np.abs(centred).max(), 1e-300))
 
-    No plane shows many clusters of many dimensions apart. Pulled apart, each keeps its shape and
-    stays near its place in `earlier`, but the gaps between clusters mean nothing.
-    """
-    linear = project(encoded, labels, "separating axis", earlier and (earlier.linear or earlier))
-    positions, own = linear.place(encoded.shown), labels[encoded.shown]
-    ones = np.ones(len(own))
-    centres = np.nan_to_num(group_means(positions, own, count, ones))
-    amount = np.clip((projections.confusion(positions, own, centres) - 0.15) / 0.15, 0, 1)
-    if amount == 0:
-        return linear
-    radii = 2.2 * np.sqrt((np.bincount(own, minlength=count) + 0.1 * len(own) / count) / len(own))
-    squares = np.sum((positions - centres[own]) ** 2, axis=1, keepdims=True)
-    spreads = np.sqrt(np.nan_to_num(group_means(squares, own, count, ones))) + 1e-9
-    before = positions if earlier is None else earlier.place(earlier.shown)
-    anchors = projections.packed(np.nan_to_num(group_means(before, own, count, ones)), radii)
 
-    def place(rows: Rows) -> Floats:
-        flat, cluster = linear.place(rows), labels[rows]
-        offsets = (flat - centres[cluster]) / spreads[cluster]
-        offsets /= np.sqrt(2.6 + 0.7 * np.sum(offsets**2, axis=1, keepdims=True))
-        return flat + amount * (anchors[cluster] + radii[cluster, None] * offsets - flat)
-
-    return Layout(
-        place, (Axis(_PULLED_APART, {}), Axis("", {})), linear=linear, shown=encoded.shown
+def _projected(encoded: EncodedRows, directions: Floats, titles: tuple[str, str]) -> Layout:
+    """Lay rows out along (features, 2) directions, each named by its leading columns."""
+    drawn = encoded.points[encoded.shown]
+    directions = directions / (np.sqrt(np.mean(np.var(drawn @ directions, axis=0))) or 1)
+    first, second = (
+        Axis(title, {}, _leading_columns(encoded, drawn, direction))
+        for title, direction in zip(titles, directions.T, strict=True)
     )
+    return Layout(
+        lambda rows: encoded.points[rows] @ directions,
+        (first, second),
+        fixed=directions,
+        shown=encoded.shown,
+    )
+
+
+def _leading_columns(encoded: EncodedRows, drawn: Floats, direction: Floats) -> tuple[str, ...]:
+    """Name the columns that account for most of the rows' variance along a direction."""
+    if sparse.issparse(encoded.raw):
+        return ()
+    positions = drawn @ direction
+    by_feature = (positions - positions.mean()) @ drawn * direction
+    columns, column_of = np.unique(encoded.encoder.sources, return_inverse=True)
+    shares = np.bincount(column_of, by_feature)
+    leading = np.argsort(-shares)[:_NAMED_COLUMNS]
+    return tuple(columns[leading[shares[leading] > _NAMED_SHARE * shares.max()]].tolist())
 
 
 def on_features(encoded: EncodedRows, features: list[int], planes: Floats | None) -> Layout:

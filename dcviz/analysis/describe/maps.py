@@ -9,10 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import AgglomerativeClustering
 
+from dcviz.analysis.describe.profiles import in_units, named_features, shorten
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.types import Floats, Ints
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoding import Encoder, Feature
 from dcviz.models.partitions import MapUnits
 from dcviz.models.rows import EncodedRows
 from dcviz.models.space import Space
@@ -122,35 +123,55 @@ def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
     return order[np.cumsum(sizes) - sizes], sizes
 
 
-def planes(units: MapUnits, encoder: Encoder, lens: Lens, winners: Ints) -> xr.Dataset:
-    """Return each feature's ``component`` and ``relevance`` by unit, the most relevant first.
+def planes(
+    units: MapUnits, encoder: Encoder, lens: Lens, winners: Ints, differs: bool = True
+) -> xr.Dataset:
+    """Return each named feature's ``component`` and ``relevance`` by unit, the most relevant first.
 
     `winners` are the units of the lens's rows. A unit's relevance is a feature's share of their
     diagonals, summed over its neighbourhood; ``overall`` is its mean share at the rows. Without a
-    density both are NaN. The attribute ``top`` is a high relevance, for a common colour scale.
+    density both are NaN, and they are 0 unless the target `differs` over the map. ``span`` is the
+    values' range in words. The attribute ``top`` is a high relevance, for a common colour scale.
     """
-    lattice, diagonals = units.lattice, lens.diagonals
+    lattice, diagonals, named = units.lattice, lens.diagonals, named_features(encoder)
     if diagonals is None:
         diagonals = np.full((len(winners), len(encoder.features)), np.nan)
-    sums: Floats = np.zeros((len(lattice), diagonals.shape[1]))
+    diagonals = np.column_stack([diagonals[:, own].sum(axis=1) for own in named.values()]) + 1e-300
+    sums: Floats = np.zeros((len(lattice), len(named)))
     np.add.at(sums, winners, diagonals)
     sums = lattice.smooth(sums, 0.8) + 1e-300
-    overall = np.mean(
-        (diagonals + 1e-300) / np.sum(diagonals + 1e-300, axis=1, keepdims=True), axis=0
-    )
+    overall = np.mean(diagonals / diagonals.sum(axis=1, keepdims=True), axis=0)
     dims, relevance = ("unit", "feature"), sums / sums.sum(axis=1, keepdims=True)
+    top = float(np.nan_to_num(np.quantile(relevance.max(axis=1), 0.95), nan=1))
+    if lens.diagonals is not None and not (differs and lens.informative):
+        relevance, overall = np.zeros_like(relevance), np.zeros_like(overall)
+
+    firsts = [own[0] for own in named.values()]
+    component = encoder.scaler.inverse(units.places)[:, firsts]
+    spans = [_span(encoder.plan[i], values) for i, values in zip(firsts, component.T, strict=True)]
+    component[:, np.equal(encoder.roles, "rate")[firsts]] = np.nan
     return xr.Dataset(
         {
-            "component": (dims, encoder.scaler.inverse(units.places)),
-            "scaled": (dims, units.places),
+            "component": (dims, component),
+            "scaled": (dims, units.places[:, firsts]),
             "relevance": (dims, relevance),
             "overall": ("feature", overall),
-            "role": ("feature", encoder.roles),
+            "span": ("feature", np.array(spans, object)),
         },
         {
-            "feature": np.array(encoder.features, dtype=object),
+            "feature": np.array(list(named), object),
             "grid_x": ("unit", lattice.positions[:, 0]),
             "grid_y": ("unit", lattice.positions[:, 1]),
         },
-        {"top": float(np.nan_to_num(np.quantile(relevance.max(axis=1), 0.95), nan=1))},
+        {"top": top},
     ).isel(feature=np.argsort(-overall, kind="stable"))
+
+
+def _span(feature: Feature, values: Floats) -> str:
+    """Write the range of a feature's values; of a rate, as the categories nearest to its ends."""
+    ends = values.min(), values.max()
+    if feature.rate is None:
+        return " to ".join(in_units(end, feature.role) for end in ends)
+    names, rates = zip(*feature.rate.by_category.items(), strict=True)
+    nearest = [names[np.abs(np.subtract(rates, end)).argmin()] for end in ends]
+    return " to ".join(shorten(name or "blank", 10) for name in nearest)

@@ -1,12 +1,14 @@
 """What was done to a result's columns and rows, in words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.describe.profiles import listed, shorten
 from dcviz.analysis.result import Result
-from dcviz.data.treatment import Treatment, treatments_of
+from dcviz.core.stats.scores import contingency
+from dcviz.data.treatment import Reason, Treatment, treatments_of
+
+# Recodings determine a target even if this share of the rows disagrees: typing slips.
+_SLIPS = 0.01
 
 
 def _records(result: Result) -> list[Treatment]:
@@ -33,13 +35,17 @@ def notes(result: Result) -> list[str]:
     records, source = _records(result), result.inputs.columns
     numeric = [own for own in records if own.use in ("number", "date")]
     unused = [own.column for own in records if own.use == "none"]
+    recoded = left_out_recodings(result)
+    others = [name for name in result.inputs.left_out if name not in recoded]
     columns = {
         "Gaps filled in": [own.column for own in numeric if own.n_missing],
         "Codes read as missing in": [own.column for own in records if own.missing_codes],
         "As categories:": [own.column for own in records if own.use == "category"],
-        "Left out:": [*result.inputs.left_out, *unused],
+        "Left out:": [*others, *unused],
+        "Left out, for following from the target:": recoded,
     }
     lines = [f"{title} {listed(names)}." for title, names in columns.items() if names]
+    lines += _splits(result)
     if count := int(np.count_nonzero(result.rows.classes < 0)):
         lines.append(f"Assigned but not counted, for want of a target: {counted_rows(count)}.")
     if count := source.n_unplaced:
@@ -48,10 +54,42 @@ def notes(result: Result) -> list[str]:
     return lines
 
 
+def _splits(result: Result) -> list[str]:
+    """Say how rows were held out, unless that was at random."""
+    dependence, lines = result.inputs.dependence, []
+    if dependence.unit is not None:
+        lines.append(f"Rows are held out by {shorten(dependence.unit, 32)}.")
+    elif dependence.place:
+        lines.append("Rows are held out in blocks of space.")
+    if dependence.time is not None:
+        lines.append(f"Later rows are held out, by {shorten(dependence.time, 32)}.")
+    elif dependence.in_order:
+        lines.append("Later rows are held out, in the table's order.")
+    return lines
+
+
+def left_out_recodings(result: Result) -> list[str]:
+    """List the columns that are left out because they follow from the target."""
+    return [name for name, why in result.inputs.left_out.items() if why is Reason.RECODING]
+
+
+def defining_columns(result: Result) -> list[str]:
+    """List the recodings of the target, if it follows in turn from them all together."""
+    if not (names := list(result.inputs.recodings)):
+        return []
+    rows = result.rows.probe[result.rows.classes[result.rows.probe] >= 0]
+    positions = rows if result.sampled is None else result.sampled[rows]
+    some = result.inputs.columns.table[names].iloc[positions]
+    cells, classes = some.groupby(names, dropna=False).ngroup().to_numpy(), result.rows.classes
+    table = contingency(cells, classes[rows], (cells.max() + 1, result.rows.n_classes))
+    missed, missed_without = len(rows) - table.max(axis=1).sum(), len(rows) - table.sum(0).max()
+    return names if missed <= _SLIPS * missed_without else []
+
+
 def warning(result: Result) -> str:
     """Point out features that restate the target; empty if there are none."""
     inputs = result.inputs
-    if not (restating := inputs.giveaways):
+    if not (restating := [n for n in inputs.giveaways if n not in inputs.recodings]):
         return ""
     if len(restating) == 1:
         return f"{listed(restating, 80)} restates the target, or nearly. Try leaving it out."
@@ -61,10 +99,3 @@ def warning(result: Result) -> str:
 def counted_rows(count: int) -> str:
     """Write a number of rows."""
     return "1 row" if count == 1 else f"{count:,} rows"
-
-
-def listed(names: Sequence[str], room: int = 44) -> str:
-    """Name the first few columns, as far as there is `room` for their letters; count the rest."""
-    count = max(int(np.count_nonzero(np.cumsum([len(name) + 2 for name in names]) <= room)), 1)
-    first = ", ".join(shorten(name, 32) for name in names[:count])
-    return f"{first} and {len(names) - count:,} more" if len(names) > count else first

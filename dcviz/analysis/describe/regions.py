@@ -9,10 +9,8 @@ from scipy.spatial import KDTree
 
 from dcviz.core.stats.polygons import cell_polygons
 from dcviz.core.types import Floats, Ints
-from dcviz.data import antimeridian, geography
+from dcviz.data import geography
 from dcviz.data.scaling import Scaler
-from dcviz.data.text import encoder_of
-from dcviz.models.clusterer import Clusterer
 from dcviz.models.partitions import Partition
 
 
@@ -97,78 +95,6 @@ def polygons_of(table: Any) -> Any:
         return None
     present = geometry[~(geometry.isna() | geometry.is_empty)]
     return geometry if len(present) and present.geom_type.str.endswith("Polygon").all() else None
-
-
-def _unflattened(shape: Any, projection: str, step: float) -> Any:
-    if projection == geography.PLANAR or shape.is_empty:
-        return shape
-    whole = shapely.transform(
-        shapely.segmentize(shape, step), lambda xy: geography.unproject(xy, projection)
-    )
-    [cut] = antimeridian.wrapped(antimeridian.rejoined(np.array([whole])))
-    return areas(shapely.make_valid(cut))
-
-
-def regions(model: Clusterer, X: Any, boundary: Any = None) -> Any:
-    """Return a geographic model's clusters as a GeoDataFrame, with their profiles.
-
-    Parameters
-    ----------
-    model
-        Fitted with ``geographic=True``.
-    X
-        Locations, as for ``predict``. Points give Voronoi cells cut to their footprint, and
-        polygons are dissolved by cluster.
-    boundary : GeoDataFrame, GeoSeries or shapely polygon, optional
-        Cut the Voronoi cells to this instead.
-
-    Returns
-    -------
-    GeoDataFrame
-        In longitude and latitude, or for a planar model in X's own coordinates and CRS. It has
-        ``cluster``, ``rows``, the commonest class or type with its share, and the means of the
-        paired columns. Save it with ``.to_file("regions.gpkg")``.
-    """
-    import geopandas
-
-    result = model.result_
-    scaler = encoder_of(result).scaler
-    if not scaler.projection:
-        raise ValueError(
-            "Regions need a model that was fitted to a location: with geographic=True, or coords."
-        )
-    labels, count = np.asarray(model.predict(X)), result.sizes["cluster"]
-    planar = scaler.projection == geography.PLANAR
-    if boundary is None and (polygons := polygons_of(X)) is not None:
-        own = polygons.to_numpy()
-        if not planar:
-            own = antimeridian.wrapped(geography.in_degrees(polygons).to_numpy())
-        own = shapely.make_valid(own)
-        shapes = [areas(shapely.union_all(own[labels == k])) for k in range(count)]
-    else:
-        places = model.encode(X)[labels >= 0] * scaler.spread + scaler.offset
-        area = covered(places, boundary, scaler.projection, X)
-        step = np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max() / 300
-        cells = flat_cells(model._partition(), scaler, area)
-        shapes = [_unflattened(cell, scaler.projection, step) for cell in cells]
-
-    table = result["contingency"]
-    columns = {
-        "cluster": np.arange(count),
-        "rows": np.bincount(labels[labels >= 0], minlength=count),
-        "mostly": table[table.dims[1]].values[table.values.argmax(axis=1)],
-        "mostly_share": table.values.max(axis=1) / np.maximum(table.values.sum(axis=1), 1e-300),
-    }
-    if "profiles" in result:
-        taken = {*columns, "geometry"}
-        for name, values in zip(
-            result["y_feature"].values, result["profiles"].values.T, strict=True
-        ):
-            columns[f"mean {name}" if name in taken else name] = values
-    crs = getattr(geography.geometry_of(X), "crs", None) if planar else 4326
-    frame = geopandas.GeoDataFrame(columns, geometry=shapely.orient_polygons(shapes), crs=crs)
-    frame.attrs[geography.PLANAR] = planar
-    return frame
 
 
 @dataclass(frozen=True)

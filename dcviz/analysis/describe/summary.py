@@ -5,15 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.rates import of_classes, shown_rates
 from dcviz.analysis.evaluation.cross_validation import CrossValidation
-from dcviz.analysis.evaluation.estimates import estimate_means
-from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.result import Result
-from dcviz.core.types import Floats, Ints
-from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
@@ -69,53 +65,56 @@ def summarize(
     if rows.blank is not None and rows.blank.any():
         placed = np.flatnonzero(~rows.blank)
         table, rows = table.take(placed), rows.take(placed)
-    result = replace(Result.of(rows, model), trained=True)
+    result = Result.of(rows, model)
     if positive is not None:
         positive = _position(result, positive)
+    return summary(_validated(result, model, table), positive, table.y)
+
+
+def applied(model: Clusterer, X: Any, y: Any = None, **options: Any) -> Result:
+    """Do `Result.of_model`, and if these are the training rows cross-validate their rates."""
+    result, state = Result.of_model(model, X, y, **options), model.result_
+    if y is None or "contingency" not in state:
+        return result
+    labels, counts = state["labels"].values, result.rows.table(result.cells, len(result.partition))
+    # The labels tell training rows that had weights, and the table those in another order.
+    same_labels = np.array_equal(labels[labels >= 0], result.cells)
+    if not (same_labels or np.array_equal(counts, state["contingency"].values)):
+        return result
+    table = model._checked(X, y)
+    assert isinstance(table, Table)
+    table = table if result.sampled is None else table.take(result.sampled)
+    return _validated(result, model, table)
+
+
+def _validated(result: Result, model: Clusterer, table: Table) -> Result:
     folds = CrossValidation(model, _own_columns(model, table))
     validation = finish(folds.run(model), "cross-validating", model.progress)
-    result = replace(result, folds=folds, validation=validation)
-    return summary(result, positive, table.y)
+    return replace(result, trained=True, folds=folds, validation=validation)
 
 
 def summary(result: Result, positive: int | None = None, y: Any = None) -> pd.DataFrame:
     """Do `summarize` for the groups of a result. `y` has a numeric target's own values."""
-    count, target, verdict = result.n_clusters, result.target, result.verdict or Evidence()
-    of: Any
-    is_amount = target.kind == "number" and target.edges is not None
-    if is_amount and positive is None and y is not None:
-        values = kinds.as_numbers(y, "number")
-        rates, of = estimate_means(result.rows, result.labels, count, values, verdict), "mean"
+    count = result.n_clusters
+    if positive is None:
+        rates = shown_rates(result, y)
     else:
-        shown = shown_classes(result.rates) if positive is None else np.full(count, positive)
-        rates = result.rates.isel(category=xr.DataArray(shown, dims="cluster"))
-        of = target.classes[shown]
+        rates = of_classes(result.rates, np.full(count, positive))
     sizes = np.bincount(result.labels, minlength=count)
-    words = profiles(result.described, result.labels, count, name_classes=False, name_length=999)
+    words = profiles(result.described, result.labels, count, name_length=999)
     columns = {
         "name": [f"{result.group_name} {number}" for number in range(count)],
         "rows": sizes,
         "share": sizes / sizes.sum(),
-        "of": of,
+        "of": result.target.classes[rates["shown"].values] if "shown" in rates else "mean",
         **{name: rates[name].values for name in ("observed", "estimate", "low", "high")},
         "lift": (rates["estimate"] / rates["overall"]).values,
         "stability": np.nan if result.stability is None else result.stability,
         "definition": words["description"].values,
     }
     frame = pd.DataFrame(columns).rename_axis(result.group_name)
-    frame.attrs["verdict"] = verdict.verdict
+    frame.attrs["verdict"] = "too few" if result.verdict is None else result.verdict.verdict
     return frame
-
-
-def shown_classes(rates: xr.Dataset) -> Ints:
-    """Return the class to speak of in each group: the rarer of two, or else its favourite."""
-    overall: Floats = rates["overall"].values
-    if np.count_nonzero(overall) <= 2:
-        # Of two equally common classes, such as no and yes, the last is the event.
-        rarer = len(overall) - 1 - np.argmin(np.where(overall > 0, overall, np.inf)[::-1])
-        return np.full(rates.sizes["cluster"], rarer)
-    excess = rates["estimate"].values - overall
-    return np.where(excess.max(axis=1) > 1e-6, excess.argmax(axis=1), overall.argmax())
 
 
 def _position(result: Result, positive: Any) -> int:

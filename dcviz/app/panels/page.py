@@ -4,7 +4,9 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from dcviz.analysis.result import Inputs
+from dcviz.analysis.describe.notes import left_out_recodings
+from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.result import Inputs, Result
 from dcviz.app import text, widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.evidence import EvidencePanel
@@ -16,6 +18,8 @@ from dcviz.plots.evidence import EvidenceView
 from dcviz.plots.views import views_of
 
 _log = logging.getLogger("dcviz")
+# Further recodings get a button as these are used, and all are in the list of features.
+_RESTORE_BUTTONS = 3
 
 
 class Page:
@@ -47,11 +51,12 @@ class Page:
         self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
         self._notes = widgets.html(margin=(0, 8, 4, 8), css_classes=["dcviz-notes"])
         self._noted: Inputs | None = None
+        self._recodings = _Recodings(change)
         self._screen = Screen(self._main[0].view.figure, self._headline, self._draw)
         exports = ExportControl(export, self._screen.page, state.result.is_geographic)
         main = widgets.beside(*(column for panel in self._main for column in panel.columns))
         self.layout = widgets.page(
-            [*controls.columns, self._notes, *controls.main],
+            [*controls.columns, self._notes, *self._recodings.buttons, *controls.main],
             controls.more,
             [exports.layout],
             [self._headline, main, self._tabs],
@@ -89,3 +94,25 @@ class Page:
         self._headline.value = text.headline(result, failure)
         if self._noted is not result.inputs:
             self._noted, self._notes.value = result.inputs, text.notes(result)
+            self._recodings.offer(result)
+
+
+class _Recodings:
+    """Buttons that each make a feature of a column that was left out as a recoding."""
+
+    def __init__(self, change: Callable[[dict[str, Any]], None]) -> None:
+        self._change = change
+        self._names: list[str] = []
+        self._features: list[str] = []
+        self.buttons = [widgets.button("", self._restore) for _ in range(_RESTORE_BUTTONS)]
+        for button in self.buttons:
+            button.param.update(width=None, sizing_mode="stretch_width", margin=(2, 8))
+
+    def offer(self, result: Result) -> None:
+        self._names, self._features = left_out_recodings(result), result.settings["features"]
+        for index, button in enumerate(self.buttons):
+            button.visible = index < len(self._names)
+            button.label = f"Use {shorten(self._names[index], 24)}" if button.visible else ""
+
+    def _restore(self, event: Any) -> None:
+        self._change({"features": [*self._features, self._names[self.buttons.index(event.obj)]]})

@@ -4,10 +4,13 @@ import numpy as np
 from scipy.special import erf
 from sklearn.utils.extmath import randomized_svd
 
-from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
+from dcviz.core.stats import logistic
 from dcviz.core.stats.whitening import Scatter
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Mask
+
+# Enough for each feature's prior width to settle.
+_PRIOR_UPDATES = 4
 
 
 def principal_axes(centred: Floats) -> Floats:
@@ -43,6 +46,22 @@ def separating_axes(centred: Floats, labels: Ints) -> Floats:
     return whitener.to_normals(axes[:2])
 
 
+def score_axes(centred: Floats, outcomes: Floats, weights: Floats, plain: Mask) -> Floats:
+    """Return the logistic score of `outcomes` from 0 to 1, and the main direction that remains.
+
+    That is the first principal component of what the score leaves of the `plain` features, so
+    the two coordinates are uncorrelated.
+    """
+    x, to_points = logistic.standardized(centred, weights)
+    targets = np.array([1 - outcomes, outcomes], np.float32)
+    planes = logistic.fit(x, targets, weights, n_updates=_PRIOR_UPDATES).planes @ to_points
+    normal = (planes[1] - planes[0])[:-1]
+    scores = centred @ normal
+    slopes = scores @ centred / max(scores @ scores, 1e-300)
+    across = principal_axes((centred - np.outer(scores, slopes)) * plain)[0] * plain
+    return np.array([normal, across - (slopes @ across) * normal])
+
+
 def _two(axes: Floats) -> Floats:
     return np.vstack([axes, np.zeros_like(axes)])[:2]
 
@@ -51,25 +70,6 @@ def turned_like(positions: Floats, earlier: Floats) -> Floats:
     """Return the rotation or reflection that brings `positions` closest to `earlier`."""
     left, _, right = np.linalg.svd(positions.T @ (earlier - earlier.mean(axis=0)))
     return left @ right
-
-
-def confusion(positions: Floats, labels: Ints, centres: Floats) -> float:
-    """Return the share of a typical group that is drawn nearer to another group's centre."""
-    present, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    return float(np.mean(np.bincount(codes, nearest(centres[present], positions) != codes) / sizes))
-
-
-def packed(centres: Floats, radii: Floats, aspect: float = 1.35) -> Floats:
-    """Move discs from `centres` until they lie close together without overlapping."""
-    turns = 2.4 * np.arange(len(centres))
-    centres = centres + 1e-3 * np.column_stack([np.cos(turns), np.sin(turns)])  # no two coincide
-    room = radii + radii[:, None]
-    for pull in np.r_[np.linspace(0.06, 0, 40), np.zeros(15)]:
-        centres = (centres - centres.mean(axis=0)) * [1 - pull / aspect**2, 1 - pull]
-        offsets = centres[:, None] - centres
-        gaps = np.linalg.norm(offsets, axis=2) + 1e-9
-        centres += 0.4 * np.einsum("ij,ijk->ik", np.maximum(room - gaps, 0) / gaps, offsets)
-    return centres
 
 
 def canonical_axes(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
