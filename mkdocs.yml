@@ -25,16 +25,19 @@ plugins:
 nav:
   - Getting started: index.md
   - Guide:
+      - reading.md
       - explorers.md
+      - evidence.md
       - files.md
       - estimators.md
-      - evidence.md
       - large-tables.md
+      - deployment.md
       - teaching.md
-  - methods.md
-  - api.md
-  - command-line.md
-  - deployment.md
-  - limits.md
+  - Reference:
+      - columns.md
+      - command-line.md
+      - api.md
+      - methods.md
+      - limits.md
   - benchmarks.md
   - contributing.md

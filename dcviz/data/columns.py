@@ -77,7 +77,7 @@ class Columns:
         present = np.ones(len(table), bool) if wrapped.blank is None else ~wrapped.blank
         if names:
             located = wrapped.geometry.to_frame() if names == shapes else table[names]
-            present &= geography.locations(as_table(located)).frame.notna().all(axis=1).to_numpy()
+            present &= as_table(located).locations().frame.notna().all(axis=1).to_numpy()
             if not present.any():
                 raise ValueError("No row has a location.")
         kept = np.flatnonzero(present)
@@ -159,7 +159,7 @@ class Columns:
     @property
     def places(self) -> Floats:
         """Each kept row's two coordinates."""
-        return np.asarray(geography.locations(as_table(self.located)).frame.to_numpy(float))
+        return np.asarray(as_table(self.located).locations().frame.to_numpy(float))
 
     def named(self, names: Any, role: str) -> list[str]:
         """Return one or more column names as text, after checking them."""
@@ -184,7 +184,7 @@ class Columns:
         weights = None if self.weights is None else self.table[self.weights]
         dependence = self.dependence(None if paired else y.name)
         if self.geometry is not None and dependence.place == (self.geometry.name,):
-            places = geography.locations(as_table(self.geometry.to_frame())).frame.to_numpy(float)
+            places = geography.points_of(self.geometry, planar=False).to_numpy(float)
             groups = pd.Series(blocks_of_space(places[self.kept]))
         else:
             groups = dependence.groups(self.table)

@@ -171,7 +171,13 @@ class Encoder:
             table = replace(table, frame=table.with_coords(self.sources))
             has_columns = table.named and set(self.sources) <= set(table.frame.columns)
             if table.geometry is not None and not (self.named and has_columns):
-                table = geography.locations(table, self.scaler.projection == geography.PLANAR)
+                planar = self.scaler.projection == geography.PLANAR
+                if not (planar or geography.is_on_earth(table.geometry)):
+                    raise ValueError(
+                        "The model is in degrees, but these shapes have no place on Earth. Give "
+                        "them their CRS."
+                    )
+                table = table.locations(planar)
             elif has_columns:  # a model of geometry finds columns named lon and lat
                 table = replace(table, frame=table.frame[self.sources])
         frame = table.matched(self.columns, self.sources, self.named, model_name)

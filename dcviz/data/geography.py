@@ -2,18 +2,13 @@
 
 import re
 import sys
-from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcviz.core.types import Floats, Mask
-from dcviz.data.schema import kinds
-
-if TYPE_CHECKING:
-    from dcviz.data.table import Table
 
 PLANAR = "planar"
 # Stands for coordinates of which nothing is known but that they are not degrees.
@@ -73,29 +68,17 @@ def _rejoined(geometry: Any, longest_edge: float) -> Any:
     return type(geometry)(shapes, geometry.index, crs=geometry.crs)
 
 
-def locations(table: "Table", planar: bool = False) -> "Table":
-    """Reduce a table to its two coordinates. A shape stands at a point inside it.
-
-    Shapes give degrees, unless they are `planar` or have no place on Earth.
-    """
-    if table.geometry is not None:
-        present = np.isfinite(table.geometry.bounds.to_numpy()).all(axis=1)
-        shapes = table.geometry[present]
-        planar = planar or not is_on_earth(shapes)
-        if not planar and (shapes.crs is None or shapes.crs.is_geographic):
-            shapes = _rejoined(shapes, _LONGEST_EDGE)  # or the point may be on the far side
-        points = shapes.representative_point()
-        places = np.full((len(present), 2), np.nan)
-        places[present] = (points if planar else in_degrees(points)).get_coordinates().to_numpy()
-        frame = pd.DataFrame(places, table.frame.index, _PLANE_AXES if planar else ["lon", "lat"])
-        return replace(table, frame=frame, named=False, geometry=None)
-    frame = table.frame
-    if frame.shape[1] != 2 or any(kinds.kind_of(frame[name]) != "number" for name in frame):
-        raise ValueError(
-            "With geographic=True, X must be two numeric columns, longitude then latitude, or a "
-            f"GeoDataFrame. It has {', '.join(map(repr, frame.columns[:6]))}."
-        )
-    return table
+def points_of(geometry: Any, planar: bool) -> pd.DataFrame:
+    """Return a point inside each shape: in degrees, unless `planar` or not on Earth."""
+    present = np.isfinite(geometry.bounds.to_numpy()).all(axis=1)
+    shapes = geometry[present]
+    planar = planar or not is_on_earth(shapes)
+    if not planar and (shapes.crs is None or shapes.crs.is_geographic):
+        shapes = _rejoined(shapes, _LONGEST_EDGE)  # or the point may be on the far side
+    points = shapes.representative_point()
+    places = np.full((len(present), 2), np.nan)
+    places[present] = (points if planar else in_degrees(points)).get_coordinates().to_numpy()
+    return pd.DataFrame(places, geometry.index, _PLANE_AXES if planar else ["lon", "lat"])
 
 
 def choose_projection(places: Floats, names: list[str], planar: bool) -> str:

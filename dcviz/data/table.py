@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import arrow
-from dcviz.data.geography import geometry_of
+from dcviz.data.geography import geometry_of, points_of
 from dcviz.data.schema import kinds
 from dcviz.data.schema.dependence import Dependence
 from dcviz.data.treatment import Reason
@@ -96,6 +96,19 @@ class Table:
         names = ("frame", "geometry", "blank", "counts", "y", "weights", "groups", "time")
         parts = {name: taken(part) for name in names if (part := getattr(self, name)) is not None}
         return replace(self, **parts, indexed=False, template=None)
+
+    def locations(self, planar: bool = False) -> "Table":
+        """Reduce the table to its two coordinates. A shape stands at a point inside it."""
+        frame = self.frame
+        if self.geometry is not None:
+            frame = points_of(self.geometry, planar).set_axis(frame.index)
+            return replace(self, frame=frame, named=False, geometry=None)
+        if frame.shape[1] != 2 or any(kinds.kind_of(frame[name]) != "number" for name in frame):
+            raise ValueError(
+                "With geographic=True, X must be two numeric columns, longitude then latitude, or "
+                f"a GeoDataFrame. It has {', '.join(map(repr, frame.columns[:6]))}."
+            )
+        return self
 
     def with_coords(self, names: list[str]) -> pd.DataFrame:
         """Return the frame, with those of these names that are xarray coordinates as columns."""

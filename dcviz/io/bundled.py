@@ -12,12 +12,20 @@ class Description:
 
     Attributes
     ----------
+    file, about, credit
+        Its file's stem, what it holds, and whose it is.
     target, coords, text
         The suggested variable of interest, longitude and latitude, and text column.
     groups
         A column whose rows belong on one side of any split.
     ignore
         Columns that are not features.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> dcviz.datasets.describe("vowels").groups
+    'speaker'
     """
 
     file: str
@@ -80,21 +88,64 @@ _SETS = {
 
 
 def names() -> list[str]:
-    """List the bundled tables."""
+    """List the bundled tables.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> "letter" in dcviz.datasets.names()
+    True
+    """
     return list(_SETS)
 
 
 def describe(name: str) -> Description:
-    """Return a bundled table's credit and suggested column roles."""
+    """Return a bundled table's credit and suggested column roles.
+
+    Parameters
+    ----------
+    name : str
+        One of `names`.
+
+    Returns
+    -------
+    Description
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> dcviz.datasets.describe("bankruptcy").target
+    'status'
+    """
     if name not in _SETS:
         raise ValueError(f"There is no bundled table {name!r}. Choose from {', '.join(_SETS)}.")
     return _SETS[name]
 
 
 def load(name: str, *, shapes: bool = False) -> pd.DataFrame:
-    """Read a bundled table. Its ``attrs`` hold the credit and roles, which `explore` follows.
+    """Read a bundled table.
 
-    With `shapes`, "counties" comes as a GeoDataFrame with each county's polygon.
+    Parameters
+    ----------
+    name : str
+        One of `names`.
+    shapes : bool, default=False
+        For "counties", whether to add each county's polygon.
+
+    Returns
+    -------
+    DataFrame or GeoDataFrame
+        Its ``attrs`` hold the credit and the roles, which `explore` follows.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> dcviz.datasets.load("letter").shape
+    (20000, 17)
     """
     description = describe(name)
     with (files("dcviz.io") / "bundle" / f"{description.file}.csv.gz").open("rb") as stream:

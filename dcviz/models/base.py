@@ -18,7 +18,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from dcviz.core.kernel.blocks import on_one_blas_thread
+from dcviz.core.kernel.blocks import on_one_blas_thread, single_blas_thread
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Chunks, is_lazy
 from dcviz.data.scaling import Scale
@@ -223,7 +223,8 @@ class Estimator(BaseEstimator, ABC):
 
     def _encode_training(self, table: Table, target: Target | None) -> EncodedRows:
         settings = {name: getattr(self, name) for name in _ENCODING}
-        return encode_training(table, **settings, bend=self._bends(), target=target)
+        with single_blas_thread():
+            return encode_training(table, **settings, bend=self._bends(), target=target)
 
     def _counted(self, population: Population) -> xr.Dataset:
         """Return the result as all rows of a large table describe it."""

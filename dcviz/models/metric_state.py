@@ -23,7 +23,15 @@ from dcviz.models.steps import Step
 
 
 class FlatMetricWarning(UserWarning):
-    """The features say nothing about the target, so distances are Euclidean."""
+    """The features say nothing about the target, so distances are Euclidean.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import dcviz
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", dcviz.FlatMetricWarning)  # to stop at one
+    """
 
 
 class MetricLearner(Estimator):

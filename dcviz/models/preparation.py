@@ -9,7 +9,6 @@ import xarray as xr
 
 from dcviz.core.stats.splits import draws
 from dcviz.core.types import Floats, Labels
-from dcviz.data import geography
 from dcviz.data.categories import Labelling
 from dcviz.data.encoding import Encoding, encode_columns, encode_places
 from dcviz.data.order import canonical_order, keys_of_columns
@@ -41,7 +40,7 @@ def encode_training(
     """
     weights, planar = unit_mean(table.row_weights), geographic == "planar"
     if geographic:
-        table = geography.locations(table, planar)
+        table = table.locations(planar)
         weights = weights * table.frame.notna().all(axis=1).to_numpy()
         if not weights.any():
             raise ValueError("No row has a location.")

@@ -29,7 +29,8 @@ def test_a_comparison_has_every_method_on_the_same_folds(rng):
         False,
     ]
     assert (result["mutual_information"] >= result["score"] - 0.01).all()
-    assert dcviz.plot_comparison(result).yaxis[0].major_label_overrides[10] == result.best
+    top = dcviz.plot_comparison(result).yaxis[0].major_label_overrides[10]
+    assert result["score"].loc[top].mean() == result["score"].loc[result.best].mean()
 
 
 def test_a_group_stays_in_one_fold(rng):

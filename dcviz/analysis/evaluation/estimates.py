@@ -13,6 +13,8 @@ from dcviz.models.rows import EncodedRows
 _TAIL = 0.025
 # Folds train on each other's rows, which doubles the variance of what is measured across them.
 _SHARED_ROWS = 2
+# One slope serves all clusters, so each one's correction may be off by about this share of itself.
+_UNEVEN = 0.6
 
 
 def estimate_rates(
@@ -38,6 +40,8 @@ def estimate_rates(
     binomial = estimate * (1 - estimate)
     variance = binomial / (_effective_sizes(rows, labels, len(counts))[:, None] + 1)
     variance += _SHARED_ROWS * (slope_error * excess) ** 2 * (slope > 0)
+    trained = reference / np.maximum(reference.sum(axis=1, keepdims=True), 1e-300)
+    variance += (_UNEVEN * (trained - estimate)) ** 2 * (evidence is not None)
     # Jeffreys' interval, of as many rows as would give that variance.
     size = binomial / variance
     shapes = estimate * size + 0.5, (1 - estimate) * size + 0.5
@@ -67,6 +71,7 @@ def estimate_means(
     squares = rows.means((values - estimate[labels, None]) ** 2, labels, n_clusters)[:, 0]
     variance = squares / np.maximum(sizes - 1, 1)
     variance += _SHARED_ROWS * (evidence.slope_error * excess) ** 2 * (evidence.slope > 0)
+    variance += (_UNEVEN * (1 - evidence.slope) * excess) ** 2
     reach = stdtrit(np.maximum(sizes - 1, 1), 1 - _TAIL) * np.sqrt(variance)
     columns = {"observed": observed, "estimate": estimate}
     columns |= {"low": estimate - reach, "high": estimate + reach}

@@ -56,7 +56,7 @@ def read_table(
     model: Any = None,
     max_bytes: int = MOST_BYTES,
 ) -> pd.DataFrame:
-    """Read a table as people save one. The options are needed only where a file is ambiguous.
+    r"""Read a table as people save one. The options are needed only where a file is ambiguous.
 
     Parameters
     ----------
@@ -96,6 +96,14 @@ def read_table(
     ------
     ValueError
         Names the cause, and for an ambiguous file the option that settles it.
+
+    Examples
+    --------
+    >>> import pathlib
+    >>> import dcviz
+    >>> _ = pathlib.Path("firms.csv").write_text("zip;turnover\n01067;1.234,50\n10115;99,90\n")
+    >>> dcviz.read_table("firms.csv").to_dict("list")
+    {'zip': ['01067', '10115'], 'turnover': [1234.5, 99.9]}
     """
     categories, usual = _known_to(model)
     options = Options(

@@ -27,7 +27,15 @@ _LABEL_COLUMNS = 10  # a row's label, such as "Total", is among its first cells
 
 
 class SkippedRowWarning(UserWarning):
-    """A row of a file was taken for units, totals or a footnote, and is not in the table."""
+    """A row of a file was taken for units, totals or a footnote, and is not in the table.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import dcviz
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", dcviz.SkippedRowWarning)  # to stop at one
+    """
 
 
 def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.ChunkedArray]:
