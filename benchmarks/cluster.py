@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 import dcviz
 from benchmarks.common import header, made_up, show, timed
 from dcviz.core.dc.objective import Criterion
-from dcviz.models.out_of_core.passes import WholePosterior
+from dcviz.models.out_of_core.passes import PopulationPosterior
 
 WORKER_BYTES, CHUNK_ROWS, CHUNKS = 700_000_000, 125_000, 352
 
@@ -51,13 +51,15 @@ if __name__ == "__main__":
 
         model = dcviz.DiscriminativeClustering(20, progress=False)
         row("making the rows once", lambda: rows.sum().compute())
-        training = row("census and sample: two passes", lambda: model.prepare(X, y))
-        row("search, and one pass to count", lambda: list(model.iter_prepared(training)))
+        training = row(
+            "census and sample: two passes", lambda: model._prepare(model._checked(X, y))
+        )
+        row("search, and one pass to count", lambda: list(model._iter_rows(training)))
         row("`predict`: one pass", lambda: da.bincount(model.predict(X), minlength=20).compute())
         planes = np.random.default_rng(0).normal(size=(20, 17))
         row(
             "objective and gradient: two passes",
-            partial(WholePosterior(training.whole, training, Criterion()), planes),
+            partial(PopulationPosterior(training, Criterion()), planes),
         )
         test, first = (
             made_up(200_000, 16, 10, rows_seed=CHUNKS),

@@ -1,6 +1,7 @@
 """Every feature through every interface, by size of table, with K = 10: seconds (extra MB).
 
-Arguments pick cases, as in `1000000,16,2`. Each case runs in a process of its own.
+Arguments pick cases, as in `1000000,16,2`. Each case runs in a process of its own. With two
+classes the frame is like a usual table: it has categories, gaps and an ID.
 """
 
 import itertools
@@ -16,6 +17,12 @@ import pandas as pd
 import dcviz
 from benchmarks.common import extra_memory, header, made_up, show
 from dcviz.app.runtime.memory import release
+
+
+def as_usual(frame):
+    kinds = {name: pd.cut(frame[name], 5, labels=list("abcde")) for name in frame.columns[2::3]}
+    frame = frame.assign(**{name: column.astype(str) for name, column in kinds.items()})
+    return frame.assign(x0=frame["x0"].mask(frame.index % 20 == 0), customer_id=frame.index)
 
 
 def measure(n_rows, n_columns, n_classes, folder):
@@ -44,6 +51,8 @@ def measure(n_rows, n_columns, n_classes, folder):
     warm.export(folder / "warm.zip")
     X, y = made_up(n_rows, n_columns, n_classes)
     frame, names = pd.DataFrame(X).add_prefix("x"), pd.Series(y, name="y").map("class {}".format)
+    if n_classes == 2:
+        frame = as_usual(frame)
     table, DC = frame.assign(y=names), dcviz.DiscriminativeClustering
     for form, sides in {"array": (X, y), "frame": (frame, names)}.items():
         model = run(f"fit, {form}", lambda sides=sides: DC(10, progress=False).fit(*sides))
@@ -53,6 +62,7 @@ def measure(n_rows, n_columns, n_classes, folder):
     halves = X[:, : n_columns // 2], X[:, n_columns // 2 :]
     run("fit AC", lambda: dcviz.AssociativeClustering(progress=False).fit(*halves))
     run("profiles", lambda: dcviz.plot_profiles(model, frame, names))
+    run("summarize", lambda: dcviz.summarize(model, frame, names))
     methods = ["entDC", "K-means", "LDA + K-means"]
     run(
         "compare 3 × 3 folds",
@@ -66,6 +76,7 @@ def measure(n_rows, n_columns, n_classes, folder):
         explorer.__panel__()
         return explorer
 
+    run("explorer: open, choosing K", lambda: dcviz.explore(table, "y").wait())
     explorer = run("explorer: open", opened)
     run(
         "explorer: slider, settled",

@@ -1,14 +1,17 @@
-"""The other solvers and estimators on Letter, the choice of K, and the permutation test."""
+"""The other solvers and estimators on Letter, and the choice of K."""
 
 import numpy as np
-from dcviz.analysis.rows import Rows
+from sklearn.model_selection import StratifiedKFold
 
 import dcviz
 from benchmarks.common import bundled, header, show, timed
 from dcviz import DiscriminativeClustering as DC
 
 X, y = bundled("letter")
-folds = Rows.of(DC(), X, y).folds(5, 0)
+folds = [
+    np.isin(X.index, test)
+    for _, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
+]
 som, topographic = dcviz.LearningMetricSOM((6, 6), fisher_mix=0), dcviz.TopographicDC((6, 6))
 models = [DC(10, solver=solver) for solver in ("lbfgs", "online", "annealing")]
 models += [dcviz.FisherKMeans(10, metric_at=end) for end in ("both", "points", "prototypes")]
@@ -25,7 +28,10 @@ for name in result["method"].values:
 
 header("6 × 6 map", "overlap of neighbours' classes", "of cells 3 or more apart")
 for model in (som, topographic):
-    table, places = model.fit(X, y).result_["contingency"].values + 1e-9, model.grid.positions
+    table, places = (
+        model.fit(X, y).result_["contingency"].values + 1e-9,
+        model._partition().lattice.positions,
+    )
     roots = np.sqrt(table / table.sum(axis=1, keepdims=True))
     overlap, gaps = roots @ roots.T, np.linalg.norm(places[:, None] - places, axis=2)
     show(
@@ -47,17 +53,3 @@ for name, work in {
 }.items():
     seconds, scores = timed(work)
     show(name, f"{seconds:.1f}", f"{scores.mean():.3f}")
-
-rng = np.random.default_rng(0)
-header("300 tables of random labels", "p ≤ 0.05", "p ≤ 0.2")
-for model in (DC(4, smoothing=0.2), dcviz.AssociativeClustering((4, 3))):
-    p_values = []
-    for seed in range(300):
-        noise = rng.normal(size=(300, 4))
-        other = rng.integers(3, size=300) if isinstance(model, DC) else rng.normal(size=(300, 2))
-        test = dcviz.permutation_test(model, noise, other, n_permutations=199, random_state=seed)
-        p_values.append(test["p_value"].item())
-    show(
-        type(model).__name__,
-        *(f"{np.mean(np.array(p_values) <= level):.1%}" for level in (0.05, 0.2)),
-    )

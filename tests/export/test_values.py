@@ -284,3 +284,10 @@ def test_what_no_one_type_holds_is_spelt_in_full(tmp_path, cells, expected):
     for suffix in FLAT:
         writing.write(pd.DataFrame({"a": column}), tmp_path / f"a{suffix}")
         assert cells_of(tmp_path / f"a{suffix}")["a"] == expected
+
+
+def test_a_time_of_day_is_written_as_one(tmp_path):
+    times = pd.DataFrame({"at": pd.to_timedelta(["20:30:00", "1 days 02:00:00", None])})
+    writing.write(times.assign(n=range(3)), tmp_path / "out.csv")
+    assert '"20:30:00",0' in (tmp_path / "out.csv").read_text()
+    assert dcviz.read_table(tmp_path / "out.csv")["at"].tolist() == times["at"].tolist()

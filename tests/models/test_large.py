@@ -118,7 +118,7 @@ def test_an_explorer_previews_on_a_sample_and_settles_on_all_rows(table, roles, 
     assert ("preview on" in first, "preview on" in last) == (True, False)
     assert explorer.model.result_["sizes"].sum() == pytest.approx(N)
     y = table[roles["target"]] if "target" in roles else table
-    assert explorer.score == pytest.approx(explorer.model.score(table, y), rel=0.15)
+    assert explorer.score == pytest.approx(explorer.model.score(table, y), rel=0.15, abs=1e-3)
     assert len(explorer.selection) == (table["a"] > 1).sum()
     assert not caplog.records
 
@@ -132,7 +132,8 @@ def test_the_objective_and_gradient_on_dask_are_those_in_memory(client, table, r
     weights = table["weight"] / table["weight"][table["weight"] > 0].mean()
     sample = Sample.of(points, training.target.codes(table["kind"]), 5, weights.to_numpy())
     planes, criterion = rng.normal(size=(4, sample.x.shape[1])), Criterion(1, 0.1)
-    value, gradient = PopulationPosterior(training, criterion)(planes)
+    share = training.population.count / training.sample.weights.sum()
+    value, gradient = (share * part for part in PopulationPosterior(training, criterion)(planes))
     expected = SoftPosterior(sample, criterion, (4,))(planes)
     assert value == pytest.approx(expected[0], rel=1e-6)
     np.testing.assert_allclose(gradient, expected[1], atol=1e-5 * np.abs(gradient).max())

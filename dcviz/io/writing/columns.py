@@ -117,7 +117,8 @@ def as_text(cells: pa.Array) -> pa.Array:
         return cells
     if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
         column = cells.to_pandas()
-        return pa.array(column.astype(str).where(column.notna()), pa.string(), from_pandas=True)
+        spelt = column.astype(str).str.removeprefix("0 days ")  # as a time of day is written
+        return pa.array(spelt.where(column.notna()), pa.string(), from_pandas=True)
     if pa.types.is_time(cells.type):
         return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+$", "")
     if is_number(cells) or pa.types.is_date(cells.type):
