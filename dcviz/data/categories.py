@@ -99,6 +99,8 @@ def plan(column: pd.Series, labelling: Labelling | None, most_features: int) -> 
         flagged = ranked[: min(len(common) or n_levels, most_features)]
     else:
         flagged = common[: min(_MOST_FLAGS, most_features)]
+        if most_features < _MOST_FLAGS < n_levels:  # flags for a few of so many would be arbitrary
+            flagged = flagged[shares[flagged] >= _COMMON_SHARE]
     rates: list[Rate] = []
     out_of_fold = None
     if labelling is not None and len(flagged) < n_levels:

@@ -97,6 +97,14 @@ class Table:
         parts = {name: taken(part) for name in names if (part := getattr(self, name)) is not None}
         return replace(self, **parts, indexed=False, template=None)
 
+    def with_uses(self, uses: dict[str, kinds.Kind]) -> "Table":
+        """Fix what each feature's column is read as. Text is numbered once, for all later reads."""
+        dtypes = self.frame.dtypes
+        texts = [name for name in uses if isinstance(dtypes[name], pd.StringDtype)]
+        categories = {name: "category" for name in texts if uses[name] == "category"}
+        frame = self.frame.astype(categories) if categories else self.frame
+        return replace(self, frame=frame, uses=uses)
+
     def locations(self, planar: bool = False) -> "Table":
         """Reduce the table to its two coordinates. A shape stands at a point inside it."""
         frame = self.frame

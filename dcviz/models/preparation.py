@@ -158,6 +158,7 @@ def _encode_columns(
     if (uses := table.uses) is None:
         counted = table if rows.weights.all() else table.take(rows.weights > 0)
         uses, left_out = roles.choose_columns(counted.frame, table.named, left_out, table.insisted)
+        table = table.with_uses(uses)
     keys = keys_of_columns(table.frame, uses, missing)
     labels = rows.classes, rows.n_classes
     order = canonical_order(keys, *labels, rows.weights, rows.groups, rows.time)

@@ -297,7 +297,7 @@ def _with_uses(table: Table, rows: EncodedRows) -> Table:
     if not set(uses.values()) <= {"number", "date", "category"}:
         return table
     left_out = {name: Reason.ASKED for name in table.frame if name not in uses}
-    return replace(table, uses=uses, left_out=left_out)
+    return replace(table.with_uses(uses), left_out=left_out)
 
 
 def _usable_sample(table: Table, rows: EncodedRows | None) -> Ints:

@@ -120,17 +120,22 @@ def is_personal_name(column: pd.Series) -> bool:
     distinct, name = _sample(column).dropna().unique(), words_of(column.name)
     if len(distinct) <= 2:  # such as whether there is an e-mail address
         return False
-    some = pd.Series(distinct).map(str).astype(str).str.strip()
+    some = [str(value).strip() for value in distinct]
     if _PERSON.search(name) or (_ANY_NAME.search(name) and len(some) > _FEW_CATEGORIES):
         return True
-    if some.str.fullmatch(r"[^@\s]+@[^@\s]+\.\w+").mean() > 0.5:
+    if _share_matching(r"[^@\s]+@[^@\s]+\.\w+", some) > 0.5:
         return True
     if len(some) < _FEWEST_NAMES:
         return False
-    given = some.str.lower().str.extract(_FIRST_NAME)[0].isin(_GIVEN_NAMES).mean()
-    is_full_name = some.str.fullmatch(_CAPITALIZED).mean() > _NEARLY_ALL
+    firsts = [re.search(_FIRST_NAME, value.lower()) for value in some]
+    given = np.mean([first is not None and first[1] in _GIVEN_NAMES for first in firsts])
+    is_full_name = _share_matching(_CAPITALIZED, some) > _NEARLY_ALL
     # Many towns and streets are named after people, but not a quarter of a column's.
     return bool(given > (0.25 if is_full_name else 0.5))
+
+
+def _share_matching(pattern: str, values: list[str]) -> float:
+    return sum(re.fullmatch(pattern, value) is not None for value in values) / len(values)
 
 
 def _sample(column: pd.Series) -> pd.Series:

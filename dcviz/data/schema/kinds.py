@@ -19,6 +19,7 @@ _DATES = {"datetime64", "datetime", "date", "period"}
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?"
 # So few different numbers, as text, may well be codes.
 _FEW_NUMBERS = 20
+_NUMBER = re.compile(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -139,13 +140,14 @@ def stray_text(column: pd.Series) -> str | None:
     distinct = column.iloc[:: max(len(column) // 2000, 1)].dropna().unique()
     if len(distinct) <= _FEW_NUMBERS:
         return None
-    some = pd.Series(distinct).map(str).astype(str)
-    numeric = some.str.fullmatch(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
-    words, fractions = some[~numeric], some[numeric & some.str.contains(r"[.,]")]
-    spoilt = 0 < len(words) <= 3 and not words.str.fullmatch(r"\w*\d\w*").any()
-    if numeric.sum() <= _FEW_NUMBERS or not (spoilt or len(fractions) > 0.5 * len(some)):
+    some = list(map(str, distinct))
+    numbers = [cell for cell in some if _NUMBER.fullmatch(cell)]
+    words = [cell for cell in some if not _NUMBER.fullmatch(cell)]
+    fractions = [cell for cell in numbers if "." in cell or "," in cell]
+    spoilt = 0 < len(words) <= 3 and not any(re.fullmatch(r"\w*\d\w*", word) for word in words)
+    if len(numbers) <= _FEW_NUMBERS or not (spoilt or len(fractions) > 0.5 * len(some)):
         return None
-    return str([*words, *fractions][0])
+    return [*words, *fractions][0]
 
 
 def refuse_numbers_as_text(column: pd.Series) -> None:

@@ -49,7 +49,6 @@ def never_a_feature(column: pd.Series) -> Reason | None:
     if kinds.kind_of(column) != "category":
         return Reason.IDENTIFIER if identifiers.is_identifier(column) else None
     codes, values = kinds.as_categories(column)
-    kinds.refuse_numbers_as_text(column)
     if len(values) == 0:
         return Reason.EMPTY
     if len(values) == 1 and codes.min() == 0:
@@ -73,7 +72,10 @@ def choose_columns(
             continue
         if not named and kinds.is_plain(dtype):
             uses[name] = "number"
-        elif (reason := never_a_feature(column := frame[name])) is not None and not insisted:
+            continue
+        column = frame[name]
+        kinds.refuse_numbers_as_text(column)
+        if not insisted and (reason := never_a_feature(column)) is not None:
             reasons[name] = reason
         else:
             uses[name] = "category" if identifiers.is_code(column) else kinds.kind_of(column)
