@@ -1,5 +1,6 @@
 """Ten visitors drag sliders at once on one `dcviz` server, and then leave. Three rounds."""
 
+import re
 import time
 
 import psutil
@@ -37,9 +38,9 @@ def visit(browser, address, fresh):
             arg=count,
             polling=200,
         )
-        shown = float(page.headline.locator("b").first.inner_text().split()[0])
+        shown = float(re.search(r"([\d.]+) bits about", page.headline.inner_text())[1])
         whole = sum(page.column("contingency", "count")) == 20_000
-        right += whole and not page.problems and shown >= score - max(0.02, 0.02 * score)
+        right += whole and not page.problems and shown == round(score, 2)
     seconds, busy = time.perf_counter() - start, megabytes()
     for page in opened:
         page.page.close()

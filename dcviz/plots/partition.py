@@ -85,8 +85,8 @@ def plot_partition(model: Any, X: Any, y: Any = None, *, projection: Any = "auto
     model : estimator
         A fitted clustering.
     X, y
-        The rows to draw, as for ``fit``. With a `y` of two classes or of amounts, "auto" draws
-        them along a score for it. ``projection="lda"`` needs `y`.
+        The rows to draw, as for ``fit``. With `y`, "auto" takes its axes from the target, as the
+        explorer does. ``projection="lda"`` needs `y`.
     projection : str or pair of str
         "auto", "pca", "clusters" (LDA of the clusters), "lda" (of `y`), or two features' names.
 

@@ -9,9 +9,10 @@ from urllib.parse import parse_qs
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import dcviz
-from dcviz.app.runtime.progress import TaskQueue
+from dcviz.app.runtime.progress import TaskQueue, checkpoint
 from dcviz.app.workbench import Workbench, links
 from dcviz.data.schema.recodings import giveaways
 from dcviz.data.treatment import Reason
@@ -153,3 +154,31 @@ def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was
     assert stages == ["reading a.csv", "preparing the columns"]
     assert (bench.explorer, bench.setup) == before
     assert (bench.problem, bench.user_sheet) == (None, None)
+
+
+def test_a_link_has_the_chosen_count_once_other_settings_have_moved():
+    bench = linked("data=bankruptcy")
+    assert "n_clusters" not in links.query_of(bench.setup, bench.explorer)
+    bench.explorer.vq_weight = 0.8
+    labels, query = bench.labels, links.query_of(bench.setup, bench.explorer)
+    assert f"n_clusters={labels.nunique()}" in query
+    assert adjusted_rand_score(linked(query[1:]).labels, labels) == 1
+
+
+@pytest.mark.parametrize("stage", ["choosing the number of clusters", "cross-validating"])
+def test_a_cancelled_first_fit_ends_at_its_next_step(file, stage, monkeypatch):
+    bench, later, ended = dcviz.explore("bankruptcy"), [], threading.Event()
+    before = bench.explorer
+
+    def step(name, share):
+        if later or name == stage:
+            later.append(name)
+            tasks.cancel()
+        checkpoint(name, share)
+
+    monkeypatch.setattr("dcviz.app.explorer.checkpoint", step)
+    tasks = TaskQueue(lambda: tasks.busy or ended.set(), bench.refuse)
+    tasks.submit(lambda: bench.open(file))
+    assert ended.wait(60)
+    assert later == [stage]
+    assert bench.explorer is before

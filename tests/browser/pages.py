@@ -174,6 +174,14 @@ class Page:
             self.page.mouse.move(track["x"] + share * track["width"], track["y"] + 3, steps=15)
         self.page.mouse.up()
 
+    def move(self, setting, value):
+        """Put a slider on exactly this value."""
+        self.run(
+            """const classed = (model) => model.css_classes?.includes(`dcviz-${argument[0]}`)
+            models().findLast(classed).value = argument[1]""",
+            [setting, value],
+        )
+
     def choose(self, menu, label):
         self.page.locator(f".dcviz-{menu} select:visible").last.select_option(label=label)
 

@@ -55,7 +55,7 @@ def test_it_streams_inside_an_ipywidgets_layout(visit, tmp_path):
         page.page.get_by_role("button", name="four clusters").click()
         shows(page, 4)
         page.drag("vq_weight", 1)
-        page.says(re.compile(r"(0\.\d\d) bits about.*settled.*K-means 0\."))
+        page.says(re.compile(r"settled.*0\.\d\d bits about.*K-means 0\."))
 
 
 def test_the_map_morphs_in_a_notebook(visit, tmp_path):
@@ -63,9 +63,9 @@ def test_the_map_morphs_in_a_notebook(visit, tmp_path):
     with pages.jupyterlab(tmp_path, [cell]) as address:
         page = visit(address)
         page.run_cell(0)
-        page.says(re.compile(r"[34]\.\d\d bits about.*settled"))
+        page.says(re.compile(r"settled.*[34]\.\d\d bits about"))
         page.drag("fisher_mix", 0.5, 0)
-        page.says(re.compile(r"2\.\d\d bits about.*settled"))
+        page.says(re.compile(r"settled.*2\.\d\d bits about"))
         page.drag("n_regions", 0)
         shows(page, 2)
 

@@ -1,6 +1,7 @@
 import re
 import time
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -13,6 +14,13 @@ x = np.random.default_rng(0).random((5000, 2))
 kinds = np.array([{MARKUP!r}, "$$x^2$$", "@y \\"q\\""])[(3 * x[:, 0]).astype(int)]
 table = pd.DataFrame({{"$$a$$": x[:, 0], {MARKUP + "b"!r}: x[:, 1], {MARKUP!r}: kinds}})
 dcviz.explore(table, target={MARKUP!r}, n_clusters=3).servable()
+"""
+BANDS = """
+import numpy as np, pandas as pd, dcviz
+rng = np.random.default_rng(0)
+table = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
+table["left"] = np.where(2 * table["a"] + table["b"] + rng.logistic(size=2000) > 1, "yes", "no")
+dcviz.explore(table.assign(status=table["left"] == "no"), target="left").servable()
 """
 ENDLESS = """
 import pathlib, time, dcviz
@@ -42,7 +50,7 @@ def page(address, visit):
 
 
 def test_it_opens_on_letter_and_fits_the_window(page):
-    page.says(re.compile(r"2\.[23]\d bits about letter.*K-means 0\.9\d"))
+    page.says(re.compile(r"2\.[23]\d bits about letter.*K-means (0\.9|1\.0)\d"))
     assert sum(page.column("contingency", "count")) == 20_000
     size = page.run(
         "const all = document.documentElement; return [all.scrollWidth, all.scrollHeight]"
@@ -58,10 +66,42 @@ def test_a_drag_ends_on_the_last_value(page):
     page.says("at most 1.00")
 
 
+def test_a_surviving_cluster_keeps_its_colour_and_selection_at_every_step(visit, tmp_path):
+    (tmp_path / "app.py").write_text(BANDS)
+
+    def drawn():
+        names = ("cluster", "colour", "alpha")
+        return pd.DataFrame({name: page.column("partition", name) for name in names})
+
+    with pages.panel_serve(tmp_path / "app.py") as address:
+        page = visit(address)
+        page.settle()
+        chosen = drawn()["cluster"].nunique()
+        expect(page.page.locator(".dcviz-n_clusters")).to_contain_text(f"(K): {chosen}")
+        page.click("contingency", -0.4, chosen - 1)
+        page.until(lambda: min(page.column("partition", "alpha")) < 0.5)
+        for count in (*range(chosen + 1, chosen + 3), *range(chosen + 1, 1, -1)):
+            before = drawn()
+            page.move("n_clusters", count)
+            page.until(lambda count=count: drawn()["cluster"].nunique() == count)
+            page.settle()
+            after = drawn()
+            shared = pd.crosstab(before["colour"], after["colour"])
+            either = shared.sum(axis=1).to_numpy()[:, None] + shared.sum().to_numpy() - shared
+            survivors = (shared / either).stack().loc[lambda overlap: overlap > 0.5].index
+            assert len(survivors) > 0
+            assert all(old == new for old, new in survivors)
+            lit = [set(own["colour"][own["alpha"] > 0.9]) for own in (before, after)]
+            assert lit[1] == lit[0] & set(after["colour"])
+
+        page.press("Use status")
+        page.says("status defines the class.")
+
+
 def test_the_far_end_is_kmeans_and_the_trade_off_is_traced(page):
     page.tab("Trade-off")
     page.drag("vq_weight", 0.5, 1)
-    page.says(re.compile(r"0\.9\d bits about.*settled"))
+    page.says(re.compile(r"settled.*(0\.9|1\.0)\d bits about"))
     weights, x, y = (page.column("trade-off", name) for name in ("weight", "x", "y"))
     assert (weights[0], weights[-1]) == (0, 1)
     assert x[0] < x[-1]
@@ -129,11 +169,11 @@ def test_closing_the_page_stops_training(visit, tmp_path):
 
 def test_the_method_switch_opens_a_map_that_follows_its_sliders(page):
     page.page.get_by_role("button", name="Self-organizing map").click()
-    page.says(re.compile(r"4\.\d\d bits about.*settled.*Euclidean map 3\."))
+    page.says(re.compile(r"settled.*4\.\d\d bits about.*Euclidean map 3\."))
     page.drag("shape", 0)
     page.until(lambda: len(page.column("map", "hits")) == 9)
     page.drag("fisher_mix", 0)
-    page.says(re.compile(r"0\.\d\d bits about.*settled"))
+    page.says(re.compile(r"settled.*0\.\d\d bits about"))
     assert len(page.column("map", "value")) == 9 + 16  # the units, and the cells between them
     page.tab("Rows")
     rows, hits = page.page.locator(".dcviz-rows .line").last, page.column("map", "hits")

@@ -48,8 +48,8 @@ def test_a_file_goes_in_and_results_come_out(address, visit, rng, tmp_path):
     everything = "return models().map((model) => String(model.text ?? model.options)).join()"
     assert ["own.csv" in own.run(everything) for own in (page, other)] == [True, False]
     report = visit((tmp_path / "report.html").as_uri())
-    report.until(lambda: report.page.locator("canvas").count() >= 10)
-    expect(report.page.locator("h1")).to_have_text("<b>own.csv: 8 clusters")
+    report.until(lambda: report.page.locator("canvas").count() >= 6)
+    expect(report.page.locator("h1")).to_have_text("<b>own.csv: 2 clusters")
     for own in (page, report):
         assert own.page.locator("img, mjx-container").count() == 0
 

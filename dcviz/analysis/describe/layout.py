@@ -20,6 +20,8 @@ Rows = Ints | slice
 PROJECTIONS = ("auto", "pca", "clusters", "lda")
 # A score is fitted to this many rows at most, and takes too long with more features than this.
 _SCORED_ROWS, _SCORED_FEATURES = 12_000, 300
+# A number with so few values counts as little as a flag, or it would draw the rows in stripes.
+_FEW_VALUES = 15
 # An axis is named by columns that add at least this share of what the leading one does.
 _NAMED_COLUMNS, _NAMED_SHARE = 3, 0.25
 
@@ -69,24 +71,33 @@ def of_result(
         return replace(
             earlier, place=lambda rows: encoded.points[rows] @ directions, shown=encoded.shown
         )
-    if kind == "pca":
-        return project(encoded, None, "principal component")
-    if kind == "lda":
-        return project(encoded, encoded.classes, "discriminant of the target")
-    if kind != "clusters" and not result.is_documents:
-        if plane := list(dict.fromkeys(columns or plane_features(encoded))):
+    if kind in ("auto", "columns"):
+        plane = (
+            [] if result.is_documents else list(dict.fromkeys(columns or plane_features(encoded)))
+        )
+        if plane:
             return on_features(encoded, plane, None if result.is_map else result.partition.planes())
-        if _has_score(encoded):
-            return along_score(result)
-    return replace(project(encoded, result.labels, "separating axis", earlier), fixed=None)
+        kind = _best_projection(result)
+    if kind == "score":
+        return along_score(result)
+    if kind == "pca":
+        return project(encoded, None, ("what varies most", "what else varies most"))
+    name = "the clusters" if kind == "clusters" else shorten(result.target.name, 24)
+    titles = f"what separates {name}", f"what else separates {name}"
+    if kind == "lda":
+        return project(encoded, encoded.classes, titles)
+    return replace(project(encoded, result.labels, titles, earlier), fixed=None)
 
 
-def _has_score(encoded: EncodedRows) -> bool:
-    """Tell whether the target runs along one line: it has two classes, or is a quantity."""
-    present = np.count_nonzero(np.bincount(encoded.classes + 1)[1:])
-    is_ordered = encoded.target is not None and encoded.target.edges is not None
-    is_line = present == 2 or (present > 2 and is_ordered)
-    return bool(is_line and 1 < encoded.points.shape[1] <= _SCORED_FEATURES)
+def _best_projection(result: Result) -> str:
+    """Choose axes by the target where that can be done: rows then stay put as clusters change."""
+    encoded = result.rows
+    n_present = np.count_nonzero(np.bincount(encoded.classes + 1)[1:])
+    if n_present < 2 or result.is_documents:
+        return "clusters"
+    if n_present > 2 and result.target.edges is None:
+        return "lda"
+    return "score" if 1 < encoded.points.shape[1] <= _SCORED_FEATURES else "clusters"
 
 
 def along_score(result: Result) -> Layout:
@@ -104,8 +115,10 @@ def along_score(result: Result) -> Layout:
     else:
         outcomes, title = encoded.classes[rows] / (encoded.n_classes - 1), f"score for high {name}"
     weights = encoded.weights[rows] / encoded.weights[rows].mean()
-    plain = np.not_equal(encoded.encoder.roles, "piece")
-    axes = projections.score_axes(_centred(encoded, rows), outcomes, weights, plain)
+    centred, roles = _centred(encoded, rows), np.array(encoded.encoder.roles)
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(centred[:1000], axis=0), axis=0), axis=0)
+    emphasis = np.where((roles == "number") & (n_values <= _FEW_VALUES), 0.5, roles != "piece")
+    axes = projections.score_axes(centred, outcomes, weights, emphasis)
     return _projected(encoded, axes.T, (title, "what else varies most"))
 
 
@@ -155,7 +168,10 @@ def plane_features(encoded: EncodedRows) -> list[int]:
 
 
 def project(
-    encoded: EncodedRows, labels: Ints | None, title: str, earlier: Layout | None = None
+    encoded: EncodedRows,
+    labels: Ints | None,
+    titles: tuple[str, str],
+    earlier: Layout | None = None,
 ) -> Layout:
     """Lay rows out so as to separate `labels`, or without any on the principal components.
 
@@ -168,7 +184,7 @@ def project(
         axes = projections.separating_axes(centred, labels[encoded.shown]).T
     if earlier is not None:
         axes = axes @ projections.turned_like(centred @ axes, earlier.place(earlier.shown))
-    return _projected(encoded, axes, (f"{title} 1", f"{title} 2"))
+    return _projected(encoded, axes, titles)
 
 
 def _centred(encoded: EncodedRows, rows: Ints) -> Floats:

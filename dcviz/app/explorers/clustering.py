@@ -52,17 +52,17 @@ class ClusteringExplorer(Explorer):
     def __init__(self, table: Any, **settings: Any) -> None:
         if {"fisher_mix", "metric_at"} & set(settings):
             settings.setdefault("algorithm", "fisher")
-        # Until the user sets the count, it is chosen anew for each target.
+        # Until the user sets the count, it is chosen anew for each choice of columns.
         self._automatic = self._choosing = settings.get("n_clusters", "auto") == "auto"
-        self._chosen: int | None = None
+        self._chosen: dict[str, Any] = {}
         if self._automatic:
             settings.pop("n_clusters", None)
         super().__init__(table, **settings)
 
     def changed_settings(self) -> dict[str, Any]:
-        """Return the settings that the user has made, other than the columns."""
+        """Return the settings that lead back to this result, other than the columns."""
         settings = super().changed_settings() | {"n_clusters": self.n_clusters}
-        if self._automatic:
+        if self._choosing or (self._automatic and self._chosen == self._settings()):
             del settings["n_clusters"]
         return settings
 
@@ -70,17 +70,18 @@ class ClusteringExplorer(Explorer):
         return super()._settings() | ({"n_clusters": "auto"} if self._choosing else {})
 
     def _adopt(self, result: Result) -> None:
-        if self._choosing and result.settled and result.settings["target"] == str(self.target):
-            self._choosing, self._chosen = False, result.n_clusters
+        is_current = result.settled and result.differs_only_in(self._settings(), "n_clusters")
+        if self._choosing and is_current:
+            self._choosing, self._chosen = False, result.settings
             self.n_clusters = result.n_clusters
 
     def _retrain(self, *events: Any) -> None:
         changed = {event.name for event in events}
         if "n_clusters" in changed:
-            if self._automatic and self.n_clusters == self._chosen and len(changed) == 1:
+            if self._automatic and self._chosen == self._settings():
                 return  # as `_adopt` set it
             self._automatic = self._choosing = False
-        self._choosing |= self._automatic and "target" in changed
+        self._choosing |= self._automatic and not changed.isdisjoint(self.column_settings)
         implied = "fisher" if "fisher_mix" in changed else "dc" if "vq_weight" in changed else None
         if implied not in (None, self.algorithm) and "algorithm" not in changed:
             self.algorithm = implied

@@ -1,5 +1,6 @@
 """What an explorer's pages show: the latest result, the selection, and any failure."""
 
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -24,11 +25,13 @@ class State:
         self, run: Callable[[dict[str, Any]], Iterator[Result]], settings: dict[str, Any]
     ) -> None:
         self.selection: Selection | None = None
+        self._selecting = threading.Lock()
         self.failure: str | None = None
         self.screens: list[Screen] = []
         self.followers: list[Callable[[Result], None]] = []
         for result in in_turns(run(settings)):
             self.result = result
+        self._chosen_in: tuple[Selection | None, Result] = None, self.result
         self.trainer = LiveTrainer(run, self._publish, self._fail)
 
     def settled(self) -> Result:
@@ -38,13 +41,18 @@ class State:
 
     def select(self, selection: Selection | None) -> None:
         """Set the selection, and show it everywhere."""
-        self.selection = selection
+        with self._selecting:
+            self.selection, self._chosen_in = selection, (selection, self.result)
         self._redraw()
 
     def _publish(self, result: Result) -> None:
-        if self.selection is not None:
-            self.selection = self.selection.carried(self.result, result)
-        self.result, self.failure = result, None
+        # Like a colour, a selection goes from one settled result to the next, whatever is between.
+        with self._selecting:
+            selection, earlier = self._chosen_in
+            self.selection = None if selection is None else selection.carried(earlier, result)
+            if result.settled:
+                self._chosen_in = self.selection, result
+            self.result, self.failure = result, None
         for follower in self.followers:
             follower(result)
         self._redraw()

@@ -7,7 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats import logistic
 from dcviz.core.stats.whitening import Scatter
-from dcviz.core.types import Floats, Ints, Mask
+from dcviz.core.types import Floats, Ints
 
 # Enough for each feature's prior width to settle.
 _PRIOR_UPDATES = 4
@@ -46,11 +46,11 @@ def separating_axes(centred: Floats, labels: Ints) -> Floats:
     return whitener.to_normals(axes[:2])
 
 
-def score_axes(centred: Floats, outcomes: Floats, weights: Floats, plain: Mask) -> Floats:
+def score_axes(centred: Floats, outcomes: Floats, weights: Floats, emphasis: Floats) -> Floats:
     """Return the logistic score of `outcomes` from 0 to 1, and the main direction that remains.
 
-    That is the first principal component of what the score leaves of the `plain` features, so
-    the two coordinates are uncorrelated.
+    That is the first principal component of what the score leaves of the features, each times
+    its `emphasis`. The two coordinates are uncorrelated.
     """
     x, to_points = logistic.standardized(centred, weights)
     targets = np.array([1 - outcomes, outcomes], np.float32)
@@ -58,7 +58,7 @@ def score_axes(centred: Floats, outcomes: Floats, weights: Floats, plain: Mask) 
     normal = (planes[1] - planes[0])[:-1]
     scores = centred @ normal
     slopes = scores @ centred / max(scores @ scores, 1e-300)
-    across = principal_axes((centred - np.outer(scores, slopes)) * plain)[0] * plain
+    across = principal_axes((centred - np.outer(scores, slopes)) * emphasis)[0] * emphasis
     return np.array([normal, across - (slopes @ across) * normal])
 
 
