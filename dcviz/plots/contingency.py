@@ -85,16 +85,15 @@ class ContingencyPlot:
         self._numbers = style.badges(plot, self._badges, "size")
         self._bar = style.colour_bar(plot, self._mapper, formatter=NumeralTickFormatter())
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
-        tooltips = [
+        self._tooltips = [
             (group_name, "@cluster"),
             ("class", "@x{name}"),
             ("rows counted", "@count{0,0.[0]}"),
             ("in new rows", "@share{0.0%} (@low{0.0%} to @high{0.0%})"),
             ("residual", "@residual{+0.0}"),
         ]
-        plot.add_tools(
-            HoverTool(renderers=[cells], tooltips=tooltips, formatters={"@x": self._names})
-        )
+        self._hover = HoverTool(renderers=[cells], formatters={"@x": self._names})
+        plot.add_tools(self._hover)
 
     def update(
         self,
@@ -146,6 +145,8 @@ class ContingencyPlot:
         marked = np.argwhere(selected > 0) if selected is not None else np.empty((0, 2))
         self._marks.data = {"x": marked[:, 1].tolist(), "y": marked[:, 0].tolist()}
         self._names.args = {"names": names}
+        is_rated = not np.isnan(table["share"].values).all()
+        self._hover.tooltips = self._tooltips if is_rated else self._tooltips[:-2]
         ticks = self._rates.update(table, as_bars, selected)
         ticks = ticks or {column: shorten(name, 16) for column, name in enumerate(names)}
         style.set_ticks(self.figure.xaxis[0], ticks)

@@ -154,6 +154,6 @@ def _title(axis: Axis, length: int) -> str:
     if axis.columns:
         room = max(length - len(title), 16)
         ends = np.cumsum([len(name) + 2 for name in axis.columns])
-        names = axis.columns[: max(np.count_nonzero(ends <= room), 1)]
+        names = axis.columns[: max(int(np.count_nonzero(ends <= room)), 1)]
         title += f" ({', '.join(shorten(name, room) for name in names)})"
     return style.plain(title)

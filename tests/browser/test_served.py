@@ -70,8 +70,9 @@ def test_a_surviving_cluster_keeps_its_colour_and_selection_at_every_step(visit,
     (tmp_path / "app.py").write_text(BANDS)
 
     def drawn():
+        dots = "named('partition').renderers[1].data_source.data"
         names = ("cluster", "colour", "alpha")
-        return pd.DataFrame({name: page.column("partition", name) for name in names})
+        return pd.DataFrame({name: page.run(f"return [...{dots}.{name}]") for name in names})
 
     with pages.panel_serve(tmp_path / "app.py") as address:
         page = visit(address)
