@@ -36,7 +36,10 @@ def linked(query):
 
 def test_roles_are_suggested_and_can_be_changed(file):
     bench = dcviz.explore(file)
-    assert (bench.explorer.target, bench.explorer.features) == ("kind", ["lon", "lat", "signal", "noise"])
+    assert (bench.explorer.target, bench.explorer.features) == (
+        "kind",
+        ["lon", "lat", "signal", "noise"],
+    )
     assert bench.explorer.inputs.left_out["age"] is Reason.STRAY_TEXT
     bench.explorer.n_clusters = 5
     bench.reread(as_numbers=["age"])

@@ -96,7 +96,7 @@ class Page:
         self.problems = []
         self.page.on("pageerror", lambda error: self.problems.append(error.stack))
         self.page.route(lambda url: urlparse(url).hostname not in ("localhost", None), self._refuse)
-        self.page.goto(address)
+        self.page.goto(address, timeout=120_000)  # `panel serve` answers once the first fit is done
         self.headline = self.page.locator(".dcviz-headline:visible").last
 
     def _refuse(self, route):
