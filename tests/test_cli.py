@@ -32,7 +32,8 @@ def test_fit_and_predict_agree(roles, folder):
     fitted = run(f"fit in.csv {roles} --clusters 3 --model m.nc --output a.csv --report r.html")
     assert fitted.exit_code == 0, fitted.output
     assert "of 900 rows" in fitted.stdout
-    assert "on unseen rows" in fitted.stdout
+    # Beside features, a location makes rows depend on each other.
+    assert f"on unseen {'rows' if '--coords' in roles else 'areas'}" in fitted.stdout
     assert run("predict m.nc in.csv --output b.xlsx").exit_code == 0
     first, second = pd.read_csv("a.csv"), pd.read_excel("b.xlsx", engine="openpyxl")
     pd.testing.assert_frame_equal(first[second.columns], second)
@@ -40,11 +41,12 @@ def test_fit_and_predict_agree(roles, folder):
 
 
 def test_the_model_is_the_estimator_on_all_rows(stripes):
-    result = run("fit in.csv --target kind --clusters 4 --ignore lon,lat --output a.csv")
+    stripes.assign(a=-stripes["signal"], b=-stripes["noise"]).to_csv("in.csv", index=False)
+    result = run("fit in.csv --target kind --clusters 4 --ignore a,b --output a.csv")
     model = dcviz.DiscriminativeClustering(4).fit(stripes[["signal", "noise"]], stripes["kind"])
     np.testing.assert_array_equal(pd.read_csv("a.csv")["cluster"], model.labels_)
     assert "signal restates the target" in result.stdout
-    assert "Left out: lon, lat." in result.stdout
+    assert "Left out: a, b." in result.stdout
 
 
 @pytest.mark.parametrize(

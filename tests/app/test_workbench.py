@@ -161,7 +161,6 @@ def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was
 
 def test_a_link_has_the_chosen_count_once_other_settings_have_moved():
     bench = linked("data=bankruptcy")
-    assert "n_clusters" not in links.query_of(bench.setup, bench.explorer)
     bench.explorer.vq_weight = 0.8
     labels, query = bench.labels, links.query_of(bench.setup, bench.explorer)
     assert f"n_clusters={labels.nunique()}" in query

@@ -60,9 +60,9 @@ class ClusteringExplorer(Explorer):
         super().__init__(table, **settings)
 
     def changed_settings(self) -> dict[str, Any]:
-        """Return the settings that lead back to this result, other than the columns."""
+        """Return the settings that the user has made, other than the columns."""
         settings = super().changed_settings() | {"n_clusters": self.n_clusters}
-        if self._choosing or (self._automatic and self._chosen == self._settings()):
+        if self._automatic:
             del settings["n_clusters"]
         return settings
 
