@@ -7,15 +7,14 @@ A case stays if it gains 1% of the held-out score or, if it is there for speed, 
 import argparse
 import time
 import warnings
-from collections import deque
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from dcviz.analysis.rows import Rows
 from scipy.stats import gmean
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 import dcviz
 from benchmarks import common
@@ -28,18 +27,18 @@ THRESHOLDS = ["mlc_churn", "bankruptcy_polish_year5", "200 rows × 1,000", "Cali
 IDLE = ["200 rows × 1,000", "300 × 400", "60,000 × 100", "lending_club", "caravan"]
 FLAT = ["California's map", "counties' map", "letter, 4 columns", "vowels, 2 columns"]
 MANY_CLASSES = ["letter", "letter, 4 columns", "counties' map", "vowels"]
-SEVERAL_CLASSES = ["iris", "wine", "digits", "yeast_eisen", "yeast_spellman", "phoneme_timit"]
 LONG = ["diamonds", "70,000 × 16", "60,000 × 100"]
 
 # By name: what switches the case off, and its tables.
 CASES = {
-    "shrunk LDA + K-means": ({"TRY_LDA": False}, SMALL + WEAK),
-    "start from a tree": ({"TRY_TREE": False}, THRESHOLDS),
+    "logistic regression + K-means": ({"TRY_BANDS": False}, [*WEAK, "attrition", "diamonds"]),
+    "few classes (speed)": ({"FEW_CLASSES": 0}, [*WEAK, "attrition", "mlc_churn"]),
+    "shrunk LDA + K-means": ({"TRY_LDA": False}, [WIDE[-1], "300 × 400", "iris", "vowels"]),
+    "sparse DC from a tree": ({"TRY_TREE": False}, THRESHOLDS),
+    "a second tree": ({"SPARE_LEAVES": (8,)}, ["mlc_churn", "outliers", "rare classes"]),
     "screening": ({"IDLE_COLUMNS": np.inf}, IDLE),
     "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, SMALL),
     "heavy shrinkage": ({"FEW_ROWS_PER_COLUMN": 0}, WIDE),
-    "weighted axes": ({"AXIS_WEIGHTING": 0}, SEVERAL_CLASSES),
-    "off-axis weight": ({"OFF_AXIS": 0}, SMALL),
     "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
     "class means in starts": ({"CLASS_PULL": 0}, MANY_CLASSES),
     "spare cells": ({"MOST_SPARE_CELLS": 0}, MANY_CLASSES),
@@ -66,24 +65,26 @@ for n_rows, n_columns in [(70_000, 16), (60_000, 100), (300, 400)]:
 
 
 @cache
-def studies(table):
+def encoded_folds(table):
     """Encode each fold once. On a long table one fold of each repeat is exact enough."""
-    model = dcviz.DiscriminativeClustering(10)
-    rows, used = Rows.of(model, *tables[table]), 1 if table in LONG else 3
-    tests = [test for seed in range(options.repeats) for test in rows.folds(3, seed)[:used]]
-    return [rows.study(model, test) for test in tests]
+    (X, y), model = tables[table], dcviz.DiscriminativeClustering(10)
+    splitter = RepeatedStratifiedKFold(n_splits=3, n_repeats=options.repeats, random_state=0)
+    return [
+        (model._prepare(model._checked(X.iloc[train], y.iloc[train])), X.iloc[test], y.iloc[test])
+        for train, test in list(splitter.split(X, y))[:: 3 if table in LONG else 1]
+    ]
 
 
 def measure(table):
     """Return the mean held-out score and CPU time, over the folds and K = 5 and 10."""
     results = []
-    for seed, study in enumerate(studies(table)):
+    for seed, (rows, *test) in enumerate(encoded_folds(table)):
         for n_clusters in (5, 10):
             model = dcviz.DiscriminativeClustering(n_clusters, random_state=seed)
             start = time.process_time()
-            deque(model.iter_prepared(study.training), maxlen=0)
+            model._fit_rows(rows)
             seconds = time.process_time() - start
-            results.append((study.evidence(study.labels(model), n_clusters).score, seconds))
+            results.append((model.score(*test), seconds))
     return np.mean(results, axis=0)
 
 

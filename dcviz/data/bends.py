@@ -22,6 +22,8 @@ _QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 PIECE_SPAN = 0.1
 # Fewer rows cannot show a bend, and more are not needed to find those that matter.
 _FEWEST_ROWS, _MOST_ROWS = 200, 8000
+# With fewer rows for each feature the regression fits their noise, and its residuals mislead.
+_ROWS_PER_FEATURE = 10
 # With more classes a few clusters are limited by their count rather than by straight borders.
 # With more features the trials would take longer than the search.
 _MOST_CLASSES, _MOST_FEATURES = 8, 200
@@ -39,7 +41,8 @@ def choose_knots(
     """Return the knots of those features among `numbers` that it pays to bend."""
     rows, weights = _drawn(labelling)
     present, classes = np.unique(labelling.classes[rows], return_inverse=True)
-    if len(rows) < _FEWEST_ROWS or raw.shape[1] > _MOST_FEATURES:
+    width = raw.shape[1]
+    if len(rows) < max(_FEWEST_ROWS, _ROWS_PER_FEATURE * width) or width > _MOST_FEATURES:
         return {}
     if not 2 <= len(present) <= _MOST_CLASSES:
         return {}

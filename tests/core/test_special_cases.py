@@ -11,7 +11,7 @@ import dcviz
 from dcviz.core.dc import objective, schedule, selection
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.dc.search import search
-from dcviz.core.dc.strategies import LDA, OBJECTIVE, TREE, Task
+from dcviz.core.dc.strategies import BANDS, LDA, OBJECTIVE, TREE, Task
 from dcviz.core.kernel.blocks import single_blas_thread
 from dcviz.core.kernel.sample import Sample
 
@@ -24,17 +24,6 @@ def gaussians(rng, n, d, n_classes=2, used=None, gap=2.0):
     x = rng.normal(size=(n, d))
     x[:, :used] += gap * rng.normal(size=(n_classes, used))[classes] / np.sqrt(2 * used)
     return x, classes
-
-
-def correlated(rng, n, d):
-    x, classes = gaussians(rng, n, d, n_classes=4, gap=3)
-    return x @ (rng.normal(size=(d, d)) * np.geomspace(1, 0.05, d)).T / 2, classes
-
-
-def ordered(rng, n, d):
-    """Eight classes along one direction, so that LDA's other axes are noise."""
-    classes = rng.integers(8, size=n)
-    return rng.normal(size=(n, d)) + classes[:, None] / np.sqrt(d), classes
 
 
 def thresholds(rng, n, d):
@@ -86,12 +75,12 @@ def with_and_without(off, *problem):
 
 # What switches the case off; and the table, its rows and columns, K and a seed.
 FOR_BITS = [
-    ({"TRY_LDA": False}, partial(gaussians, gap=1.5), 300, 20, 6, 0),
-    ({"TRY_TREE": False}, thresholds, 120, 60, 3, 0),
+    ({"TRY_BANDS": False}, partial(gaussians, used=2, gap=1.5), 300, 20, 6, 0),
+    ({"TRY_LDA": False}, partial(gaussians, gap=3), 150, 310, 4, 0),
+    ({"TRY_TREE": False}, thresholds, 400, 20, 3, 0),
+    ({"SPARE_LEAVES": (8,)}, patches, 1000, 8, 8, 0),
     ({"IDLE_COLUMNS": np.inf}, partial(gaussians, used=8, gap=3), 200, 400, 3, 2),
     ({"FEW_ROWS_SHRINKAGES": (0.55,)}, partial(gaussians, gap=3), 100, 60, 3, 0),
-    ({"AXIS_WEIGHTING": 0}, ordered, 300, 20, 5, 0),
-    ({"OFF_AXIS": 0}, correlated, 300, 12, 10, 2),
     ({"PROJECT_CROWDED": False}, partial(gaussians, n_classes=3, gap=4), 150, 3, 10, 2),
     ({"MOST_SPARE_CELLS": 0}, patches, 3000, 2, 10, 0),
     ({"TREE_START": False}, incomes, 17_000, 2, 10, 0),
@@ -100,7 +89,8 @@ FOR_BITS = [
     ({"MANY_ROWS": np.inf}, partial(patches, count=8), 31_000, 5, 8, 0),
 ]
 FOR_SPEED = [
-    ({"SKIP_DEEP_ROWS": np.inf}, partial(gaussians, n_classes=3, gap=5), 31_000, 3, 3, 0),
+    ({"SKIP_DEEP_ROWS": np.inf}, partial(gaussians, n_classes=3, gap=5), 31_000, 2, 3, 0),
+    ({"FEW_CLASSES": 0}, gaussians, 1000, 8, 4, 0),
     ({"SKIP_COLUMNS": np.inf}, partial(gaussians, used=2, gap=3), 200, 60, 2, 0),
 ]
 
@@ -132,8 +122,9 @@ def test_ample_rows_need_no_cross_validation():
     ("problem", "name"),
     [
         ((patches, 3000, 2, 4), OBJECTIVE),
-        ((partial(gaussians, gap=1.5), 300, 20, 6), LDA),
-        ((thresholds, 120, 60, 3), TREE),
+        ((partial(gaussians, gap=1.5), 300, 20, 6), BANDS),
+        ((partial(gaussians, gap=3), 150, 310, 4), LDA),
+        ((thresholds, 400, 20, 3), TREE),
     ],
 )
 def test_the_strategy_that_ran_is_named(problem, name):

@@ -1,17 +1,11 @@
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import pytest
 from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
 import dcviz
 from dcviz.data.encoding import Encoder
-
-
-@pytest.fixture(autouse=True)
-def bending(monkeypatch):
-    monkeypatch.setattr(dcviz.DiscriminativeClustering, "_bends", lambda self: self.scale == "auto")
 
 
 def table(n_rows=2000, seed=0, curved=True):
@@ -24,8 +18,13 @@ def table(n_rows=2000, seed=0, curved=True):
     return X, pd.Series(np.where(rng.random(n_rows) < expit(logit), "left", "stayed"))
 
 
+def encoded(X, y, **arguments):
+    model = dcviz.DiscriminativeClustering()
+    return model._prepare(model._checked(X, y, **arguments))
+
+
 def bent(X, y, **arguments):
-    encoder = dcviz.DiscriminativeClustering().prepare(X, y, **arguments).encoder
+    encoder = encoded(X, y, **arguments).encoder
     return {feature.column for feature in encoder.plan if feature.role == "piece"}
 
 
@@ -38,7 +37,7 @@ def test_a_piece_is_its_column_clipped_and_a_gap_is_the_median():
     X, y = table()
     X.loc[:40, "age"] = np.nan
     X.loc[41:80, "age"] = -999
-    training = dcviz.DiscriminativeClustering().prepare(X, y)
+    training = encoded(X, y)
     age = X["age"].replace(-999, np.nan)
     pieces = [(index, own) for index, own in enumerate(training.encoder.plan) if own.knots]
     assert len(pieces) == 6
@@ -99,10 +98,10 @@ def test_k_means_hardly_notices_the_pieces(monkeypatch):
     X, y = table()
     X["spend"] += 3 * (np.arange(len(X)) % 3)
     X["noise"] += 3 * (np.arange(len(X)) % 3)
+    unbent = dcviz.DiscriminativeClustering(3, vq_weight=1).fit(X, y)
+    monkeypatch.setattr(dcviz.DiscriminativeClustering, "_bends", lambda self: True)
     model = dcviz.DiscriminativeClustering(3, vq_weight=1).fit(X, y)
     assert "piece" in model.result_["feature_role"]
-    monkeypatch.setattr(dcviz.DiscriminativeClustering, "_bends", lambda self: False)
-    unbent = dcviz.DiscriminativeClustering(3, vq_weight=1).fit(X, y)
     assert adjusted_rand_score(model.labels_, unbent.labels_) > 0.98
 
 
@@ -119,8 +118,8 @@ def test_dask_and_a_stream_are_bent_too():
 def test_rows_carry_over_between_encoders_with_other_knots():
     (X, y), other = table(), table(seed=1)
     model = dcviz.DiscriminativeClustering(3).fit(*other)
-    earlier, training = Encoder.from_dataset(model.result_), model.prepare(X, y)
+    earlier, training = Encoder.from_dataset(model.result_), encoded(X, y)
     raw = earlier.raw_from(training.encoder, training.raw)
     np.testing.assert_array_equal(earlier.scaler.transform(raw), model.encode(X))
-    narrower = model.prepare(X.drop(columns="noise"), y)
+    narrower = encoded(X.drop(columns="noise"), y)
     assert earlier.raw_from(narrower.encoder, narrower.raw) is None

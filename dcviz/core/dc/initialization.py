@@ -1,7 +1,5 @@
 """Prototypes without a gradient: K-means in spaces that know the classes, and a tree's leaves."""
 
-from dataclasses import replace
-
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
@@ -20,8 +18,8 @@ from dcviz.core.stats.marginals import cell_means
 from dcviz.core.stats.whitening import Scatter, Whitener
 from dcviz.core.types import Floats, Ints
 
-# Axes weaker than these shares of the first are rounding, and too weak to project on.
-_NULL_AXIS, _MAIN_AXIS = 1e-3, 0.4
+# Axes weaker than this share of the first are rounding.
+_NULL_AXIS = 1e-3
 # K-means along axes is a result and not a start, so it takes more rows.
 _KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 5000, 60
 # A tree's time grows with its columns, rows and classes. It gets the columns that are significant
@@ -45,7 +43,7 @@ def kmeans_starts(
     K-means of the rows as they are.
     """
     few, whitener = optimizer.few_rows(n_clusters), optimizer.whitener
-    whitened, (axes, _) = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
+    whitened, axes = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
 
     projected, rng = few.moved(whitened @ axes.T), optimizer.rng
     planes = voronoi_planes(kmeans(projected, n_clusters, rng, n_starts=n_each, n_steps=4))
@@ -63,11 +61,10 @@ def kmeans_starts(
     return np.concatenate(starts)
 
 
-def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:
-    """Return the whitened axes of shrunk LDA, and their strengths relative to the first."""
+def discriminant_axes(whitener: Whitener, scatter: Scatter) -> Floats:
+    """Return the whitened axes of shrunk LDA."""
     _, strengths, axes = np.linalg.svd(whitener.whiten(scatter.between), full_matrices=False)
-    kept = strengths >= _NULL_AXIS * strengths[0]
-    return axes[kept], (strengths[kept] + 1e-100) / (strengths[0] + 1e-100)
+    return axes[strengths >= _NULL_AXIS * strengths[0]]
 
 
 def kmeans_along(
@@ -76,7 +73,7 @@ def kmeans_along(
     """Lay cells out by K-means along whitened `axes`, from new seeds or the cells of `start`."""
     whitener, rng = optimizer.whitener, optimizer.rng
     few = optimizer.sample.subsample(max(_KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER * n_clusters), rng)
-    whitened, n_columns = few.moved(whitener.whiten(few.points)), np.count_nonzero(whitener.scale)
+    n_columns = np.count_nonzero(whitener.scale)
 
     def centres_in(space: Sample) -> Floats:
         if start is None:
@@ -84,17 +81,11 @@ def kmeans_along(
         sums = row_sums(hard_memberships(voronoi_planes(start), few.x), space.weighted_x)
         return lloyd(space, cell_means(sums, space.points[:1]), n_steps=10)
 
-    projected = few.moved(whitened.points @ axes.T)
-    centres = centres_in(projected)
-    members = hard_memberships(voronoi_planes(centres), projected.x)
-    means = cell_means(row_sums(members, whitened.weighted_x), centres @ axes)
-    off_axis = schedule.OFF_AXIS / max(1, n_columns / 10)
-    squares = np.sum(centres**2, axis=2) + off_axis * np.sum(means**2, axis=2)
-    prototypes = _prototypes(few, whitener, centres @ axes + off_axis * means, -squares / 2)
+    planes = voronoi_planes(centres_in(few.moved(whitener.whiten(few.points) @ axes.T)))
+    prototypes = _prototypes(few, whitener, planes[..., :-1] @ axes, planes[..., -1])
     if n_clusters <= n_columns + 1 or not schedule.PROJECT_CROWDED:
         return prototypes
-    main = axes[np.linalg.norm(axes, axis=1) >= _MAIN_AXIS]
-    basis = np.linalg.qr(whitener.to_normals(main).T)[0]
+    basis = np.linalg.qr(whitener.to_normals(axes).T)[0]
     return np.concatenate([prototypes, centres_in(few.moved(few.points @ basis)) @ basis.T])
 
 
@@ -106,12 +97,18 @@ class Tree:
     ) -> None:
         self._sample = sample
         count = np.clip(np.count_nonzero(scatter.p_values < _TREE_LEVEL), *_TREE_COLUMNS)
-        self._columns = np.argsort(scatter.p_values, kind="stable")[:count]
+        self._ranked = np.argsort(scatter.p_values, kind="stable")
+        self._columns = self._ranked[:count]
         size = _TREE_ROWS * _TREE_CLASSES // max(sample.n_classes, _TREE_CLASSES)
         few = sample.labelled().subsample(max(size, 30 * n_leaves), rng)
         self._tree = DecisionTreeClassifier(
             criterion="entropy", max_leaf_nodes=n_leaves, random_state=0
         ).fit(few.points[:, self._columns], few.classes, few.weights)
+
+    @property
+    def eligible_columns(self) -> Ints:
+        """As many of the best columns as any tree may get."""
+        return np.sort(self._ranked[: _TREE_COLUMNS[1]])
 
     def leaves(self, sample: Sample) -> Ints:
         """Return each row's leaf, numbered from 0."""
@@ -124,21 +121,3 @@ class Tree:
         members = self.leaves(train) == np.arange(self._tree.get_n_leaves())[:, None]
         sums = row_sums(members[None].astype(np.float32), train.weighted_x)
         return sums[..., :-1] / sums[..., -1:]
-
-    def imitate(self, optimizer: Optimizer) -> tuple[Optimizer, Floats]:
-        """Confine an optimizer to the tree's columns, and find prototypes that mimic its leaves."""
-        from sklearn.linear_model import LogisticRegression
-
-        train, leaves = self._sample, self.leaves(self._sample)
-        used = self._columns[self._tree.feature_importances_ > 0]
-        if len(used) == 0:
-            return optimizer, np.zeros((1, 1, train.points.shape[1]))
-        linear = LogisticRegression(solver="newton-cg", tol=1e-3)
-        weights = np.full(len(leaves), 10.0)  # C=10, in a way that no scikit-learn deprecates
-        linear.fit(train.points[:, used].astype(np.float64), leaves, sample_weight=weights)
-        planes = np.zeros((1, len(linear.classes_), train.x.shape[1]))
-        planes[0][-len(linear.coef_) :, [*used, -1]] = np.c_[linear.coef_, linear.intercept_]
-        scale = np.zeros(train.points.shape[1])
-        scale[used] = 1 / train.points[:, used].std(axis=0)
-        confined = replace(optimizer, whitener=Whitener.plain(scale))
-        return confined, closest_voronoi(planes, train.cell_sums(planes))

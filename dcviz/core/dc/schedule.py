@@ -44,6 +44,11 @@ KMEANS_EXPLORE = Stage(rows_per_parameter=20, min_rows=4000, n_steps=24)
 KMEANS_RANK = Stage(rows_per_parameter=200, min_rows=50_000, n_steps=24)
 KMEANS_FINAL_STEPS = 240
 # The on-line and annealing solvers pass over their rows many times.
+# Planes under a prior overfit little, and gain little from more rows than these.
+FREE_PLANES = Stage(rows_per_parameter=100, min_rows=25_000)
+# The sparse fit has many local optima, so it starts from two trees, with so many more leaves than
+# cells. Cross-validation takes only the first.
+SPARE_LEAVES = 8, 3
 OTHER_SOLVERS = Stage(rows_per_parameter=100, min_rows=30_000)
 
 # Cross-validation only has to rank the strategies, which these rows and steps are enough for.
@@ -65,11 +70,19 @@ IDLE_COLUMNS = 32.0
 # Cross-validation tries a cautious whitening and a nearly full one. Under this many rows per column
 # the full one wins the folds only by luck, and nearly none is tried in its place.
 SHRINKAGES, FEW_ROWS_SHRINKAGES, FEW_ROWS_PER_COLUMN = (0.55, 0.1), (0.55, 0.95), 10
-# The strategies that cross-validation tries beside the objective, for too few rows or too weak a
-# signal, and for classes that follow thresholds.
-TRY_LDA = TRY_TREE = True
-# A weak axis of LDA may be noise, so they are also tried weighted by this power of their strength.
-AXIS_WEIGHTING = 0.5
+# The strategies that cross-validation tries beside the objective: for classes that follow a sum of
+# effects, for too few rows, and for classes that follow interactions.
+TRY_BANDS = TRY_LDA = TRY_TREE = True
+# The logistic regression's time grows with the cube of the columns.
+BANDS_COLUMNS = 300
+# It and the sparse fit do not pull sizes together, so they make way for more than "auto" asks.
+MOST_IGNORED_EQUALIZE = 0.1
+# With so few classes, a cell for each and enough rows, the logistic regression or the sparse fit
+# does as well as the slow and less steady ones, which are not tried.
+FEW_CLASSES = 8
+# On such tables the logistic regression's cells change least with the rows, so the objective,
+# sparse or not, must beat them by so many standard errors.
+STEADY_MARGIN = 1.5
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
 CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 # Such cells are also narrow, and need steeper logits for the same overlap.
@@ -88,8 +101,6 @@ LONG_RUN, LONG_RUN_SMOOTHING = Stage(rows_per_parameter=75, min_rows=20_000, n_s
 SKIP_DEEP_ROWS = 30_000.0
 # So it does to copy out the columns in use, if more than this many, and most, are left out.
 SKIP_COLUMNS = 16.0
-# In K-means along axes, the squared weight of the other directions, for up to 10 columns. It lets
-# Voronoi prototypes reproduce the cells if K ≤ d + 1.
-OFF_AXIS = 0.03
-# With more cells than that, K-means is also run in the orthogonal projection on the main axes.
+# Prototypes cannot reproduce LDA's cells if K > d + 1, so K-means is then also run in the
+# orthogonal projection on its axes.
 PROJECT_CROWDED = True

@@ -7,7 +7,7 @@ import numpy as np
 
 from dcviz.core.dc import schedule, strategies
 from dcviz.core.dc.selection import select
-from dcviz.core.dc.strategies import KMEANS, LDA, OBJECTIVE, TREE, Step, Strategy, Task
+from dcviz.core.dc.strategies import BANDS, KMEANS, LDA, OBJECTIVE, TREE, Step, Strategy, Task
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.kmeans import kmeans
 from dcviz.core.types import Floats
@@ -24,6 +24,9 @@ def search(task: Task, sample: Sample) -> Iterator[Step]:
         yield from strategies.features_alone(task, sample, seeds)
         return
     strategy, scatter, starts = yield from select(task, sample)
+    if strategy.name in (BANDS, TREE):
+        yield strategies.free_planes(task, sample, scatter, strategy)
+        return
     optimizer = task.optimizer(sample, scatter, strategy)
     if strategy.name == OBJECTIVE:
         progress = 0.4
@@ -31,8 +34,6 @@ def search(task: Task, sample: Sample) -> Iterator[Step]:
             starts = yield from strategies.explore(task, optimizer, scatter, strategy, 0.7)
             progress = 0.8
         yield from strategies.sharpen(task, optimizer, starts, strategy, progress)
-    elif strategy.name == TREE:
-        yield strategies.from_tree(task, optimizer, scatter, strategy)
     else:
         optimizer = optimizer.on(task.subsample(sample, schedule.KMEANS_RANK))
         found = strategies.lda_kmeans(optimizer, scatter, task.n_clusters)
@@ -44,7 +45,11 @@ def resume(task: Task, sample: Sample, prototypes: Floats, strategy: Strategy) -
     if task.n_clusters == 1:
         yield from search(task, sample)
         return
-    if task.smoothing is not None or task.criterion.vq_weight > 0 or strategy.name != LDA:
+    free_choice = task.smoothing is None and task.criterion.vq_weight == 0
+    if free_choice and strategy.name in (BANDS, TREE):  # these have no use for a start
+        yield strategies.free_planes(task, sample, task.scatter(sample), strategy)
+        return
+    if not free_choice or strategy.name != LDA:
         smoothing = task.smoothing or min(strategy.smoothing, schedule.SOFTEST)
         strategy = replace(strategy, name=OBJECTIVE, smoothing=smoothing)
     rows = task.subsample(sample, schedule.EXPLORE)

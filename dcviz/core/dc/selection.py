@@ -1,20 +1,25 @@
-"""Selecting DC's strategy: as sharp a fit as held-out rows bear out."""
+"""Selecting DC's strategy: the steadiest, unless held-out rows clearly favour a sharper one."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from dcviz.core.dc import initialization, schedule, strategies
-from dcviz.core.dc.strategies import LDA, OBJECTIVE, TREE, Step, Strategy, Task
-from dcviz.core.kernel.sample import Sample
+from dcviz.core.dc import bands, initialization, schedule, strategies
+from dcviz.core.dc.strategies import BANDS, LDA, OBJECTIVE, TREE, Step, Strategy, Task
+from dcviz.core.kernel.sample import Sample, group_sums
 from dcviz.core.stats.holdout import Selector, folds, hold_out
 from dcviz.core.stats.whitening import Scatter
 from dcviz.core.types import Floats
 
-# Sharper fits, and further folds of the slow tree, are not tried once they trail the best by so
-# many standard errors.
-_SHARPER_TRAILS, _TREE_TRAILS = 1, 1.5
+# In standard errors: sharper fits are not tried once one trails the best by this much, the sparse
+# fit is tried if a tree shows this much interaction, and it needs no further folds at this lead.
+_SHARPER_TRAILS, _INTERACTION, _DECISIVE = 1, 2, 4
+# A leaf's mean residual is shrunk as if it had so many more rows with none.
+_LEAF_PRIOR = 20
+_BANDS = Strategy(BANDS, np.inf, schedule.SCREENED_SHRINKAGE)
+_TREE = Strategy(TREE, shrinkage=schedule.SCREENED_SHRINKAGE)
 
 # A strategy, the scatter that it was chosen with, and the starts that were explored on the way.
 Selection = tuple[Strategy, Scatter, Floats | None]
@@ -22,18 +27,52 @@ Selection = tuple[Strategy, Scatter, Floats | None]
 
 def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
     """Select a strategy, yielding previews up to a progress of 0.7."""
-    if ample := (yield from _if_ample(task, sample)):
+    # Where classes must share cells, only the objective finds which of them should.
+    cell_for_each = np.count_nonzero(sample.class_weights) <= task.n_clusters
+    planes_suffice = bool(cell_for_each) and _suits_planes(task, sample)
+    if not planes_suffice and (ample := (yield from _if_ample(task, sample))):
         return ample
     scatter = task.scatter(sample)
     rough = Strategy(LDA, np.inf, schedule.SCREENED_SHRINKAGE, screened=True)
     few = task.optimizer(task.subsample(sample, schedule.EXPLORE), scatter, rough)
     preview = few.best(initialization.kmeans_starts(few, scatter, task.n_clusters, n_each=1))[0]
-    work = _cross_validate(task, sample, scatter)
+    work = _cross_validate(task, sample, scatter, planes_suffice)
     try:
         while True:
             yield Step(preview, rough, "choosing the strategy", 0.3 + 0.4 * next(work))
     except StopIteration as stop:
         return stop.value, scatter, None
+
+
+def _free_choice(task: Task) -> bool:
+    """Tell whether the caller leaves room for the logistic regression and the sparse fit."""
+    criterion = task.criterion
+    return (
+        task.smoothing is None
+        and criterion.vq_weight == 0
+        and criterion.equalize <= schedule.MOST_IGNORED_EQUALIZE
+    )
+
+
+def _tries_bands(task: Task, sample: Sample) -> bool:
+    return (
+        schedule.TRY_BANDS
+        and _free_choice(task)
+        and sample.points.shape[1] <= schedule.BANDS_COLUMNS
+    )
+
+
+def _suits_planes(task: Task, sample: Sample) -> bool:
+    """Tell whether the logistic regression or the sparse fit is likely to do as well as any."""
+    n_classes, width = np.count_nonzero(sample.class_weights), sample.points.shape[1]
+    return bool(
+        _tries_bands(task, sample)
+        and n_classes <= schedule.FEW_CLASSES
+        and width > 2  # one or two features are not bent
+        # More cells than this cannot have every border that planes may ask for.
+        and task.n_clusters <= width + 1
+        and sample.n_labelled > schedule.FEW_ROWS_PER_COLUMN * width * n_classes / 2
+    )
 
 
 def _mostly_idle(scatter: Scatter) -> bool:
@@ -54,6 +93,9 @@ def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | N
     sharpest = schedule.CROWDED_SMOOTHING if crowded else schedule.SMOOTHINGS[-1]
     scatter, selector = task.scatter(train), Selector[Selection]([validation])
     informative = replace(task.criterion, vq_weight=0)
+    if _suits_planes(task, sample):
+        (found,) = bands.Regression(train).prototypes(task.n_clusters, task.rng)
+        selector.offer((_BANDS, scatter, None), informative.held_out(train, validation, found))
     for number, screened in enumerate([True, False] if _mostly_idle(scatter) else [False]):
         strategy = Strategy(OBJECTIVE, task.smoothing or sharpest, screened=screened)
         optimizer = task.optimizer(train, scatter, strategy)
@@ -109,25 +151,95 @@ def _candidates(task: Task) -> list[tuple[str, float]]:
     return [(LDA, np.inf), *sharp] if schedule.TRY_LDA else sharp
 
 
+class _Fold:
+    """One split of the rows. What is fitted on it waits until it is asked for."""
+
+    def __init__(self, task: Task, train: Sample, validation: Sample) -> None:
+        self._task, self.train, self.validation = task, train, validation
+
+    @cached_property
+    def scatter(self) -> Scatter:
+        return self._task.scatter(self.train)
+
+    @cached_property
+    def _tree(self) -> initialization.Tree:
+        n_leaves = self._task.n_clusters + schedule.SPARE_LEAVES[0]
+        return initialization.Tree(self.train, self.scatter, n_leaves, self._task.rng)
+
+    @cached_property
+    def _regression(self) -> bands.Regression:
+        return bands.Regression(self.train)
+
+    @cached_property
+    def bands_gains(self) -> Floats:
+        (found,) = self._regression.prototypes(self._task.n_clusters, self._task.rng)
+        return self._task.criterion.held_out(self.train, self.validation, found)
+
+    def interactions(self) -> Floats:
+        """Return each held-out row's residual from the regression, times that of its leaf.
+
+        The mean is positive if the tree knows something that a sum of effects does not.
+        """
+        train, leaves = self.train, self._tree.leaves(self.train)
+        sizes = np.bincount(leaves, train.weights)
+        sums = group_sums(self._regression.residuals(train), leaves, len(sizes), train.weights)
+        expected = (sums / (sizes[:, None] + _LEAF_PRIOR))[self._tree.leaves(self.validation)]
+        return np.asarray(np.sum(expected * self._regression.residuals(self.validation), axis=1))
+
+    def sparse_gains(self) -> Floats:
+        (found,) = strategies.from_tree(self._task, self.train, [self._tree])
+        return self._task.criterion.held_out(self.train, self.validation, found)
+
+
 def _cross_validate(
-    task: Task, sample: Sample, scatter: Scatter
+    task: Task, sample: Sample, scatter: Scatter, planes_suffice: bool
 ) -> Generator[float, None, Strategy]:
     """Return the strategy that does best on held-out rows, yielding the share of the work done."""
-    whitenings, candidates = _whitenings(sample, scatter), _candidates(task)
+    yield 0
     rows = sample.subsample(schedule.SELECTION_ROWS, task.rng)
     rows = replace(rows, weights=rows.weights / rows.weights.mean())
-    splits = [
-        (train, validation, task.scatter(train))
-        for train, validation in folds(
-            rows, schedule.SELECTION_FOLDS, task.rng, task.n_clusters + 1
-        )
-    ]
+    pairs = folds(rows, schedule.SELECTION_FOLDS, task.rng, task.n_clusters + 1)
+    splits = [_Fold(task, train, validation) for train, validation in pairs]
     if not splits:
-        name, smoothing = candidates[0 if task.smoothing is None else -1]
-        return replace(whitenings[0], name=name, smoothing=smoothing)
-    selector = Selector[Strategy]([validation for _, validation, _ in splits])
-    trials = {key: [_Trial(task, *split, key) for split in splits] for key in whitenings}
+        name, smoothing = _candidates(task)[0 if task.smoothing is None else -1]
+        return replace(_whitenings(sample, scatter)[0], name=name, smoothing=smoothing)
+    selector = Selector[Strategy]([fold.validation for fold in splits])
 
+    def bands_gains(n_folds: int) -> Floats:
+        return np.concatenate([fold.bands_gains for fold in splits[:n_folds]])
+
+    margin = schedule.STEADY_MARGIN if _suits_planes(task, sample) else 0
+    if planes_suffice:
+        mean, standard_error = selector.mean_and_error(splits[0].interactions())
+        if not mean > _INTERACTION * standard_error:
+            return _BANDS
+        return _TREE if (yield from _sparse_wins(splits, selector, bands_gains, margin)) else _BANDS
+    if _tries_bands(task, sample):
+        selector.offer(_BANDS, bands_gains(len(splits)))
+    best = yield from _offer_whitened(task, splits, _whitenings(sample, scatter), selector, margin)
+    if not _free_choice(task):
+        return best
+    margin = margin if best == _BANDS else 0
+    wins = yield from _sparse_wins(splits, selector, lambda _: selector.best_gains, margin)
+    return _TREE if wins else best
+
+
+def _offer_whitened(
+    task: Task,
+    splits: list[_Fold],
+    whitenings: list[Strategy],
+    selector: Selector[Strategy],
+    margin: float,
+) -> Generator[float, None, Strategy]:
+    """Offer LDA and ever sharper fits of the objective, and return the best strategy so far.
+
+    The objective must beat the logistic regression by `margin` standard errors.
+    """
+    candidates = _candidates(task)
+    trials = {
+        whitening: [_Trial(task, f.train, f.validation, f.scatter, whitening) for f in splits]
+        for whitening in whitenings
+    }
     for number, (name, smoothing) in enumerate(candidates):
         gains = {}
         for whitening in whitenings:
@@ -136,29 +248,35 @@ def _cross_validate(
                 parts.append(trial.advance(strategy))
                 yield number / len(candidates)
             gains[whitening] = np.concatenate(parts)
-            selector.offer(strategy, gains[whitening])
+            less_steady = margin > 0 and name == OBJECTIVE and selector.best == _BANDS
+            selector.offer(strategy, gains[whitening], margin if less_steady else 0)
         leader = max(whitenings, key=lambda key: selector.mean_and_error(gains[key])[0])
         if smoothing < schedule.SOFTEST:  # sharp fits are slow, so one whitening goes on
             whitenings = [leader]
             keeps_up = selector.leads(gains[leader], selector.best_gains, -_SHARPER_TRAILS)
             if task.smoothing is None and not keeps_up:
                 break
-    if task.smoothing is not None:
-        return replace(leader, smoothing=task.smoothing)
-    if schedule.TRY_TREE and task.criterion.vq_weight == 0:
-        _offer_tree(task, splits, selector)
-    return selector.best
+    return selector.best if task.smoothing is None else replace(leader, smoothing=task.smoothing)
 
 
-def _offer_tree(
-    task: Task, splits: list[tuple[Sample, Sample, Scatter]], selector: Selector[Strategy]
-) -> None:
-    """Offer the start from a tree, on the gains of the tree itself."""
+def _sparse_wins(
+    splits: list[_Fold],
+    selector: Selector[Strategy],
+    to_beat: Callable[[int], Floats],
+    margin: float,
+) -> Generator[float, None, bool]:
+    """Tell whether the sparse fit beats the gains on so many folds, by `margin` standard errors.
+
+    It is slow, so a fold is tried only if it leads on those before.
+    """
+    if not schedule.TRY_TREE:
+        return False
     gains = np.empty(0)
-    for train, validation, scatter in splits:
-        tree = initialization.Tree(train, scatter, task.n_clusters, task.rng)
-        table = train.tabulate(tree.leaves(train), task.n_clusters)
-        gains = np.append(gains, task.criterion.gains(table, tree.leaves(validation), validation))
-        if not selector.leads(gains, selector.best_gains, -_TREE_TRAILS):
-            return
-    selector.offer(Strategy(TREE, shrinkage=schedule.SCREENED_SHRINKAGE, screened=True), gains)
+    for n_folds, fold in enumerate(splits, 1):
+        yield 1
+        gains = np.append(gains, fold.sparse_gains())
+        if not selector.leads(gains, to_beat(n_folds)):
+            return False
+        if selector.leads(gains, to_beat(n_folds), _DECISIVE):
+            return True
+    return selector.leads(gains, to_beat(len(splits)), margin)

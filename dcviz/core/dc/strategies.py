@@ -1,13 +1,14 @@
 """The ways of finding a discriminative clustering, each with a name for `result_`."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dcviz.core.dc import initialization, schedule
+from dcviz.core.dc import bands, initialization, schedule, sparse
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.dc.optimizer import Optimizer
+from dcviz.core.dc.planes import Standardized
 from dcviz.core.kernel.optimize import Solver
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import SearchStep
@@ -18,12 +19,13 @@ from dcviz.core.types import Floats
 
 OBJECTIVE = "DC objective"
 LDA = "shrunk LDA + K-means"
-TREE = "DC from a tree"
+BANDS = "logistic regression + K-means"
+TREE = "sparse DC from a tree"
 LOGISTIC = "logistic regression"
 KMEANS = "K-means"
 MIXTURE = "Gaussian mixture"
 # What may run in the objective's place without having been asked for.
-FALLBACKS = (LDA, TREE, LOGISTIC)
+FALLBACKS = (BANDS, LDA, TREE, LOGISTIC)
 
 # K-means shows its progress once in this many steps.
 _SHOWN_EVERY = 8
@@ -136,23 +138,33 @@ def lda_kmeans(
     On few rows the objective's optimum makes the training table too pure, or if it is smoothed
     enough, fuses its cells. K-means has cells for the doubtful rows too.
     """
-    axes, strengths = initialization.discriminant_axes(optimizer.whitener, scatter)
-    weightings = [axes]
-    if schedule.AXIS_WEIGHTING and len(axes) > 1:
-        weightings.append(axes * strengths[:, None] ** schedule.AXIS_WEIGHTING)
-    found = [initialization.kmeans_along(optimizer, each, n_clusters, start) for each in weightings]
-    return optimizer.best(*found)
+    axes = initialization.discriminant_axes(optimizer.whitener, scatter)
+    return optimizer.best(initialization.kmeans_along(optimizer, axes, n_clusters, start))
 
 
-def from_tree(task: Task, optimizer: Optimizer, scatter: Scatter, strategy: Strategy) -> Step:
-    """Optimise the objective from an entropy tree's leaves, on its columns alone."""
-    few = task.subsample(optimizer.sample, schedule.SHARPEN)
-    tree = initialization.Tree(few, scatter, task.n_clusters, task.rng)
-    confined, mimic = tree.imitate(optimizer.on(few))
-    centroids = tree.centroids() * (confined.whitener.scale > 0)
-    starts = np.concatenate([confined.resized(one, task.n_clusters) for one in (mimic, centroids)])
-    optimized = confined.optimize(starts, strategy.smoothing, schedule.SELECTION_STEPS)
-    return finished(confined.on(optimizer.sample), strategy, starts, optimized)
+def from_tree(task: Task, sample: Sample, trees: list[initialization.Tree]) -> Floats:
+    """Optimise the objective under a lasso penalty, into at most the cells asked for."""
+    rows = Standardized.of(sample, trees[0].eligible_columns)
+    leaves = [tree.leaves(rows.original) for tree in trees]
+    # A pull to equal sizes would spend cells on cutting the largest one, anywhere at all.
+    criterion = replace(task.criterion, equalize=0)
+    planes = sparse.from_leaves(rows.sample, leaves, task.n_clusters, criterion, task.solver)
+    return rows.prototypes(planes)
+
+
+def free_planes(task: Task, sample: Sample, scatter: Scatter, strategy: Strategy) -> Step:
+    """Run the logistic regression or the sparse fit, and split cells if it finds too few."""
+    rows = task.subsample(sample, schedule.FREE_PLANES)
+    if strategy.name == BANDS:
+        found = bands.Regression(rows).prototypes(task.n_clusters, task.rng)
+    else:
+        sizes = [task.n_clusters + spare for spare in schedule.SPARE_LEAVES]
+        trees = [initialization.Tree(rows, scatter, size, task.rng) for size in sizes]
+        found = from_tree(task, rows, trees)
+    if found.shape[1] == task.n_clusters:
+        return Step(found[0], strategy)
+    optimizer = task.optimizer(rows, scatter, strategy)
+    return finished(optimizer, strategy, optimizer.resized(found, task.n_clusters))
 
 
 def features_alone(task: Task, sample: Sample, starts: Floats) -> Iterator[Step]:
