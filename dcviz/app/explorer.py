@@ -24,6 +24,7 @@ from dcviz.app.runtime.sessions import prepare_sessions
 from dcviz.app.runtime.state import State
 from dcviz.data.columns import Columns
 from dcviz.data.schema import kinds
+from dcviz.data.treatment import Reason
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
 
@@ -38,8 +39,9 @@ class Explorer(pn.viewable.Viewer):
     ----------
     table, target, features, weights, groups, time, coords, boundary, paired, **settings
         As for `dcviz.explore`.
-    spare : list of column names
-        Columns that are not paired unless they are named.
+    spare, spoilt : list of column names
+        Columns that are not paired unless they are named, and those of numbers mixed with text,
+        which are left out.
 
     Examples
     --------
@@ -72,6 +74,7 @@ class Explorer(pn.viewable.Viewer):
         paired: Any = None,
         spare: Any = (),
         time: Any = None,
+        spoilt: Any = (),
         **settings: Any,
     ) -> None:
         known = set(type(self).param) - {"name", *plan.COLUMN_ROLES}
@@ -85,7 +88,8 @@ class Explorer(pn.viewable.Viewer):
         if any(is_list_like(name) and not isinstance(name, tuple) for name in named):
             raise TypeError("target, weights, groups and time are names of columns, not values.")
         super().__init__(**settings)
-        columns = self.columns = Columns.of(table, coords, weights, groups, time)
+        columns = Columns.of(table, coords, weights, groups, time)
+        columns = self.columns = columns.without(spoilt, Reason.STRAY_TEXT)
         self.origin: Origin | None = None
         roles, unpaired = plan.assign_roles(columns, self.method, target, features, paired, spare)
         wanted = plan.columns_in(roles)

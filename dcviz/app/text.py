@@ -65,12 +65,12 @@ def headline(result: Result, failure: str | None) -> str:
         f"{' '.join(words)} {details}. Bits say how much a row's cluster tells about its target: "
         "one halves the possibilities, and 0 is chance. The ± is one standard error."
     )
-    return (
+    first = (
         f'<div class="headline"><span class="line" style="line-height:28px">{html.finding(words)}'
         f'</span><span class="status muted">{status}</span></div>'
-        f'<div class="line" title="{text(tooltip, 900)}">{text(words.more, 400)} '
-        f'<span class="muted">{details}</span></div>'
     )
+    second = f'<div class="line">{text(words.more, 400)} <span class="muted">{details}</span></div>'
+    return f'<div title="{text(tooltip, 900)}">{first}{second}</div>'
 
 
 def notes(result: Result) -> str:

@@ -9,7 +9,7 @@ from bokeh.plotting import figure
 
 from dcviz.analysis.describe.crosstab import arrange
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.describe.rates import has_rates, shown_classes
+from dcviz.analysis.describe.rates import class_name, has_rates, shown_classes
 from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
@@ -208,7 +208,7 @@ class ContingencyView(View):
         pane.note, bars = _TITLES[measure], None
         if measure == "share" and len(target.classes) == 2:
             shown = shown_classes(result.rates)[0]
-            pane.title = f"{shorten(target.name, 28)} = {shorten(target.classes[shown], 16)}"
+            pane.title = f"Rate of {class_name(result, shown)}"
             pane.note, bars = "in new rows", self._column_of[shown]
         table = style.coloured(table, result.colours)
         self._plot.update(table, measure, marked, shaded=result.differs, as_bars=bars)

@@ -16,6 +16,7 @@ from dcviz.plots import markup, style
 from dcviz.plots.base import HEADER_HEIGHT, Pane, Section, View, one_of
 
 REPORTED_NAME_LENGTH = 120
+_STILL_NAME_LENGTH = 46
 # A report draws bars for no more groups than this.
 _MOST_REPORTED = 24
 _RATE_TITLE, _TRAITS_TITLE = "in new rows (95% interval)", "what sets it apart"
@@ -36,7 +37,8 @@ return Array.from(xs, (text) => {{
 """
 _SHORTEN = """
 const width = plot.properties.outer_width.is_unset ? 0 : plot.outer_width
-const name = names[tick] ?? "", most = Math.max(17, Math.floor(((width || 400) - 230) / 6.5))
+const name = names[tick] ?? ""
+const most = length || Math.max(17, Math.floor(((width || 400) - 240) / 6.5))
 const tail = Math.floor(most / 3)
 return name.length <= most ? name : `${name.slice(0, most - tail - 1)}…${name.slice(-tail)}`
 """
@@ -109,11 +111,14 @@ def _stabilities(groups: xr.Dataset) -> list[str]:
 
 
 class ProfilePlot:
-    """Bars for the features in which one group differs most. Takes `profiles`."""
+    """Bars for the features in which one group differs most. Takes `profiles`.
 
-    def __init__(self, height: int = 190, n_bars: int = 8) -> None:
+    Without a `name_length`, names are cut to suit the figure's width.
+    """
+
+    def __init__(self, height: int = 190, n_bars: int = 8, name_length: int = 0) -> None:
         plot = self.figure = style.blank_figure(
-            height, "profile", min_border=0, min_border_right=12
+            height, "profile", min_border=0, min_border_right=22
         )
         self._n_bars = n_bars
         self._bars = style.source("y", "deviation", "name", "values", "align", "shift")
@@ -126,6 +131,7 @@ class ProfilePlot:
             source=self._bars,
             text_align="align",
             x_offset="shift",
+            level="overlay",  # which the frame does not clip
             text_baseline="middle",
             **style.text_style(size=10),
         )
@@ -135,7 +141,8 @@ class ProfilePlot:
         plot.yaxis[0].update(
             axis_line_color=None, major_tick_line_color=None, major_label_text_color=style.INK
         )
-        self._labels = CustomJSTickFormatter(args={"names": [], "plot": plot}, code=_SHORTEN)
+        parts = {"names": [], "plot": plot, "length": name_length}
+        self._labels = CustomJSTickFormatter(args=parts, code=_SHORTEN)
         plot.yaxis[0].update(ticker=list(range(n_bars)), formatter=self._labels)
         plot.y_range.update(start=n_bars - 0.5, end=-0.5)
         plot.add_tools(HoverTool(renderers=[self._glyph], tooltips="@name: @values"))
@@ -181,7 +188,7 @@ def group_table(groups: xr.Dataset, name: str) -> str:
 
 
 def _bars(groups: xr.Dataset, cluster: int) -> figure:
-    plot = ProfilePlot()
+    plot = ProfilePlot(name_length=_STILL_NAME_LENGTH)
     plot.update(groups, cluster, style.COLOURS[style.colours_of(groups)[cluster]])
     return plot.figure
 

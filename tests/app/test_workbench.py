@@ -44,6 +44,7 @@ def test_roles_are_suggested_and_can_be_changed(file):
     bench.explorer.n_clusters = 5
     bench.reread(as_numbers=["age"])
     bench.assign("noise", "left out")
+    bench.assign("lon", "left out")
     bench.assign("lat", "weight")
     bench.reread(decimal=".")
     assert bench.model.result_["column"].values.tolist() == ["age", "signal"]

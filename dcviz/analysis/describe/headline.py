@@ -31,18 +31,19 @@ def _bits(value: float, ceiling: float) -> str:
     return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
 
 
-def _subject(result: Result) -> str:
-    return "the paired columns" if result.is_associative else shorten(result.target.name, 48)
+def _about(result: Result, length: int) -> str:
+    subject = "the paired columns" if result.is_associative else shorten(result.target.name, length)
+    return f"about {subject} on {result.inputs.dependence.unseen}."
 
 
 def headline(result: Result) -> Headline:
     """Say what was found, and on which held-out rows."""
     verdict, definition = result.verdict, _definition(result)
-    about = f"about {_subject(result)} on {result.inputs.dependence.unseen}."
+    about = _about(result, 48)
     if verdict is None:
         return Headline("Scoring", f"what the {result.group_name}s say {about}", definition)
     if verdict.found:
-        score = f"That is {_bits(verdict.score, verdict.ceiling)} bits {about}"
+        score = f"That is {_bits(verdict.score, verdict.ceiling)} bits {_about(result, 26)}"
         return Headline(*_finding(result), f"{score} {definition}".strip())
     large = "Too few rows to tell" if verdict.verdict == "too few" else "Nothing found"
     return Headline(large, about, definition)

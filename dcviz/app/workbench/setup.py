@@ -12,6 +12,7 @@ from dcviz.app.explorer import Explorer
 from dcviz.app.methods import EXPLORERS
 from dcviz.app.tables import Roles, Sheet, bundled
 from dcviz.data.schema.roles import find_columns
+from dcviz.data.treatment import Reason
 from dcviz.export.script import Origin
 
 EXAMPLE = "letter"
@@ -126,6 +127,8 @@ class Setup:
             wanted = {*roles.features, roles.target, *columns.get("paired", ())}
             spare = [name for name in sheet.table if name not in wanted]
             settings = settings | {"coords": roles.coords, "spare": spare}
+        spoilt = [name for name, why in sheet.columns.unused.items() if why is Reason.STRAY_TEXT]
+        settings = settings | {"spoilt": spoilt}
         table = sheet.table.copy(deep=False)
         table.attrs = {name: value for name, value in table.attrs.items() if name != "roles"}
         explorer = EXPLORERS[self.method](
