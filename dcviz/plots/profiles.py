@@ -38,7 +38,7 @@ return Array.from(xs, (text) => {{
 _SHORTEN = """
 const width = plot.properties.outer_width.is_unset ? 0 : plot.outer_width
 const name = names[tick] ?? ""
-const most = length || Math.max(17, Math.floor(((width || 400) - 240) / 6.5))
+const most = length || Math.max(17, Math.floor(((width || 400) - 230) / 6.5))
 const tail = Math.floor(most / 3)
 return name.length <= most ? name : `${name.slice(0, most - tail - 1)}…${name.slice(-tail)}`
 """
@@ -118,7 +118,7 @@ class ProfilePlot:
 
     def __init__(self, height: int = 190, n_bars: int = 8, name_length: int = 0) -> None:
         plot = self.figure = style.blank_figure(
-            height, "profile", min_border=0, min_border_right=22
+            height, "profile", min_border=0, min_border_right=12
         )
         self._n_bars = n_bars
         self._bars = style.source("y", "deviation", "name", "values", "align", "shift")
@@ -131,7 +131,6 @@ class ProfilePlot:
             source=self._bars,
             text_align="align",
             x_offset="shift",
-            level="overlay",  # which the frame does not clip
             text_baseline="middle",
             **style.text_style(size=10),
         )
@@ -203,7 +202,7 @@ class ProfilesView(View):
         self._profiled: tuple[Result, xr.Dataset] | None = None
         self.panes = [
             Pane(self._list.figure, on_click=self._clicked, scrolls=True),
-            Pane(self._bars.figure, title="", note="vs all rows", width="max(36%, 320px)"),
+            Pane(self._bars.figure, title="", note="vs all rows", width="max(36%, 345px)"),
         ]
 
     def update(self, result: Result, selection: Selection | None) -> None:

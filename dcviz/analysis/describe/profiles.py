@@ -165,13 +165,14 @@ def _word_profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset
 def leading_features(groups: xr.Dataset, cluster: int, count: int) -> list[int]:
     """List the features in which a group differs most, one for each column.
 
-    Of a column's categories, one that the group has is preferred to one that it lacks.
+    Of a column's categories, one that the group has is preferred to one that it lacks. Of
+    features that are copies of each other, the first stands for all.
     """
     deviation, roles = groups.variables["deviation"].values[cluster], groups.variables["role"]
     strength = np.where((roles.values == "level") & (deviation < 0), 0.7, 1) * np.abs(deviation)
     columns, order = groups.variables["column"].values, np.argsort(-strength, kind="stable")
-    firsts = np.unique(columns[order], return_index=True)[1]
-    return list(order[np.sort(firsts)[:count]].tolist())
+    is_repeat = pd.Index(columns[order]).duplicated() | pd.Index(deviation[order]).duplicated()
+    return list(order[~is_repeat][:count].tolist())
 
 
 def compared(groups: xr.Dataset, cluster: int, feature: int) -> tuple[str, str]:
