@@ -154,7 +154,8 @@ def test_regions_carry_rates_for_new_rows(noise):
     assert "mostly_share" not in dcviz.regions(model, places)
     shapes = dcviz.regions(model, places, y=y)
     np.testing.assert_allclose(shapes["mostly_share"], pd.Series(y).value_counts(True).max())
-    assert (shapes["high"] - shapes["low"]).idxmax() == shapes["labelled"].idxmin()
+    least = 2 * 1.96 * np.sqrt(0.25 / (shapes["labelled"] + 4))  # Agresti and Coull's width
+    assert (shapes["high"] - shapes["low"] > 0.9 * least).all()
 
 
 def test_a_rate_says_how_few_labelled_rows_it_rests_on(rng):
