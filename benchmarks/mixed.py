@@ -30,7 +30,8 @@ def boosted_bands(X, y, train, test):
         learning_rate=0.06, max_iter=200, max_depth=4, early_stopping=True, random_state=0
     )
     rows = X.iloc[train], classes[train]
-    cross_fitted = cross_val_predict(boosting, *rows, cv=3, method="predict_proba")
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    cross_fitted = cross_val_predict(boosting, *rows, cv=folds, method="predict_proba")
     kmeans = KMeans(N_CLUSTERS, n_init=10, random_state=0).fit(np.sqrt(cross_fitted))
     labels = kmeans.predict(np.sqrt(boosting.fit(*rows).predict_proba(X.iloc[test])))
     table = contingency(kmeans.labels_, classes[train], (N_CLUSTERS, classes.max() + 1))
