@@ -39,6 +39,8 @@ CASES = {
     "screening": ({"IDLE_COLUMNS": np.inf}, IDLE),
     "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, SMALL),
     "heavy shrinkage": ({"FEW_ROWS_PER_COLUMN": 0}, WIDE),
+    "weighted axes": ({"AXIS_WEIGHTING": 0}, [WIDE[-1], "iris", "digits"]),
+    "off-axis weight": ({"OFF_AXIS": 0}, WIDE),
     "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
     "class means in starts": ({"CLASS_PULL": 0}, MANY_CLASSES),
     "spare cells": ({"MOST_SPARE_CELLS": 0}, MANY_CLASSES),

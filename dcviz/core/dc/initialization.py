@@ -18,8 +18,8 @@ from dcviz.core.stats.marginals import cell_means
 from dcviz.core.stats.whitening import Scatter, Whitener
 from dcviz.core.types import Floats, Ints
 
-# Axes weaker than this share of the first are rounding.
-_NULL_AXIS = 1e-3
+# Axes weaker than these shares of the first are rounding, and too weak to project on.
+_NULL_AXIS, _MAIN_AXIS = 1e-3, 0.4
 # K-means along axes is a result and not a start, so it takes more rows.
 _KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 5000, 60
 # A tree's time grows with its columns, rows and classes. It gets the columns that are significant
@@ -43,7 +43,7 @@ def kmeans_starts(
     K-means of the rows as they are.
     """
     few, whitener = optimizer.few_rows(n_clusters), optimizer.whitener
-    whitened, axes = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
+    whitened, (axes, _) = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
 
     projected, rng = few.moved(whitened @ axes.T), optimizer.rng
     planes = voronoi_planes(kmeans(projected, n_clusters, rng, n_starts=n_each, n_steps=4))
@@ -61,10 +61,11 @@ def kmeans_starts(
     return np.concatenate(starts)
 
 
-def discriminant_axes(whitener: Whitener, scatter: Scatter) -> Floats:
-    """Return the whitened axes of shrunk LDA."""
+def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:
+    """Return the whitened axes of shrunk LDA, and their strengths relative to the first."""
     _, strengths, axes = np.linalg.svd(whitener.whiten(scatter.between), full_matrices=False)
-    return axes[strengths >= _NULL_AXIS * strengths[0]]
+    kept = strengths >= _NULL_AXIS * strengths[0]
+    return axes[kept], (strengths[kept] + 1e-100) / (strengths[0] + 1e-100)
 
 
 def kmeans_along(
@@ -73,7 +74,7 @@ def kmeans_along(
     """Lay cells out by K-means along whitened `axes`, from new seeds or the cells of `start`."""
     whitener, rng = optimizer.whitener, optimizer.rng
     few = optimizer.sample.subsample(max(_KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER * n_clusters), rng)
-    n_columns = np.count_nonzero(whitener.scale)
+    whitened, n_columns = few.moved(whitener.whiten(few.points)), np.count_nonzero(whitener.scale)
 
     def centres_in(space: Sample) -> Floats:
         if start is None:
@@ -81,11 +82,17 @@ def kmeans_along(
         sums = row_sums(hard_memberships(voronoi_planes(start), few.x), space.weighted_x)
         return lloyd(space, cell_means(sums, space.points[:1]), n_steps=10)
 
-    planes = voronoi_planes(centres_in(few.moved(whitener.whiten(few.points) @ axes.T)))
-    prototypes = _prototypes(few, whitener, planes[..., :-1] @ axes, planes[..., -1])
+    projected = few.moved(whitened.points @ axes.T)
+    centres = centres_in(projected)
+    members = hard_memberships(voronoi_planes(centres), projected.x)
+    means = cell_means(row_sums(members, whitened.weighted_x), centres @ axes)
+    off_axis = schedule.OFF_AXIS / max(1, n_columns / 10)
+    squares = np.sum(centres**2, axis=2) + off_axis * np.sum(means**2, axis=2)
+    prototypes = _prototypes(few, whitener, centres @ axes + off_axis * means, -squares / 2)
     if n_clusters <= n_columns + 1 or not schedule.PROJECT_CROWDED:
         return prototypes
-    basis = np.linalg.qr(whitener.to_normals(axes).T)[0]
+    main = axes[np.linalg.norm(axes, axis=1) >= _MAIN_AXIS]
+    basis = np.linalg.qr(whitener.to_normals(main).T)[0]
     return np.concatenate([prototypes, centres_in(few.moved(few.points @ basis)) @ basis.T])
 
 

@@ -83,6 +83,8 @@ FEW_CLASSES = 8
 # On such tables the logistic regression's cells change least with the rows, so the objective,
 # sparse or not, must beat them by so many standard errors.
 STEADY_MARGIN = 1.5
+# A weak axis of LDA may be noise, so they are also tried weighted by this power of their strength.
+AXIS_WEIGHTING = 0.5
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
 CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 # Such cells are also narrow, and need steeper logits for the same overlap.
@@ -101,6 +103,8 @@ LONG_RUN, LONG_RUN_SMOOTHING = Stage(rows_per_parameter=75, min_rows=20_000, n_s
 SKIP_DEEP_ROWS = 30_000.0
 # So it does to copy out the columns in use, if more than this many, and most, are left out.
 SKIP_COLUMNS = 16.0
-# Prototypes cannot reproduce LDA's cells if K > d + 1, so K-means is then also run in the
-# orthogonal projection on its axes.
+# In K-means along axes, the squared weight of the other directions, for up to 10 columns. It lets
+# Voronoi prototypes reproduce the cells if K ≤ d + 1.
+OFF_AXIS = 0.03
+# With more cells than that, K-means is also run in the orthogonal projection on the main axes.
 PROJECT_CROWDED = True

@@ -138,8 +138,12 @@ def lda_kmeans(
     On few rows the objective's optimum makes the training table too pure, or if it is smoothed
     enough, fuses its cells. K-means has cells for the doubtful rows too.
     """
-    axes = initialization.discriminant_axes(optimizer.whitener, scatter)
-    return optimizer.best(initialization.kmeans_along(optimizer, axes, n_clusters, start))
+    axes, strengths = initialization.discriminant_axes(optimizer.whitener, scatter)
+    weightings = [axes]
+    if schedule.AXIS_WEIGHTING and len(axes) > 1:
+        weightings.append(axes * strengths[:, None] ** schedule.AXIS_WEIGHTING)
+    found = [initialization.kmeans_along(optimizer, each, n_clusters, start) for each in weightings]
+    return optimizer.best(*found)
 
 
 def from_tree(task: Task, sample: Sample, trees: list[initialization.Tree]) -> Floats:
