@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint docs package
+.PHONY: run quick test lint docs package
 
 run: $(VENV)/.has-run
 	$(BIN)/dcviz $(ARGS)
+
+quick: $(VENV)/.has-test
+	$(BIN)/python -m pytest -n auto tests/core tests/data tests/io tests/test_layout.py $(ARGS)
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest $(ARGS)

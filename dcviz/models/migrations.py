@@ -36,12 +36,12 @@ def _from_format_1(result: xr.Dataset) -> xr.Dataset:
 
 
 def _with_strategy(result: xr.Dataset, parameters: dict[str, Any]) -> xr.Dataset:
-    """Name the fallback that format 1 has only a flag for."""
+    """Name the strategy that format 1 has only a flag for. Its start from a tree has no name."""
     attrs = result.attrs
-    if "requantized" not in attrs or parameters["vq_weight"] == 1:
+    if "requantized" not in attrs or attrs["from_tree"] or parameters["vq_weight"] == 1:
         return result
-    fallback = strategies.LDA if attrs["requantized"] else strategies.OBJECTIVE
-    return result.assign_attrs(strategy=strategies.TREE if attrs["from_tree"] else fallback)
+    name = strategies.LDA if attrs["requantized"] else strategies.OBJECTIVE
+    return result.assign_attrs(strategy=name)
 
 
 def _partition_kinds(result: xr.Dataset) -> dict[str, str]:

@@ -14,7 +14,7 @@ def test_a_fallback_is_not_called_dc_unannounced():
     splits = CrossValidation.of(model, X, y, n_folds=3, repeat=False).splits()
     ran = [model._fit_rows(split.train).result_.attrs["strategy"] for split in splits]
     assert result["strategy"].values.tolist() == [ran, ["K-means"] * 3, ["entropy tree"] * 3]
-    fallback = "shrunk LDA + K-means"
+    fallback = "logistic regression + K-means"
     assert f"entDC ran as {fallback} in {ran.count(fallback)} of 3 folds" in result.summary
     assert "K-means ran as" not in result.summary
     assert result.mean("fold")["score"].shape == (3,)

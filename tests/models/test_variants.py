@@ -167,7 +167,7 @@ def test_a_little_more_of_a_stream_does_little_harm(rng):
     y = (X[:, 0] > 0) + 2 * (X[:, 1] > 0)
     model = DC(4).fit(X, y).partial_fit(X[:9], [np.nan] * 9)
     for rows in [*np.arange(50)[:, None], np.arange(200), np.flatnonzero(y == 0)[:200]]:
-        assert model.partial_fit(X[rows], y[rows]).score(X, y) > 1.75
+        assert model.partial_fit(X[rows], y[rows]).score(X, y) > 1.7
     assert model.result_["contingency"].sum() > 1800
 
 

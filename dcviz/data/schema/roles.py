@@ -74,8 +74,9 @@ def choose_columns(
             uses[name] = "number"
             continue
         column = frame[name]
+        reason = None if insisted else never_a_feature(column)
         kinds.refuse_numbers_as_text(column)
-        if not insisted and (reason := never_a_feature(column)) is not None:
+        if reason is not None:
             reasons[name] = reason
         else:
             uses[name] = "category" if identifiers.is_code(column) else kinds.kind_of(column)
