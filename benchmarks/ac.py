@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 import dcviz
 from benchmarks.common import header, reference_folder, show, timed
 from dcviz.core.stats.scores import contingency, gains
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoder import Encoder
 from dcviz.data.table import as_table
 
 PLACE, SEEDS = ["lon", "lat"], range(5)

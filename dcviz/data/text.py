@@ -9,7 +9,8 @@ import xarray as xr
 from scipy import sparse
 
 from dcviz.core.types import Floats
-from dcviz.data.encoding import Encoder, Encoding, numbers_of
+from dcviz.data.encoder import Encoder, numbers_of
+from dcviz.data.encoding import Encoding
 from dcviz.data.scaling import Scale
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table, as_pandas, as_table

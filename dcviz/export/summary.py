@@ -10,7 +10,7 @@ from dcviz.analysis.describe.profiles import listed
 from dcviz.analysis.describe.rates import group_profiles
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoder import Encoder
 from dcviz.data.schema import kinds
 
 _MOST_LINES = 12

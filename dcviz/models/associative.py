@@ -17,7 +17,7 @@ from dcviz.core.stats.numbering import filled, order_by_class, order_like
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Ints
 from dcviz.data.chunks import is_lazy
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoder import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.table import Table

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from dcviz.core.stats.scores import contingency, entropy
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import is_lazy
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoder import Encoder
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.target import Target

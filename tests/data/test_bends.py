@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
 import dcviz
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoder import Encoder
 
 
 def table(n_rows=2000, seed=0, curved=True):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 import dcviz
-from dcviz.data.encoding import Encoder, encode_columns
+from dcviz.data.encoder import Encoder
+from dcviz.data.encoding import encode_columns
 from dcviz.data.scaling import Scaler
 from dcviz.data.schema.roles import choose_columns
 from dcviz.data.table import as_table

@@ -31,7 +31,12 @@ def table():
 def cases():
     X = table()
     texts = X["town"] + X["day"].dt.strftime(" day%d month%m week%w")
+    n = np.arange(240)
+    shops = X.assign(shop=[f"shop {i}" for i in n * 7 % 40], age=np.where(n % 9, n % 60, -999))
+    shops = pd.concat([shops.assign(lon=25 + np.sin(n + shift)) for shift in (0, 0.5, 1.3)])
+    near = (np.abs(shops["lon"] - 25) < 0.5) | (np.tile(n, 3) * 7 % 40 < 8)
     return {
+        "bent": (dcviz.DiscriminativeClustering(3), shops, near.rename("near")),
         "dc": (dcviz.DiscriminativeClustering(3), X, X["lon"].rename("level")),
         "som": (dcviz.LearningMetricSOM((3, 4)), X, X["lon"] > 25),
         "metric": (dcviz.LearningMetric("parzen"), X, np.where(X["lon"] > 25, "east", "west")),

@@ -13,7 +13,7 @@ from dcviz.analysis.describe.profiles import in_units, named_features, shorten
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.types import Floats, Ints
-from dcviz.data.encoding import Encoder, Feature
+from dcviz.data.encoder import Encoder, Feature
 from dcviz.models.partitions import MapUnits
 from dcviz.models.rows import EncodedRows
 from dcviz.models.space import Space

@@ -9,7 +9,7 @@ import xarray as xr
 
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints
-from dcviz.data.encoding import Encoder
+from dcviz.data.encoder import Encoder
 from dcviz.data.schema.kinds import spell
 from dcviz.models.rows import EncodedRows
 
