@@ -1,5 +1,6 @@
 """The Partition view: the rows on a plane, with a menu of projections."""
 
+from dataclasses import replace
 from typing import Any
 
 from bokeh.plotting import figure
@@ -24,6 +25,7 @@ class PartitionView(View):
 
     title = "Partition"
     main = True
+    _layout: layout.Layout
 
     @staticmethod
     def applies(result: Result) -> bool:
@@ -46,6 +48,12 @@ class PartitionView(View):
             menu.visible = by_columns
         columns = [features[menu.value] for menu in self._axes] if by_columns else None
         self._lay_out(result, kind, columns)
+        self._plot.layout = self._layout
+        if not result.differs and kind != "pca" and self._layout.fixed is not None:
+            # Axes that were fitted to the target then say nothing of it.
+            first, second = self._layout.axes
+            axes = replace(first, title="first axis"), replace(second, title="second axis")
+            self._plot.layout = replace(self._layout, axes=axes)
         self._plot.update(result, selection)
 
         notes, n_drawn = [], len(result.rows.shown)
@@ -64,8 +72,8 @@ class PartitionView(View):
             if kind == last_kind and result.encoder is last.encoder:
                 if result.same_partition(last) and columns == last_columns:
                     return
-                earlier = self._plot.layout
-        self._plot.layout = layout.of_result(result, kind, columns, earlier)
+                earlier = self._layout
+        self._layout = layout.of_result(result, kind, columns, earlier)
         self._laid_for = result, kind, columns
 
 

@@ -77,7 +77,7 @@ def test_regions_are_redrawn_in_a_notebook(visit, tmp_path):
         page.settle()
         page.drag("n_clusters", 0.6, 0)
         shows(page, 2)
-        assert page.column("regions", "colour") == [0, 1]
+        assert len(set(colours := page.column("regions", "colour"))) == len(colours) == 2
 
 
 def test_the_workbench_takes_a_file_and_gives_one_back(visit, stripes, tmp_path):

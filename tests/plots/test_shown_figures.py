@@ -140,6 +140,12 @@ def test_training_rows_of_noise_show_no_difference_in_any_order(noise, rng):
     assert np.isnan(column(dcviz.plot_contingency(model), "share")).all()
 
 
+def test_an_axis_is_called_a_score_only_if_something_is_found(noise, found):
+    nothing = analyse(noise[0].assign(y=noise[1]), target="y")
+    titles = [PartitionView.still(own).figure.xaxis.axis_label for own in (found, nothing)]
+    assert [title.split(" (")[0] for title in titles] == ["score for left = yes", "first axis"]
+
+
 def test_a_map_of_noise_is_pale(noise):
     result = analyse(noise[0].assign(y=noise[1]), target="y", method="som")
     assert headline(result).large == "Nothing found"
