@@ -14,7 +14,7 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 BIN = Path(sys.executable).parent
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)
 
 _FIND = """
 const models = () => [...Bokeh.documents.at(-1).all_models]

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from dcviz.app.runtime.transfer import MOST_UPLOADED
 from tests.browser import pages
 
-MARKUP = "</script><img src=x onerror=alert(1)> $$x$$"
+MARKUP = "</script><img src=a onerror=alert(1)> $$b$$"
 
 
 @pytest.fixture(scope="module")
