@@ -123,7 +123,7 @@ class Pipeline:
         # The latest result, and the latest whose fit had ended.
         self._last: Result | None = None
         self._fitted: Result | None = None
-        self._lens: tuple[Any, maps.Lens] | None = None
+        self._lens: tuple[Any, str, maps.Lens] | None = None
 
     def run(self, settings: dict[str, Any]) -> Iterator[Result]:
         """Yield ever better results; the last is `done`. To cancel, stop iterating.
@@ -220,9 +220,9 @@ class Pipeline:
         rows = self._encoding.rows
         fitting = model._estimate_density(rows)
         estimate = yield from self._meanwhile(fitting, "estimating the density", 0, _CHOSEN)
-        if self._lens is None or self._lens[0] != (estimate, model.distance):
+        if self._lens is None or self._lens[0] is not estimate or self._lens[1] != model.distance:
             lens = maps.Lens.of(model._mixed_space(rows, estimate, 1), rows, estimate.informative)
-            self._lens = (estimate, model.distance), lens
+            self._lens = estimate, model.distance, lens
 
     def _preview(self, model: Any, settings: dict[str, Any]) -> Generator[Result, None, bool]:
         """Yield a quick look at the new settings, by adapting the last fit, if that can be done."""
@@ -307,7 +307,7 @@ class Pipeline:
             result = replace(result, trade_off=before.trade_off)
         if result.is_map:
             space = result.partition.space
-            lens = self._lens[1] if self._lens else maps.Lens.of(space, encoding.rows, True)
+            lens = self._lens[2] if self._lens else maps.Lens.of(space, encoding.rows, True)
             result = result.with_regions(settings.get("n_regions", maps.N_REGIONS), lens, before)
         result = result.with_colours(before)
         if result.is_geographic:
