@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# A process for each core, so each gets one thread. A notebook's cells must stay in one process.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadscope
 
 .PHONY: run quick test lint docs package
 
@@ -8,10 +10,10 @@ run: $(VENV)/.has-run
 	$(BIN)/dcviz $(ARGS)
 
 quick: $(VENV)/.has-test
-	$(BIN)/python -m pytest -n auto tests/core tests/data tests/io tests/test_layout.py $(ARGS)
+	$(PYTEST) tests/core tests/data tests/io tests/test_layout.py $(ARGS)
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

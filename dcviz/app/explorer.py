@@ -142,7 +142,7 @@ class Explorer(pn.viewable.Viewer):
         Examples
         --------
         >>> import dcviz
-        >>> dcviz.explore(dcviz.datasets.load("vowels")).labels.shape
+        >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).labels.shape
         (990,)
         """
         return self.columns.by_row(self.result.cells, "cluster", -1)
@@ -159,7 +159,7 @@ class Explorer(pn.viewable.Viewer):
         Examples
         --------
         >>> import dcviz
-        >>> dcviz.explore(dcviz.datasets.load("vowels")).selection.empty
+        >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).selection.empty
         True
         """
         result, chosen = self.result, self._state.selection
@@ -177,7 +177,7 @@ class Explorer(pn.viewable.Viewer):
         Examples
         --------
         >>> import dcviz
-        >>> dcviz.explore(dcviz.datasets.load("vowels")).score > 0
+        >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).score > 0
         True
         """
         return self.result.score
@@ -193,7 +193,7 @@ class Explorer(pn.viewable.Viewer):
         Examples
         --------
         >>> import dcviz
-        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"))
+        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2)
         >>> explorer.features = []
         >>> explorer.error
         'There is no feature to cluster by. Choose at least one.'
@@ -211,7 +211,7 @@ class Explorer(pn.viewable.Viewer):
         Examples
         --------
         >>> import dcviz
-        >>> dcviz.explore(dcviz.datasets.load("vowels")).busy
+        >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).busy
         False
         """
         return self._state.trainer.busy
@@ -232,7 +232,7 @@ class Explorer(pn.viewable.Viewer):
         Examples
         --------
         >>> import dcviz
-        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"))
+        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2)
         >>> explorer.n_clusters = 3
         >>> explorer.wait().busy
         False
@@ -255,7 +255,7 @@ class Explorer(pn.viewable.Viewer):
         --------
         >>> import dcviz
         >>> table = dcviz.datasets.load("vowels")
-        >>> explorer = dcviz.explore(table)
+        >>> explorer = dcviz.explore(table, n_clusters=2)
         >>> explorer.select(rows=table["vowel"] == "hAd")
         >>> len(explorer.selection)
         90
@@ -285,10 +285,8 @@ class Explorer(pn.viewable.Viewer):
 
         Examples
         --------
-        >>> import tempfile
         >>> import dcviz
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     dcviz.explore(dcviz.datasets.load("vowels")).export(f"{folder}/labelled.csv")
+        >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).export("labelled.csv")
         """
         export(self.result, path, what, self.origin)
 
@@ -321,7 +319,7 @@ class Explorer(pn.viewable.Viewer):
         --------
         >>> import ipywidgets
         >>> import dcviz
-        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"))
+        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2)
         >>> box = ipywidgets.VBox([ipywidgets.Label("Vowels"), explorer.ipywidget()])
         """
         return widgets.as_ipywidget(self.__panel__())

@@ -47,6 +47,15 @@ def regions(model: Clusterer, X: Any, boundary: Any = None, *, y: Any = None) ->
         paired columns. With `y` it also has that class's rate for new rows (``mostly_share``),
         its 95% interval from ``low`` to ``high``, and the count of ``labelled`` rows. Save it with
         ``.to_file("regions.gpkg")``.
+
+    Examples
+    --------
+    >>> import dcviz
+    >>> houses = dcviz.datasets.load("california")[::20]
+    >>> places, value = houses[["lon", "lat"]], houses["median_house_value"]
+    >>> model = dcviz.DiscriminativeClustering(4, geographic=True).fit(places, value)
+    >>> len(dcviz.regions(model, places))
+    4
     """
     return region_table(model, X, boundary, None if y is None else applied(model, X, y))
 
