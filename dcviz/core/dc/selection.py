@@ -16,6 +16,8 @@ from dcviz.core.types import Floats
 # In standard errors: sharper fits are not tried once one trails the best by this much, the sparse
 # fit is tried if a tree shows this much interaction, and it needs no further folds at this lead.
 _SHARPER_TRAILS, _INTERACTION, _DECISIVE = 1, 2, 4
+# The sparse fit must also gain so many standard errors over no clusters at all.
+_ABOVE_CHANCE, _ROUNDING = 1, 1e-6
 # A leaf's mean residual is shrunk as if it had so many more rows with none.
 _LEAF_PRIOR = 20
 _BANDS = Strategy(BANDS, np.inf, schedule.SCREENED_SHRINKAGE)
@@ -278,5 +280,8 @@ def _sparse_wins(
         if not selector.leads(gains, to_beat(n_folds)):
             return False
         if selector.leads(gains, to_beat(n_folds), _DECISIVE):
-            return True
-    return selector.leads(gains, to_beat(len(splits)), margin)
+            break
+    # On noise it leaves one cell, which beats the others' losses, but on all rows it overfits.
+    mean, standard_error = selector.mean_and_error(gains)
+    tells = mean > _ABOVE_CHANCE * standard_error + _ROUNDING
+    return tells and selector.leads(gains, to_beat(n_folds), margin)
