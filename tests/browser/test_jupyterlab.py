@@ -1,6 +1,7 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import pages
@@ -46,6 +47,7 @@ def test_sliders_selection_and_python_work_in_a_notebook(visit, tmp_path):
         shows(page, 5)
 
 
+@pytest.mark.slow
 def test_it_streams_inside_an_ipywidgets_layout(visit, tmp_path):
     with pages.jupyterlab(tmp_path, [OPEN, WIDGETS]) as address:
         page = visit(address)
@@ -58,6 +60,7 @@ def test_it_streams_inside_an_ipywidgets_layout(visit, tmp_path):
         page.says(re.compile(r"settled.*0\.\d\d bits about.*K-means 0\."))
 
 
+@pytest.mark.slow
 def test_the_map_morphs_in_a_notebook(visit, tmp_path):
     cell = OPEN.replace("n_clusters=10", "method='som', shape=(10, 10)") + "explorer"
     with pages.jupyterlab(tmp_path, [cell]) as address:
@@ -70,6 +73,7 @@ def test_the_map_morphs_in_a_notebook(visit, tmp_path):
         shows(page, 2)
 
 
+@pytest.mark.slow
 def test_regions_are_redrawn_in_a_notebook(visit, tmp_path):
     with pages.jupyterlab(tmp_path, [MAP]) as address:
         page = visit(address)
@@ -80,6 +84,7 @@ def test_regions_are_redrawn_in_a_notebook(visit, tmp_path):
         assert len(set(colours := page.column("regions", "colour"))) == len(colours) == 2
 
 
+@pytest.mark.slow
 def test_the_workbench_takes_a_file_and_gives_one_back(visit, stripes, tmp_path):
     pd.concat([stripes] * 400).to_csv(tmp_path / "own.csv", index=False)  # past one message's limit
     cells = ["import dcviz\nbench = dcviz.explore()\nbench", "len(bench.labels)"]

@@ -26,6 +26,7 @@ def tour(page):
     page.page.wait_for_timeout(500)
 
 
+@pytest.mark.slow
 def test_a_page_that_loads_slower_than_its_session_lasts(visit):
     def delay(route):
         time.sleep(UNUSED_SESSION_SECONDS + 3)
@@ -38,7 +39,9 @@ def test_a_page_that_loads_slower_than_its_session_lasts(visit):
         tour(page)
 
 
-@pytest.mark.parametrize("shown", ["bench", "bench.ipywidget()"])
+@pytest.mark.parametrize(
+    "shown", [pytest.param("bench", marks=pytest.mark.slow), "bench.ipywidget()"]
+)
 def test_a_workbench_in_a_notebook(shown, visit, tmp_path):
     cells = ["import dcviz\nbench = dcviz.explore('bankruptcy')", shown]
     with pages.jupyterlab(tmp_path, cells) as address:
