@@ -17,13 +17,14 @@ from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.plan import Method
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.stats.numbering import jaccard, order_by_class, order_like, predecessors
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.columns import Columns
 from dcviz.data.geography import PLANAR
 from dcviz.data.schema.dependence import Dependence
 from dcviz.data.target import Target
 from dcviz.data.treatment import Reason
 from dcviz.data.validation import with_dependence
+from dcviz.models.deployment import names_of
 from dcviz.models.partitions import MapUnits
 from dcviz.models.rows import EncodedRows
 
@@ -136,7 +137,7 @@ class Result:
         """Take a model as it stands, on rows that are encoded as it encodes them."""
         partition = model._partition()
         known = trained and model.result_.sizes["row"] == len(rows) and model.labels_.min() >= 0
-        cells, count = model.labels_ if known else partition.assign(rows.points), len(partition)
+        cells, count = model.labels_ if known else partition.label(rows), len(partition)
         colours = colour_index(np.arange(count))
         rows = model._classified(rows)
         return cls(rows, model.frozen(), cells, cells, count, colours, trained=trained)
@@ -256,6 +257,24 @@ class Result:
     def described_features(self) -> list[str]:
         """The names of that side's features."""
         return list(self.described.encoder.features)
+
+    @property
+    def names(self) -> list[str]:
+        """The names that the user gave the groups, with "" for those that have none."""
+        given = self.settings.get("cluster_names")
+        if given is None and self.regions is None:
+            return names_of(self.model.result_, self.n_clusters)
+        return [(given or {}).get(group, "") for group in range(self.n_clusters)]
+
+    @property
+    def placed(self) -> Mask:
+        """Which rows are in a group. A blank row is in none, whatever its entry in `labels`."""
+        return np.ones(len(self.rows), bool) if self.rows.blank is None else ~self.rows.blank
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of rows in each group."""
+        return np.bincount(self.labels[self.placed], minlength=self.n_clusters)
 
     @property
     def group_name(self) -> str:

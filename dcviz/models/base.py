@@ -226,6 +226,10 @@ class Estimator(BaseEstimator, ABC):
         with single_blas_thread():
             return encode_training(table, **settings, bend=self._bends(), target=target)
 
+    def _remembered(self, rows: EncodedRows) -> EncodedRows:
+        """Return the rows of a fit, not of a fold, with what is kept of them in their `state`."""
+        return rows
+
     def _counted(self, population: Population) -> xr.Dataset:
         """Return the result as all rows of a large table describe it."""
         return self.result_
@@ -258,13 +262,13 @@ class Estimator(BaseEstimator, ABC):
         """Encode a table, or a sample of a large one, for any number of calls to `_iter_rows`."""
         if isinstance(data, Table):
             if self._sample_size(data) is None:
-                return self._encode_training(data, target)
+                return self._remembered(self._encode_training(data, target))
             data = Chunks(data)
         fit_target = partial(Target.fit, bins=self.bins, missing=self.missing)
         size, seed = self._rows_needed(data.n_columns), int(self._rng().integers(2**31))
         population, some, target = draw_sample(data, size, fit_target, seed)
         some = with_dependence(some, located=bool(self.geographic))
-        return self._encode_training(some, target).standing_for(population)
+        return self._remembered(self._encode_training(some, target)).standing_for(population)
 
     def _iter_rows(
         self, rows: EncodedRows, like: Ints | None = None, count_all: bool = True

@@ -18,7 +18,7 @@ from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.target import Target
 from dcviz.data.text import encoder_of
-from dcviz.models.base import Estimator
+from dcviz.models.deployment import Deployable
 from dcviz.models.out_of_core import passes
 from dcviz.models.out_of_core.sampling import Population
 from dcviz.models.partitions import Partition, partition_of
@@ -27,7 +27,7 @@ from dcviz.models.rows import EncodedRows
 MOST_CLUSTERS = 500
 
 
-class Clusterer(TransformerMixin, Estimator):
+class Clusterer(TransformerMixin, Deployable):
     """An estimator that learns a `Partition`.
 
     scikit-learn's ``ClusterMixin`` is left out on purpose: its ``fit_predict`` drops y.
@@ -200,11 +200,13 @@ class Clusterer(TransformerMixin, Estimator):
         ):
             return like
         if self._can_continue(rows):
-            return self._partition().assign(rows.points[rows.probe])
+            return self._partition().label(rows.take(rows.probe))
         last = encoder_of(self.result_)
         if isinstance(last, Encoder) and isinstance(rows.encoder, Encoder):
             raw = last.raw_from(rows.encoder, rows.raw[rows.probe])  # only the bends may differ
-            return None if raw is None else self._partition().assign(last.scaler.transform(raw))
+            if raw is not None:
+                partition = self._partition()
+                return partition.assign(partition.inputs(raw, last.scaler.transform(raw)))
         return None
 
     def _by_row(

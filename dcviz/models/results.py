@@ -37,17 +37,18 @@ def numbering(rows: EncodedRows, labels: Ints, count: int, like: Ints | None) ->
 
 def describe(rows: EncodedRows, partition: Partition, like: Ints | None = None) -> xr.Dataset:
     """Settle a partition on its training rows, number its clusters, and describe it."""
-    partition, labels = partition.fitted_to(rows.points, rows.targets, rows.weights)
+    training = partition.inputs(rows.raw, rows.points), rows.targets, rows.weights
+    partition, labels = partition.fitted_to(*training)
     partition = partition.renumbered(numbering(rows, labels, len(partition), like))
     # Rows exactly on a border go to the lower number, so they are assigned anew.
-    return describe_as_is(rows, *partition.fitted_to(rows.points, rows.targets, rows.weights))
+    return describe_as_is(rows, *partition.fitted_to(*training))
 
 
 def describe_as_is(
     rows: EncodedRows, partition: Partition, labels: Ints | None = None
 ) -> xr.Dataset:
     """Describe a partition of some rows, with all that is needed to encode new ones."""
-    labels = partition.assign(rows.points) if labels is None else labels
+    labels = partition.label(rows) if labels is None else labels
     count, dim, scaler = len(partition), partition.dim, rows.encoder.scaler
     if scaler.projection:  # a mean of longitudes would be wrong across the date line
         centroids = scaler.inverse(rows.means(rows.points, labels, count))
@@ -62,6 +63,6 @@ def describe_as_is(
         variables["contingency"] = (dim, "category"), rows.table(labels, count)
     if rows.out_of_fold is not None:
         # A row's own class is part of its category's rate, so the table above is too pure.
-        table = rows.table(partition.assign(rows.search_points), count)
+        table = rows.table(partition.label(rows.cross_fitted), count)
         variables["contingency_out_of_fold"] = (dim, "category"), table
     return join(partition.to_dataset(), xr.Dataset(variables), rows.state)

@@ -143,6 +143,15 @@ class EncodedRows:
         points[:, np.equal(self.encoder.roles, "rate")] = self.out_of_fold
         return points
 
+    @property
+    def cross_fitted(self) -> Self:
+        """The rows with those rates, in both `points` and `raw`."""
+        if self.out_of_fold is None:
+            return self
+        raw, rates = self.raw.copy("K"), np.equal(self.encoder.roles, "rate")
+        raw[:, rates] = self.encoder.scaler.columns(rates).inverse(self.out_of_fold)
+        return replace(self, raw=raw, points=self.search_points, out_of_fold=None)
+
     @cached_property
     def _standardized(self) -> tuple[Floats, float, Sample]:
         """The mean, the typical deviation from it, and the rows in those units, for float32."""

@@ -55,7 +55,7 @@ class Split:
     train: EncodedRows
     test: EncodedRows
     draws: Ints
-    probe: Any
+    probe: EncodedRows
 
     def fold(self, table: Floats, clusters: Ints, test: EncodedRows | None = None) -> Fold | None:
         """Pair a training table with the held-out rows' clusters; None if no row can be scored."""
@@ -76,7 +76,7 @@ class Split:
         """Do `fold` for a model that was fitted to the training rows."""
         table = model._reference_table()
         assert table is not None
-        clusters = model._partition().assign(self.test.points)
+        clusters = model._partition().label(self.test)
         return self.fold(table, clusters, model._classified(self.test))
 
 
@@ -97,7 +97,7 @@ class FoldFit:
         if (fold := split.fold_of(model)) is None:
             return None
         compactness = split.train.compactness(np.maximum(model.labels_, 0), len(fold.table))
-        probe_labels = model._partition().assign(split.probe)
+        probe_labels = model._partition().label(split.probe)
         return cls(split.number, split.round, model, fold, probe_labels, compactness)
 
 
@@ -238,7 +238,8 @@ class CrossValidation:
         held = self._order[test[self._order]]
         others = encode_as(rows, self.table.take(np.r_[held, self._probe]))
         test_rows = others.take(np.arange(len(held))).reweighted(self._weights[held])
-        return Split(number, round_, rows, test_rows, self._draws[held], others.points[len(held) :])
+        probe = others.take(np.arange(len(held), len(others)))
+        return Split(number, round_, rows, test_rows, self._draws[held], probe)
 
     def run(self, model: Clusterer) -> Generator[float, None, Validation]:
         """Fit copies of a model to folds until its score is precise, yielding the share done."""

@@ -38,7 +38,8 @@ class Side:
         """Return each row's cluster, or its `distances`; -1 or NaN where it can have none."""
 
         def answer(chunk: Table) -> np.ndarray:
-            _, points, blank = self.encoded(chunk)
+            raw, points, blank = self.encoded(chunk)
+            points = self.partition.inputs(raw, points)
             values = (self.partition.distances if distances else self.partition.assign)(points)
             values[blank] = np.nan if distances else -1
             return values
@@ -87,7 +88,8 @@ def _count(
     weights = table.row_weights / mean_weight * ~np.any([part[2] for part in encoded], axis=0)
     tally, labels = Sums(), []
     for side, (raw, points, blank) in zip(sides, encoded, strict=True):
-        clusters, count = side.partition.assign(points), len(side.partition)
+        clusters = side.partition.assign(side.partition.inputs(raw, points))
+        count = len(side.partition)
         values = points if side.encoder.scaler.projection else raw
         tally.add_means(f"{side.prefix}centroids", values, clusters, count, weights)
         tally.sums[f"{side.prefix}sizes"] = np.bincount(clusters, weights, count)

@@ -12,7 +12,7 @@ from dcviz.core.types import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Partition(ABC):
-    """Says which cluster a row is in. Rows are `points` of the scaled space.
+    """Says which cluster a row is in. Its `points` are what `inputs` gives.
 
     A partition is small, never changes, and can be sent to a worker. A model's `result_` holds
     its Dataset, with its `kind` as the attribute ``partition``.
@@ -25,6 +25,14 @@ class Partition(ABC):
     @abstractmethod
     def __len__(self) -> int:
         """Return the number of clusters."""
+
+    def inputs(self, raw: Any, points: Any) -> Any:
+        """Choose the form of rows that is read: the user's units, or by default the scaled space."""
+        return points
+
+    def label(self, rows: Any) -> Ints:
+        """Return the cluster of each of some `EncodedRows`."""
+        return self.assign(self.inputs(rows.raw, rows.points))
 
     @abstractmethod
     def assign(self, points: Any) -> Ints:
