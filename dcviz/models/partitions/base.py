@@ -27,7 +27,7 @@ class Partition(ABC):
         """Return the number of clusters."""
 
     def inputs(self, raw: Any, points: Any) -> Any:
-        """Choose the form of rows that is read: the user's units, or by default the scaled space."""
+        """Choose the form in which rows are read: by default, the scaled space."""
         return points
 
     def label(self, rows: Any) -> Ints:
