@@ -39,6 +39,12 @@ class Description:
 
 
 _SETS = {
+    "churn": Description(
+        "telco_churn",
+        "7,043 customers of a made-up telephone company, and whether each has left.",
+        "IBM sample data; by way of R's modeldata (MIT).",
+        target="churn",
+    ),
     "letter": Description(
         "letter",
         "20,000 distorted capital letters, each measured by 16 shape statistics.",

@@ -15,15 +15,15 @@ from dcviz.data.schema.roles import find_columns
 from dcviz.data.treatment import Reason
 from dcviz.export.script import Origin
 
-EXAMPLE = "letter"
+EXAMPLE = "churn"
 # The options of `explore` that decide the setup. All others are the explorer's settings.
 SETUP_OPTIONS = ("target", "coords", "method", "features", "paired", "on_map")
 
-_EXAMPLE_CLUSTERS = 10
 
-
-def sheet_of(source: str | os.PathLike, options: dict[str, Any]) -> Sheet:
-    """Return a file with these options of `read_table`, or the bundled table of that name."""
+def sheet_of(source: str | os.PathLike | None, options: dict[str, Any]) -> Sheet:
+    """Return a file with these options of `read_table`, a bundled table, or else the example."""
+    if source is None:
+        return bundled(EXAMPLE)
     path = Path(source).expanduser()
     if source in datasets.names() and not path.exists():
         return bundled(str(source))
@@ -121,8 +121,6 @@ class Setup:
     def build_explorer(self, settings: dict[str, Any]) -> Explorer:
         """Return a new explorer, once its first fit is done."""
         sheet, roles, columns = self.sheet, self.roles, self.columns()
-        if self.method == "dc" and sheet is bundled(EXAMPLE):
-            settings = {"n_clusters": _EXAMPLE_CLUSTERS} | settings
         if self.on_map:
             wanted = {*roles.features, roles.target, *columns.get("paired", ())}
             spare = [name for name in sheet.table if name not in wanted]

@@ -22,7 +22,7 @@ class Workbench(WorkbenchState, pn.viewable.Viewer):
     Parameters
     ----------
     sheet : Sheet, optional
-        The first table, from `sheet_of`. By default the bundled letter data.
+        The first table, from `sheet_of`. By default the bundled churn data.
     **options
         Those of `dcviz.explore`, for the first table.
 
