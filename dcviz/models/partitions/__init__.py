@@ -7,6 +7,7 @@ import xarray as xr
 from dcviz.models.partitions.base import Partition
 from dcviz.models.partitions.documents import DocumentCells
 from dcviz.models.partitions.metric import MetricCells
+from dcviz.models.partitions.rules import RulePartition
 from dcviz.models.partitions.units import MapUnits
 from dcviz.models.partitions.voronoi import MixtureCells, VoronoiCells
 
@@ -16,12 +17,14 @@ __all__ = [
     "MetricCells",
     "MixtureCells",
     "Partition",
+    "RulePartition",
     "VoronoiCells",
     "partition_of",
 ]
 
 KINDS: dict[str, type[Partition]] = {
-    kind.kind: kind for kind in (VoronoiCells, MixtureCells, DocumentCells, MetricCells, MapUnits)
+    kind.kind: kind
+    for kind in (VoronoiCells, MixtureCells, DocumentCells, MetricCells, MapUnits, RulePartition)
 }
 
 
