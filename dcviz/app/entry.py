@@ -97,7 +97,7 @@ def explore(
         if given != dict.fromkeys(given) or method is not None:
             wishes["method"] = choose_method(None, method, target, features, paired, coords)[0]
         wishes |= {} if coords is None else {"on_map": True}
-        sheet = sheet_of("letter" if table is None else table, {})
+        sheet = sheet_of(table, {})
         Roles.suggested(sheet, target, coords)  # an error here reaches the caller
         shown: Any = Workbench(sheet, **wishes)
     else:

@@ -1,15 +1,14 @@
-"""An explorer: settings as parameters, the result that follows them, and its pages."""
+"""An explorer: the result that follows its settings, and its pages."""
 
 import os
 import weakref
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import panel as pn
-import param
-from pandas.api.types import is_list_like
 
 from dcviz.analysis import plan
 from dcviz.analysis.describe.region_table import region_table
@@ -22,14 +21,12 @@ from dcviz.app.panels.page import Page
 from dcviz.app.runtime.progress import checkpoint
 from dcviz.app.runtime.sessions import prepare_sessions
 from dcviz.app.runtime.state import State
-from dcviz.data.columns import Columns
-from dcviz.data.schema import kinds
-from dcviz.data.treatment import Reason
+from dcviz.app.settings import Settings
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
 
 
-class Explorer(pn.viewable.Viewer):
+class Explorer(Settings, pn.viewable.Viewer):
     """A model that retrains in the background whenever a setting changes.
 
     `dcviz.explore` returns the subclass for a method, which adds the estimator's parameters under
@@ -52,60 +49,18 @@ class Explorer(pn.viewable.Viewer):
     4
     """
 
-    target = param.Selector(doc="The column that the structure should matter to.")
-    features = param.ListSelector(doc="The columns to cluster by. The target is never used.")
-    scale = param.Selector(objects=["auto", "standard", None])
-    bins = param.Parameter(default="auto")
-    missing = param.Parameter(default="auto")
-    random_state = param.Integer(default=0, bounds=(0, None))
-
-    method: ClassVar[str]
-    column_settings: ClassVar[tuple[str, ...]] = ("target", "features")
-
-    def __init__(
-        self,
-        table: Any,
-        target: Any = None,
-        features: Any = None,
-        weights: Any = None,
-        groups: Any = None,
-        coords: Any = None,
-        boundary: Any = None,
-        paired: Any = None,
-        spare: Any = (),
-        time: Any = None,
-        spoilt: Any = (),
-        **settings: Any,
-    ) -> None:
-        known = set(type(self).param) - {"name", *plan.COLUMN_ROLES}
-        if self.method == "ac":
-            known.remove("bins")
-        if unknown := set(settings) - known:
-            raise TypeError(
-                f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
-            )
-        named = target, weights, groups, time
-        if any(is_list_like(name) and not isinstance(name, tuple) for name in named):
-            raise TypeError("target, weights, groups and time are names of columns, not values.")
-        super().__init__(**settings)
-        columns = Columns.of(table, coords, weights, groups, time)
-        columns = self.columns = columns.without(spoilt, Reason.STRAY_TEXT)
+    def __init__(self, table: Any, *, boundary: Any = None, **settings: Any) -> None:
+        super().__init__(table, **settings)
         self.origin: Origin | None = None
-        roles, unpaired = plan.assign_roles(columns, self.method, target, features, paired, spare)
-        wanted = plan.columns_in(roles)
-        if self.method == "dc":
-            wanted += [name for name in columns.unused if kinds.is_free_text(columns.table[name])]
-        for name in roles:
-            self.param[name].objects = columns.offered(*wanted)
-        self.param.update(**self._defaults(roles) | settings | roles)
-        self.setting_names = (*self.column_settings, *sorted(known))
-
         method = plan.METHODS[self.method]
-        pipeline = Pipeline(columns, method, unpaired, boundary=boundary, progress=checkpoint)
+        pipeline = Pipeline(
+            self.columns, method, self._unpaired, boundary=boundary, progress=checkpoint
+        )
         self._state = State(pipeline.run, self._settings())
         self._pages: list[Page] = []
+        self._carried_names: dict[int, str] | None = None
         self._adopt(self._state.result)
-        self._state.followers.append(self._adopt)
+        self._state.followers += [self._adopt_names, self._adopt]
         self.param.watch(self._retrain, list(self.setting_names))
 
     @property
@@ -331,14 +286,19 @@ class Explorer(pn.viewable.Viewer):
         """What was decided about the columns on screen. It does not wait for a fit."""
         return self._state.result.inputs
 
-    def changed_settings(self) -> dict[str, Any]:
-        """Return the settings that differ from their defaults, other than the columns."""
-        names = self.setting_names[len(self.column_settings) :]
-        return {n: getattr(self, n) for n in names if getattr(self, n) != self.param[n].default}
+    @property
+    def picked(self) -> Selection | None:
+        """The selection's conditions, which can be set again. It does not wait for a fit."""
+        return self._state.selection
 
-    def offers(self, columns: dict[str, Any]) -> bool:
-        """Tell whether these columns are all in the explorer's menus."""
-        return set(plan.columns_in(columns)) <= set(self.param.features.objects)
+    @picked.setter
+    def picked(self, selection: Selection | None) -> None:
+        self._state.select(selection)
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        """Have `listener` called, on any thread, after each change of a setting or of `picked`."""
+        self.param.watch(lambda *_: listener(), list(self.setting_names), precedence=1)
+        self._state.selection_listeners.append(listener)
 
     def stop(self) -> None:
         """End the training that is under way."""
@@ -374,26 +334,17 @@ class Explorer(pn.viewable.Viewer):
         """Build the side bar of one page."""
         raise NotImplementedError
 
-    def _defaults(self, columns: dict[str, Any]) -> dict[str, Any]:
-        """Return the settings whose defaults depend on the table."""
-        return {}
-
     def _adopt(self, result: Result) -> None:
         """Take over the settings that a result has chosen for itself."""
 
-    def _columns_in_use(self) -> dict[str, Any]:
-        features = tuple(str(name) for name in self.features if str(name) != str(self.target))
-        return {"target": str(self.target), "features": features}
-
-    def _settings(self) -> dict[str, Any]:
-        names = self.setting_names[len(self.column_settings) :]
-        return self._columns_in_use() | {name: getattr(self, name) for name in names}
+    def _adopt_names(self, result: Result) -> None:
+        """Take over the names as the pipeline has carried them to the new clusters."""
+        if result.settled and not self._state.trainer.superseded:
+            self.cluster_names = self._carried_names = dict(result.settings["cluster_names"])
 
     def _retrain(self, *events: Any) -> None:
         changed = {event.name: event for event in events}
-        if "target" in changed and "features" not in changed:
-            # Default features stay the default ones, so that no recoding of the target is used.
-            before, after = str(changed["target"].old), str(self.target)
-            if list(self.features) == self.columns.default_features(before):
-                self.features = self.columns.default_features(after)
+        if set(changed) == {"cluster_names"} and self.cluster_names is self._carried_names:
+            return
+        self._follow_target(changed)
         self._state.trainer.request(self._settings())

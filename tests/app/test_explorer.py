@@ -335,3 +335,18 @@ def test_a_click_restores_a_recoding(stripes):
     assert "code" in explorer.model.result_["feature_column"]
     assert "code defines the class." in headline(explorer)
     assert not button.visible
+
+
+def test_the_ticked_features_come_back_with_their_target(stripes):
+    table = stripes.assign(side=stripes["noise"] > 0, code=stripes["kind"].str[0], other=range(900))
+    explorer = dcviz.explore(table.assign(other=table["other"] % 7), "kind", n_clusters=2)
+    explorer.target = "other"
+    assert explorer.features == ["signal", "noise", "kind", "side", "code"]
+    explorer.features = ["signal", "kind", "side", "code"]
+    explorer.target = "kind"
+    assert explorer.features == ["signal", "side", "other"]
+    explorer.features = ["signal", "side", "code", "other"]
+    for explorer.target in ("side", "other", "kind"):
+        assert explorer.target not in explorer.features
+    assert explorer.features == ["signal", "side", "code", "other"]
+    explorer.stop()

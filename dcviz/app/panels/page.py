@@ -9,13 +9,10 @@ from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.result import Inputs, Result
 from dcviz.app import text, widgets
 from dcviz.app.panels.controls import Controls
-from dcviz.app.panels.evidence import EvidencePanel
 from dcviz.app.panels.exporting import Export, ExportControl
-from dcviz.app.panels.view import ViewPanel
+from dcviz.app.panels.views import Views
 from dcviz.app.runtime.screen import Screen
 from dcviz.app.runtime.state import State
-from dcviz.plots.evidence import EvidenceView
-from dcviz.plots.views import views_of
 
 _log = logging.getLogger("dcviz")
 # Further recodings get a button as these are used, and all are in the list of features.
@@ -36,41 +33,26 @@ class Page:
         export: Export,
     ) -> None:
         self._state, self._followers = state, controls.followers
-        self._panels: list[ViewPanel | EvidencePanel] = [
-            EvidencePanel(state, self._redraw)
-            if kind is EvidenceView
-            else ViewPanel(kind, state, change, self._redraw)
-            for kind in views_of(state.result)
-        ]
-        self._main = [panel for panel in self._panels if panel.view.main]
-        self._tabbed = [panel for panel in self._panels if not panel.view.main]
-        self._tabs = widgets.tabs(
-            *((panel.view.title, widgets.beside(*panel.columns)) for panel in self._tabbed)
-        )
-        self._tabs.param.watch(lambda _: self._redraw(), "active")
+        self._views = Views(state, change, self._redraw)
         self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
         self._notes = widgets.html(margin=(0, 8, 4, 8), css_classes=["dcviz-notes"])
         self._noted: Inputs | None = None
         self._recodings = _Recodings(change)
-        self._screen = Screen(self._main[0].view.figure, self._headline, self._draw)
+        self._screen = Screen(self._draw)
         exports = ExportControl(export, self._screen.page, state.result.is_geographic)
-        main = widgets.beside(*(column for panel in self._main for column in panel.columns))
         self.layout = widgets.page(
             [*controls.columns, self._notes, *self._recodings.buttons, *controls.main],
             controls.more,
             [exports.layout],
-            [self._headline, main, self._tabs],
+            [self._headline, self._views.layout, self._screen.layout],
         )
-        for panel in self._tabbed:
-            panel.draw(state.result, state.selection)
         self._draw()
         state.screens.append(self._screen)
 
     def close(self) -> None:
         """Stop following the state, and end any work in the background."""
         self._state.screens.remove(self._screen)
-        for panel in self._panels:
-            panel.stop()
+        self._views.stop()
 
     def _redraw(self) -> None:
         self._screen.invalidate()
@@ -80,14 +62,9 @@ class Page:
         if selection is not None and (selection.cluster or 0) >= result.n_clusters:
             selection = None  # it was made just as a result with fewer clusters arrived
         try:
-            for panel in self._main:
-                panel.draw(result, selection)
+            self._views.draw(result, selection)
             for slider in self._followers:
                 slider.follow(result)
-            # The open tab sits out the first step of a fit, which is the one being waited for.
-            tab = self._tabbed[self._tabs.active]
-            if result.done or result.status.number > 0 or failure or tab.view.follows_training:
-                tab.draw(result, selection)
         except Exception as error:  # nobody else would see it
             _log.exception("Drawing failed")
             failure = f"The views could not be drawn: {error!r}."

@@ -8,8 +8,7 @@ from typing import Any
 
 import panel as pn
 from bokeh.document import Document
-from bokeh.models import CustomJS
-from bokeh.plotting import figure
+from bokeh.models import CustomJS, Spacer
 from panel.io.notebook import push_notebook
 from panel.io.state import set_curdoc
 
@@ -75,31 +74,29 @@ class Screen:
     Without that the frames of a drag queue up in the browser. Requests made meanwhile collapse
     into one, so the last state is always drawn.
 
-    Parameters
+    Attributes
     ----------
-    anchor
-        A figure that is on the page. Its tags carry the frame numbers.
-    pane
-        Any part of the page.
+    layout
+        An invisible part that must be on the page. It carries the frame numbers.
     """
 
-    def __init__(
-        self, anchor: figure, pane: pn.viewable.Viewable, draw: Callable[[], None]
-    ) -> None:
-        self._anchor, self._draw = anchor, draw
-        self.page = PageThread(lambda: anchor.document, pane)
+    def __init__(self, draw: Callable[[], None]) -> None:
+        anchor, echo = Spacer(visible=False), Spacer()
+        self._anchor, self._echo, self._draw = anchor, echo, draw
+        self.layout = pn.pane.Bokeh(anchor, autodispatch=False)
+        self.page = PageThread(lambda: anchor.document, self.layout)
         self._lock = threading.RLock()
         self._stale, self._timer = False, threading.Timer(0, print)
         self._number, self._awaited = 0, False
         self.painted = threading.Event()
         self.painted.set()
-        anchor.js_on_change("tags", CustomJS(args={"echo": anchor.toolbar}, code=_ACKNOWLEDGE))
-        anchor.toolbar.on_change("tags", self._acknowledged)
+        anchor.js_on_change("tags", CustomJS(args={"echo": echo}, code=_ACKNOWLEDGE))
+        echo.on_change("tags", self._acknowledged)
 
     @property
     def watched(self) -> bool:
         """Whether a browser has ever answered."""
-        return bool(self._anchor.toolbar.tags)
+        return bool(self._echo.tags)
 
     def invalidate(self) -> None:
         """Ask for a drawing. Safe to call from any thread."""

@@ -29,6 +29,7 @@ class State:
         self.failure: str | None = None
         self.screens: list[Screen] = []
         self.followers: list[Callable[[Result], None]] = []
+        self.selection_listeners: list[Callable[[], None]] = []
         for result in in_turns(run(settings)):
             self.result = result
         self._chosen_in: tuple[Selection | None, Result] = None, self.result
@@ -43,18 +44,21 @@ class State:
         """Set the selection, and show it everywhere."""
         with self._selecting:
             self.selection, self._chosen_in = selection, (selection, self.result)
+        self._announce_selection()
         self._redraw()
 
     def _publish(self, result: Result) -> None:
         # Like a colour, a selection goes from one settled result to the next, whatever is between.
         with self._selecting:
-            selection, earlier = self._chosen_in
+            shown, (selection, earlier) = self.selection, self._chosen_in
             self.selection = None if selection is None else selection.carried(earlier, result)
             if result.settled:
                 self._chosen_in = self.selection, result
             self.result, self.failure = result, None
         for follower in self.followers:
             follower(result)
+        if self.selection is not shown:
+            self._announce_selection()
         self._redraw()
         watched = [screen for screen in self.screens if screen.watched]
         if watched and result.status.number == 0:
@@ -63,6 +67,10 @@ class State:
     def _fail(self, error: Exception) -> None:
         self.failure = str(error) if isinstance(error, ValueError) else repr(error)
         self._redraw()
+
+    def _announce_selection(self) -> None:
+        for listener in list(self.selection_listeners):
+            listener()
 
     def _redraw(self) -> None:
         for screen in list(self.screens):

@@ -59,6 +59,11 @@ class LiveTrainer(Generic[Settings, Result]):
         """Whether a fit is running or waiting."""
         return not self._idle.is_set()
 
+    @property
+    def superseded(self) -> bool:
+        """Whether newer settings are waiting than those of the running fit."""
+        return self._waiting is not None
+
     def request(self, settings: Settings) -> None:
         """Train with these settings as soon as possible."""
         with self._lock:

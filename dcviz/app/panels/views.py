@@ -1,0 +1,75 @@
+"""The views of a page: the main ones side by side, and the others in tabs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
+from dcviz.app import widgets
+from dcviz.app.panels.evidence import EvidencePanel
+from dcviz.app.panels.view import ViewPanel
+from dcviz.app.runtime.notebook import OfflineColumn
+from dcviz.app.runtime.state import State
+from dcviz.plots.base import View
+from dcviz.plots.evidence import EvidenceView
+from dcviz.plots.views import views_of
+
+Panel = ViewPanel | EvidencePanel
+
+
+class Views:
+    """Shows the views that apply to each result, and builds them anew when those are others.
+
+    `change` takes the settings that a click asks for, and `redraw` asks the page for a drawing.
+    """
+
+    def __init__(
+        self, state: State, change: Callable[[dict[str, Any]], None], redraw: Callable[[], None]
+    ) -> None:
+        self._state, self._change, self._redraw = state, change, redraw
+        self._kinds: list[type[View]] = []
+        self._main: list[Panel] = []
+        self._tabbed: list[Panel] = []
+        self._tabs = widgets.tabs()
+        self.layout = OfflineColumn(sizing_mode="stretch_width", margin=0)
+
+    def draw(self, result: Result, selection: Selection | None) -> None:
+        """Bring the views that can be seen up to date."""
+        if views_of(result) != self._kinds:
+            self._build(result, selection)
+        for panel in self._main:
+            panel.draw(result, selection)
+        # The open tab sits out the first step of a fit, which is the one being waited for.
+        tab = self._tabbed[self._tabs.active]
+        is_first_step = result.status.number == 0 and not (result.done or self._state.failure)
+        if tab.view.follows_training or not is_first_step:
+            tab.draw(result, selection)
+
+    def stop(self) -> None:
+        """End any work in the background."""
+        for panel in (*self._main, *self._tabbed):
+            panel.stop()
+
+    def _build(self, result: Result, selection: Selection | None) -> None:
+        self.stop()
+        open_title = self._tabbed[self._tabs.active].view.title if self._tabbed else None
+        kinds = views_of(result)
+        panels = [self._panel(kind) for kind in kinds]
+        for panel in panels:
+            panel.draw(result, selection)
+        self._kinds = kinds
+        self._main = [panel for panel in panels if panel.view.main]
+        self._tabbed = [panel for panel in panels if not panel.view.main]
+        titles = [panel.view.title for panel in self._tabbed]
+        self._tabs = widgets.tabs(
+            *((panel.view.title, widgets.beside(*panel.columns)) for panel in self._tabbed)
+        )
+        self._tabs.active = titles.index(open_title) if open_title in titles else 0
+        self._tabs.param.watch(lambda _: self._redraw(), "active")
+        main = widgets.beside(*(column for panel in self._main for column in panel.columns))
+        self.layout.objects = [main, self._tabs]
+
+    def _panel(self, kind: type[View]) -> Panel:
+        if kind is EvidenceView:
+            return EvidencePanel(self._state, self._redraw)
+        return ViewPanel(kind, self._state, self._change, self._redraw)
