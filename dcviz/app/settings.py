@@ -17,6 +17,7 @@ class Settings(param.Parameterized):
     target = param.Selector(doc="The column that the structure should matter to.")
     features = param.ListSelector(doc="The columns to cluster by. The target is never used.")
     cluster_names = param.Dict(default={}, doc="Names by number. They follow their clusters.")
+    positive = param.Parameter(doc="The class whose rate is shown. By default the rarer of two.")
     scale = param.Selector(objects=["auto", "standard", None])
     bins = param.Parameter(default="auto")
     missing = param.Parameter(default="auto")

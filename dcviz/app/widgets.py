@@ -58,7 +58,7 @@ def plot(drawing: figure) -> pn.pane.Bokeh:
 def main_plot(drawing: figure) -> pn.pane.Bokeh:
     """Do `plot` for a main view, which on a page of its own takes up a tall window."""
     if _is_served():
-        tall = f"clamp({drawing.height}px, 100vh - 385px, 800px) !important"
+        tall = f"clamp({drawing.height}px, 100vh - 600px, 800px) !important"
         drawing.stylesheets = [
             *drawing.stylesheets,
             f":host {{height: {tall}; flex-basis: {tall}}}",
@@ -86,6 +86,13 @@ def beside(*parts: Any, **options: Any) -> pn.Row:
     return pn.Row(
         *parts, sizing_mode="stretch_width", styles={"gap": "10px", "min-width": "0"}, **options
     )
+
+
+def wrapping(*parts: Any) -> pn.Row:
+    """Return a row whose parts go below each other where it is too narrow for them."""
+    row = beside(*parts)
+    row.styles |= {"flex-wrap": "wrap"}
+    return row
 
 
 def tabs(*pages: tuple[str, Any]) -> pn.Tabs:

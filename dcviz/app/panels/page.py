@@ -34,7 +34,7 @@ class Page:
     ) -> None:
         self._state, self._followers = state, controls.followers
         self._views = Views(state, change, self._redraw)
-        self._headline = widgets.html(height=58, css_classes=["dcviz-headline"])
+        self._headline = widgets.html(min_height=52, css_classes=["dcviz-headline"])
         self._notes = widgets.html(margin=(0, 8, 4, 8), css_classes=["dcviz-notes"])
         self._noted: Inputs | None = None
         self._recodings = _Recodings(change)

@@ -1,4 +1,4 @@
-"""The views of a page: the main ones side by side, and the others in tabs."""
+"""The views of a page: the one that leads, the main ones side by side, and the others in tabs."""
 
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +28,7 @@ class Views:
     ) -> None:
         self._state, self._change, self._redraw = state, change, redraw
         self._kinds: list[type[View]] = []
+        self._leading: list[Panel] = []
         self._main: list[Panel] = []
         self._tabbed: list[Panel] = []
         self._tabs = widgets.tabs()
@@ -39,15 +40,15 @@ class Views:
             self._build(result, selection)
         for panel in self._main:
             panel.draw(result, selection)
-        # The open tab sits out the first step of a fit, which is the one being waited for.
-        tab = self._tabbed[self._tabs.active]
+        # The others sit out the first step of a fit, which is the one being waited for.
         is_first_step = result.status.number == 0 and not (result.done or self._state.failure)
-        if tab.view.follows_training or not is_first_step:
-            tab.draw(result, selection)
+        for panel in (*self._leading, self._tabbed[self._tabs.active]):
+            if panel.view.follows_training or not is_first_step:
+                panel.draw(result, selection)
 
     def stop(self) -> None:
         """End any work in the background."""
-        for panel in (*self._main, *self._tabbed):
+        for panel in (*self._leading, *self._main, *self._tabbed):
             panel.stop()
 
     def _build(self, result: Result, selection: Selection | None) -> None:
@@ -59,15 +60,17 @@ class Views:
             panel.draw(result, selection)
         self._kinds = kinds
         self._main = [panel for panel in panels if panel.view.main]
-        self._tabbed = [panel for panel in panels if not panel.view.main]
+        self._leading = [panel for panel in panels if getattr(panel.view, "leads", False)]
+        self._tabbed = [panel for panel in panels if panel not in (*self._leading, *self._main)]
         titles = [panel.view.title for panel in self._tabbed]
         self._tabs = widgets.tabs(
-            *((panel.view.title, widgets.beside(*panel.columns)) for panel in self._tabbed)
+            *((panel.view.title, widgets.wrapping(*panel.columns)) for panel in self._tabbed)
         )
         self._tabs.active = titles.index(open_title) if open_title in titles else 0
         self._tabs.param.watch(lambda _: self._redraw(), "active")
-        main = widgets.beside(*(column for panel in self._main for column in panel.columns))
-        self.layout.objects = [main, self._tabs]
+        main = widgets.wrapping(*(column for panel in self._main for column in panel.columns))
+        leading = [widgets.wrapping(*panel.columns) for panel in self._leading]
+        self.layout.objects = [*leading, main, self._tabs]
 
     def _panel(self, kind: type[View]) -> Panel:
         if kind is EvidenceView:
