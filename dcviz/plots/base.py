@@ -85,12 +85,15 @@ class View(ABC):
         The name of its tab.
     main
         Whether it stands above the tabs, and at the head of the report.
+    leads
+        Whether it stands above even those.
     follows_training
         Whether it changes with every step, and not only with the partition or the selection.
     """
 
     title: ClassVar[str]
     main: ClassVar[bool] = False
+    leads: ClassVar[bool] = False
     follows_training: ClassVar[bool] = False
     panes: list[Pane]
 

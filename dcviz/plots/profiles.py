@@ -7,9 +7,10 @@ import xarray as xr
 from bokeh.models import CustomJS, CustomJSTickFormatter, CustomJSTransform, HoverTool
 from bokeh.plotting import figure
 
-from dcviz.analysis.describe.profiles import compared, leading_features, profiles
-from dcviz.analysis.describe.rates import group_profiles, with_rates
+from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.rates import described, group_profiles, with_rates
 from dcviz.analysis.describe.summary import applied
+from dcviz.analysis.describe.traits import Traits
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.plots import markup, style
@@ -148,13 +149,10 @@ class ProfilePlot:
 
     def update(self, groups: xr.Dataset, cluster: int, colour: str = style.MUTED) -> None:
         """Draw one group's profile, each bar labelled with its value and the whole table's."""
-        top = leading_features(groups, cluster, self._n_bars)
-        deviations = groups["deviation"].values[cluster, top]
-        pairs = zip(
-            groups["feature"].values[top], groups["categories"].values[cluster, top], strict=True
-        )
-        names = [f"{name} = {categories}" if categories else name for name, categories in pairs]
-        values = [" vs ".join(compared(groups, cluster, feature)) for feature in top]
+        traits = Traits(groups)
+        bars = [traits.bar(cluster, feature) for feature in traits.leading(cluster, self._n_bars)]
+        names, deviations = [bar.name for bar in bars], np.array([bar.deviation for bar in bars])
+        values = [f"{bar.value} vs {bar.overall}" for bar in bars]
         self._bars.data = {
             "y": list(range(len(names))),
             "deviation": deviations,
@@ -208,7 +206,10 @@ class ProfilesView(View):
     def update(self, result: Result, selection: Selection | None) -> None:
         """List the clusters, and profile the selection or else the most distinct cluster."""
         if self._profiled is None or not result.same_partition(self._profiled[0]):
-            self._profiled = result, profiles(result.described, result.labels, result.n_clusters)
+            self._profiled = (
+                result,
+                described(profiles(result.described, result.labels, result.n_clusters)),
+            )
         groups = style.coloured(with_rates(self._profiled[1], result), result.colours)
         self._list.update(groups, selection.cluster if selection else None)
         distinctness = np.sqrt(groups["rows"].values) * np.sum(

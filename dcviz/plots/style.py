@@ -23,6 +23,11 @@ from bokeh.plotting import figure
 from dcviz.analysis.result import N_COLOURS, colour_index
 
 INK, MUTED, RULE, ACCENT = "#1f2933", "#5f6b7a", "#dfe3e8", "#0072b2"
+# In HTML the colours come from the page's variables, which a dark theme sets.
+CSS_INK, CSS_MUTED = f"var(--dcviz-ink, {INK})", f"var(--dcviz-muted, {MUTED})"
+CSS_RULE, CSS_ACCENT = f"var(--dcviz-rule, {RULE})", f"var(--dcviz-accent, {ACCENT})"
+CSS_PAPER = "var(--dcviz-paper, white)"
+CSS_SURFACE = f"color-mix(in srgb, {CSS_INK} 5%, {CSS_PAPER})"
 FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
 CURVE_HEIGHT = 300
 

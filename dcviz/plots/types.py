@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.rates import described
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.plots import style
@@ -15,7 +16,7 @@ from dcviz.plots.spaces import Space
 def _type_profiles(result: Result, **options: int) -> xr.Dataset:
     count, classes = len(result.target.classes), result.rows.classes
     types = np.where(classes < 0, count, classes)  # rows of no type are a last group, and dropped
-    every = profiles(result.described, types, count + 1, **options)
+    every = described(profiles(result.described, types, count + 1))
     return style.coloured(every.isel(cluster=slice(count)), style.type_index(np.arange(count)))
 
 

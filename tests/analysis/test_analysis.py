@@ -6,6 +6,7 @@ from dcviz import DiscriminativeClustering as DC
 from dcviz.analysis.describe import layout
 from dcviz.analysis.describe.crosstab import arrange
 from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.traits import Traits
 from dcviz.analysis.result import Result
 
 
@@ -22,7 +23,7 @@ def test_profiles_are_in_the_users_units_and_skip_gaps(stripes):
     means = stripes.groupby(labels)[["signal", "noise"]].mean()
     np.testing.assert_allclose(result["mean"].sel(feature=list(means)), means)
     top = means["signal"].idxmax()
-    assert f"high signal ({means['signal'][top]:.3g})" in result["description"][top].item()
+    assert f"highest signal ({means['signal'][top]:.3g})" in Traits(result).description(top)
 
 
 @pytest.mark.parametrize("columns", [["signal", "noise"], ["signal"], ["signal", "tail"]])

@@ -84,7 +84,7 @@ def test_means_are_means_and_medians_are_named(customers, found):
     np.testing.assert_allclose(written["spend (median)"], groups["spend"].median())
     lowest = groups["spend"].median().idxmin()
     assert (
-        f"low spend (median {groups['spend'].median()[lowest]:.3g})"
+        f"lowest spend (median {groups['spend'].median()[lowest]:.3g})"
         in written["description"][lowest]
     )
 

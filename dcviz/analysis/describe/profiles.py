@@ -1,5 +1,6 @@
-"""What sets a group of rows apart in its features, in the user's units and in words."""
+"""What sets a group of rows apart in its features, in the user's units."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,10 +14,12 @@ from dcviz.data.encoder import Encoder
 from dcviz.data.schema.kinds import spell
 from dcviz.models.rows import EncodedRows
 
-# A mean is called high or low from this many of the table's standard deviations.
-_NOTABLE = 0.3
-_NAMED_TRAITS, _NAMED_CATEGORIES, _NAMED_WORDS = 2, 3, 8
-_DIRECTIONS = {"number": ("low", "high"), "date": ("early", "late")}
+_NAMED_CATEGORIES, _KEPT_WORDS = 3, 12
+# Enough rows to tell which features say the same thing.
+_SAMPLED_ROWS = 500
+# A mean within this share of a standard deviation from zero is what rounding left of zero.
+_ROUNDING = 1e-5
+_NUMBER = re.compile(r"[-−]?\d(?:[.,]?\d)*%?")
 _BY_BOTH = ("cluster", "feature")
 
 
@@ -32,7 +35,7 @@ def named_features(encoder: Encoder) -> dict[str, list[int]]:
     return named
 
 
-def profiles(encoded: EncodedRows, labels: Ints, count: int, name_length: int = 32) -> xr.Dataset:
+def profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset:
     """Profile the groups numbered 0 to `count` - 1 in the `named_features`.
 
     Returns
@@ -41,7 +44,9 @@ def profiles(encoded: EncodedRows, labels: Ints, count: int, name_length: int = 
         By (cluster, feature): the ``mean``, the ``median`` where tails are heavy, and the
         ``deviation`` from all rows in standard deviations. ``overall_mean`` and ``overall_median``
         are those of all rows. Of a column of many categories, the means are the shares of the
-        ``categories`` that the group favours. ``rows`` and ``description`` are by cluster.
+        ``categories`` that the group favours. ``rows`` is by cluster. By feature, ``role`` is the
+        encoder's, or "flag" for a number that is 0 or 1, or "east" and "north" for a location;
+        and ``sample`` has a few rows' standardized values.
     """
     if encoded.is_sparse:
         return _word_profiles(encoded, labels, count)
@@ -56,14 +61,18 @@ def profiles(encoded: EncodedRows, labels: Ints, count: int, name_length: int = 
         overall = encoded.means(encoded.raw, as_one, 1)[0]
     # A column such as longitude, which varies little for its size, needs more digits.
     spread = np.abs(scaler.inverse(centre + np.sqrt(variance)) - scaler.inverse(centre))
-    overall[np.abs(overall) < 1e-5 * spread] = 0  # what is left of a mean of zero
+    for means in (mean, overall):
+        means[np.abs(means) < _ROUNDING * spread] = 0
     relative = np.nan_to_num(np.abs(overall) / np.where(spread > 0, spread, np.inf))
     digits = 3 + np.ceil(np.log10(np.clip(relative / 8, 1, 1e9))).astype(int)
 
     groups = _dataset(mean, overall, deviation, encoder.features, labels)
-    groups.update({"role": ("feature", encoder.roles), "digits": ("feature", digits)})
+    some = encoded.probe[:_SAMPLED_ROWS]
+    sample = encoded.points[some] - encoded.points[some].mean(axis=0)
+    groups["sample"] = ("row", "feature"), sample / np.maximum(sample.std(axis=0), 1e-12)
+    groups.update({"role": ("feature", _roles(encoded)), "digits": ("feature", digits)})
     groups["column"] = "feature", np.array(encoder.sources, object)
-    if (heavy := ~np.isnan(scaler.tail) & np.isin(encoder.roles, list(_DIRECTIONS))).any():
+    if (heavy := ~np.isnan(scaler.tail) & np.isin(groups["role"], ["number", "date"])).any():
         values = encoded.raw[:, heavy]
         groups["median"].values[:, heavy] = _medians(values, encoded.weights, labels, count)
         groups["overall_median"].values[:, heavy] = _medians(values, encoded.weights, as_one, 1)
@@ -76,8 +85,20 @@ def profiles(encoded: EncodedRows, labels: Ints, count: int, name_length: int = 
                 groups[name].values[:, own[0]] = part
     groups = groups.isel(feature=[own[0] for own in named.values()])
     groups["feature"] = np.array(list(named), object)
-    words = [_description(groups, cluster, name_length) for cluster in range(count)]
-    return groups.assign(description=("cluster", np.array(words, object)))
+    return groups
+
+
+def _roles(encoded: EncodedRows) -> np.ndarray:
+    if encoded.encoder.scaler.projection:
+        return np.array(["east", "north"], object)
+    roles = np.array(encoded.encoder.roles, object)
+    some = encoded.raw[encoded.probe[:_SAMPLED_ROWS]]
+    suspects = (roles == "number") & np.all((some == 0) | (some == 1) | np.isnan(some), axis=0)
+    for index in np.flatnonzero(suspects):
+        values = encoded.raw[:, index]
+        if np.all((values == 0) | (values == 1) | np.isnan(values)):
+            roles[index] = "flag"
+    return roles
 
 
 def _dataset(
@@ -151,81 +172,57 @@ def _word_profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset
     deviation = (mean - overall) / np.sqrt((overall + 0.005) * (1.005 - overall))
     words = np.array(encoded.encoder.features, object)
     deviation[:, [word in ENGLISH_STOP_WORDS for word in words]] = 0
-    leading = np.argsort(-deviation, axis=1)[:, :12]
-    kept, descriptions = np.unique(leading), [", ".join(words[k[:_NAMED_WORDS]]) for k in leading]
+    kept = np.unique(np.argsort(-deviation, axis=1)[:, :_KEPT_WORDS])
     excess = np.maximum(deviation[:, kept], 0)
     return _dataset(mean[:, kept], overall[kept], excess, words[kept], labels).assign(
         role=("feature", ["word"] * len(kept)),
         digits=("feature", np.full(len(kept), 3)),
         column=("feature", words[kept]),
-        description=("cluster", np.array(descriptions, object)),
+        sample=(("row", "feature"), np.zeros((1, len(kept)))),
     )
-
-
-def leading_features(groups: xr.Dataset, cluster: int, count: int) -> list[int]:
-    """List the features in which a group differs most, one for each column.
-
-    Of a column's categories, one that the group has is preferred to one that it lacks. Of
-    features that are copies of each other, the first stands for all.
-    """
-    deviation, roles = groups.variables["deviation"].values[cluster], groups.variables["role"]
-    strength = np.where((roles.values == "level") & (deviation < 0), 0.7, 1) * np.abs(deviation)
-    columns, order = groups.variables["column"].values, np.argsort(-strength, kind="stable")
-    is_repeat = pd.Index(columns[order]).duplicated() | pd.Index(deviation[order]).duplicated()
-    return list(order[~is_repeat][:count].tolist())
-
-
-def compared(groups: xr.Dataset, cluster: int, feature: int) -> tuple[str, str]:
-    """Write a group's value of a feature, and that of all rows.
-
-    Where tails are heavy it is the median, unless that hides the difference, and it is named.
-    """
-    own = {
-        name: part.values[(cluster, feature)[-part.ndim :]]
-        for name, part in groups.variables.items()
-        if "feature" in part.dims and name != "feature"
-    }
-    is_telling = (own["median"] - own["overall_median"]) * own["deviation"] > 0
-    statistic = "median" if is_telling else "mean"
-    value, overall = (
-        in_units(own[name], own["role"], own["digits"])
-        for name in (statistic, f"overall_{statistic}")
-    )
-    return value if np.isnan(own["median"]) else f"{statistic} {value}", overall
-
-
-def _description(groups: xr.Dataset, cluster: int, length: int) -> str:
-    parts, phrases = groups.variables, []
-    for index in leading_features(groups, cluster, _NAMED_TRAITS):
-        deviation = parts["deviation"].values[cluster, index]
-        if abs(deviation) < _NOTABLE:
-            continue
-        name, role = parts["feature"].values[index], parts["role"].values[index]
-        value = compared(groups, cluster, index)[0]
-        if role in _DIRECTIONS:
-            direction = _DIRECTIONS[role][int(deviation > 0)]
-            phrases.append(f"{direction} {shorten(name, length)} ({value})")
-        elif role == "rate":
-            how_often = "mostly" if parts["mean"].values[cluster, index] > 0.5 else "often"
-            categories = parts["categories"].values[cluster, index]
-            phrases.append(f"{shorten(name, length)} {how_often} {categories}")
-        else:
-            phrases.append(f"{shorten(name, length + 10)} in {value}")
-    return "; ".join(phrases) or "near the average in every feature"
 
 
 def in_units(value: float, role: str, digits: int = 3) -> str:
     """Write a feature's value: a number, a date, or for a flag the share of rows that have it."""
-    if role == "number" or np.isnan(value):
-        return spell(value, role, digits)
-    return spell(value, role) if role == "date" else f"{value:z.0%}"
+    if role == "date":
+        return spell(value, role)
+    if role in ("number", "east", "north") or np.isnan(value):
+        return spell(value, digits=digits)
+    return f"{value:z.0%}"
 
 
 def shorten(text: object, length: int) -> str:
-    """Cut text to `length` characters from the middle, since names often differ at the end."""
+    """Cut text to about `length` characters, and never inside a number.
+
+    The cut is in the middle, since names often differ at the end.
+    """
     words = " ".join(str(text).split())
-    tail = (length - 1) // 3
-    return words if len(words) <= length else f"{words[: length - 1 - tail]}…{words[-tail:]}"
+    if len(words) <= length:
+        return words
+    kept_at_end = (length - 1) // 3
+    start, end = length - 1 - kept_at_end, len(words) - kept_at_end
+    # Whole words are easier to recognise, so a few letters are given up for them.
+    gaps = [gap.start() for gap in re.finditer("[ _]", words)]
+    start = max((gap for gap in gaps if 0.7 * start <= gap <= start), default=start)
+    end = min((gap + 1 for gap in gaps if -1 <= gap - end <= kept_at_end / 2), default=end)
+    for number in _NUMBER.finditer(words):
+        if len(number[0]) > length:  # a run of digits so long is a code
+            continue
+        if number.start() < start < number.end():
+            start = number.end()
+        if number.start() < end < number.end():
+            end = number.start()
+    return words if end - start <= 1 else f"{words[:start]}…{words[end:]}"
+
+
+def shorten_all(names: Sequence[str], length: int) -> list[str]:
+    """Shorten names, each as little beyond `length` as keeps it apart from the others."""
+    whole = pd.Series([" ".join(str(name).split()) for name in names], dtype=object)
+    short = whole.map(lambda name: shorten(name, length))
+    while (alike := short.duplicated(keep=False) & (short != whole)).any():
+        length += max(length // 4, 4)
+        short[alike] = [shorten(name, length) for name in whole[alike]]
+    return list(short)
 
 
 def listed(names: Sequence[str], room: int = 44) -> str:

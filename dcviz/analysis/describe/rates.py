@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dcviz.analysis.describe.profiles import profiles, shorten
+from dcviz.analysis.describe.traits import Traits
 from dcviz.analysis.evaluation.estimates import estimate_means
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats, Ints
@@ -108,8 +109,14 @@ def rate_words(result: Result) -> list[str]:
 
 def group_profiles(result: Result, name_length: int = 32) -> xr.Dataset:
     """Return the `profiles` of a result's groups, `with_rates`."""
-    groups = profiles(result.described, result.labels, result.n_clusters, name_length)
+    groups = described(profiles(result.described, result.labels, result.n_clusters))
     return with_rates(groups, result)
+
+
+def described(groups: xr.Dataset) -> xr.Dataset:
+    """Add each group's ``description`` to `profiles`."""
+    words = list(map(Traits(groups).description, range(groups.sizes["cluster"])))
+    return groups.assign(description=("cluster", np.array(words, object)))
 
 
 def with_rates(groups: xr.Dataset, result: Result) -> xr.Dataset:

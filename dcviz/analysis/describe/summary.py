@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcviz.analysis.describe.profiles import profiles
-from dcviz.analysis.describe.rates import of_classes, shown_rates
+from dcviz.analysis.describe import segments
+from dcviz.analysis.describe.measures import ClassRate, measure_of
 from dcviz.analysis.evaluation.cross_validation import CrossValidation
 from dcviz.analysis.result import Result
 from dcviz.data.table import Table
@@ -32,8 +32,8 @@ def summarize(
     X, y
         The rows that it was fitted to.
     positive : optional
-        The class whose rate is given. By default it is the rarer of two, or of more classes the
-        one that each cluster favours most. A numeric target gets its mean instead.
+        The class whose rate is given. By default it is the rarer of two, the last of ordered
+        classes, or else the rarest that is not very rare. A numeric target gets its mean instead.
     groups, time : array-like of shape (rows,), optional
         As for ``fit``.
 
@@ -42,8 +42,9 @@ def summarize(
     DataFrame
         By cluster: ``name``; its ``rows`` and their ``share``; ``of``, the class or "mean"; the
         rate ``observed`` in those rows; the ``estimate`` for new rows, with its 95% interval from
-        ``low`` to ``high``; ``lift``, the estimate over the overall rate; ``stability``, the mean
-        Jaccard overlap with its like in the folds; and a ``definition`` in words.
+        ``low`` to ``high``; ``lift``, the estimate over the overall rate; its
+        ``share_of_cases``; ``stability``, the mean Jaccard overlap with its like in the folds; a
+        ``definition``; and a ``description`` of what tells it from the others.
         ``attrs["verdict"]`` is "found", "nothing" or "too few".
 
     Examples
@@ -66,9 +67,10 @@ def summarize(
         placed = np.flatnonzero(~rows.blank)
         table, rows = table.take(placed), rows.take(placed)
     result = Result.of(rows, model)
-    if positive is not None:
-        positive = _position(result, positive)
-    return summary(_validated(result, model, table), positive, table.y)
+    position = None if positive is None else _position(result, positive)
+    result = _validated(result, model, table)
+    measure = measure_of(result, table.y) if position is None else ClassRate(result, position)
+    return segments.table(result, measure).sort_index()
 
 
 def applied(model: Clusterer, X: Any, y: Any = None, **options: Any) -> Result:
@@ -91,30 +93,6 @@ def _validated(result: Result, model: Clusterer, table: Table) -> Result:
     folds = CrossValidation(model, _own_columns(model, table))
     validation = finish(folds.run(model), "cross-validating", model.progress)
     return replace(result, trained=True, folds=folds, validation=validation)
-
-
-def summary(result: Result, positive: int | None = None, y: Any = None) -> pd.DataFrame:
-    """Do `summarize` for the groups of a result. `y` has a numeric target's own values."""
-    count = result.n_clusters
-    if positive is None:
-        rates = shown_rates(result, y)
-    else:
-        rates = of_classes(result.rates, np.full(count, positive))
-    sizes = np.bincount(result.labels, minlength=count)
-    words = profiles(result.described, result.labels, count, name_length=999)
-    columns = {
-        "name": [f"{result.group_name} {number}" for number in range(count)],
-        "rows": sizes,
-        "share": sizes / sizes.sum(),
-        "of": result.target.classes[rates["shown"].values] if "shown" in rates else "mean",
-        **{name: rates[name].values for name in ("observed", "estimate", "low", "high")},
-        "lift": (rates["estimate"] / rates["overall"]).values,
-        "stability": np.nan if result.stability is None else result.stability,
-        "definition": words["description"].values,
-    }
-    frame = pd.DataFrame(columns).rename_axis(result.group_name)
-    frame.attrs["verdict"] = "too few" if result.verdict is None else result.verdict.verdict
-    return frame
 
 
 def _position(result: Result, positive: Any) -> int:

@@ -1,0 +1,91 @@
+"""The segment table: each group's name, size, estimate for new rows, and definition."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dcviz.analysis.describe.measures import Measure, measure_of
+from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.traits import Traits
+from dcviz.analysis.result import Result
+from dcviz.core.types import Ints
+
+
+@dataclass(eq=False)
+class Portraits:
+    """What a partition's groups are like, whatever their target and their verdict."""
+
+    labels: Ints
+    profiles: xr.Dataset
+
+    @cached_property
+    def traits(self) -> Traits:
+        """The reader of the profiles."""
+        return Traits(self.profiles)
+
+    @cached_property
+    def descriptions(self) -> list[str]:
+        """What tells each group from the others."""
+        return [self.traits.description(k) for k in range(self.profiles.sizes["cluster"])]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The proposed names."""
+        return self.traits.names()
+
+
+# Several views ask about one partition, again at each selection and verdict.
+_PORTRAITS: WeakKeyDictionary[Any, Portraits] = WeakKeyDictionary()
+
+
+def portraits(result: Result) -> Portraits:
+    """Return the portraits of a result's groups, which are made once for each partition."""
+    known = _PORTRAITS.get(result.model)
+    if known is None or known.labels is not result.labels:
+        rows, labels = result.described, result.labels
+        if not result.placed.all():
+            rows, labels = rows.take(np.flatnonzero(result.placed)), labels[result.placed]
+        known = Portraits(result.labels, profiles(rows, labels, result.n_clusters))
+        _PORTRAITS[result.model] = known
+    return known
+
+
+def names(result: Result) -> list[str]:
+    """Return each group's name, by its number: the user's, or else a proposed one."""
+    pairs = zip(result.names, portraits(result).names, strict=True)
+    return [given or proposed for given, proposed in pairs]
+
+
+def table(result: Result, measure: Measure | None = None) -> pd.DataFrame:
+    """Return the segment table, indexed by the groups' numbers, with the highest estimate first.
+
+    Returns
+    -------
+    DataFrame
+        The columns are those of `dcviz.summarize`. Figures that are not known yet are NaN.
+        ``attrs`` has the ``overall`` figure of all rows, and the ``verdict``.
+    """
+    measure, sizes = measure or measure_of(result), result.sizes
+    estimates, descriptions = measure.estimates, portraits(result).descriptions
+    columns = {
+        "name": names(result),
+        "rows": sizes,
+        "share": sizes / sizes.sum(),
+        "of": measure.of,
+        **{name: estimates[name].values for name in ("observed", "estimate", "low", "high")},
+        "lift": measure.lifts,
+        "share_of_cases": measure.case_shares,
+        **measure.figures(),
+        "stability": np.nan if result.stability is None else result.stability,
+        "definition": descriptions,
+        "description": descriptions,
+    }
+    frame = pd.DataFrame(columns).rename_axis(result.group_name).iloc[measure.order]
+    frame.attrs["overall"] = measure.overall
+    frame.attrs["verdict"] = "too few" if result.verdict is None else result.verdict.verdict
+    return frame
