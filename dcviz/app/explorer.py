@@ -282,6 +282,11 @@ class Explorer(Settings, pn.viewable.Viewer):
     # What the workbench uses.
 
     @property
+    def shown(self) -> Result:
+        """The result on screen, settled or not. It does not wait for a fit."""
+        return self._state.result
+
+    @property
     def inputs(self) -> Inputs:
         """What was decided about the columns on screen. It does not wait for a fit."""
         return self._state.result.inputs

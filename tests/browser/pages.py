@@ -1,5 +1,6 @@
 """Starting dcviz on loopback and driving it in Chromium, for the tests and the benchmarks."""
 
+import itertools
 import os
 import shutil
 import socket
@@ -16,6 +17,22 @@ from playwright.sync_api import expect, sync_playwright
 BIN = Path(sys.executable).parent
 expect.set_options(timeout=90_000)
 
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    # No other host can be reached. Intercepting requests would do that too, but slows each one.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost",
+    "--no-proxy-server",
+]
+# The browser's own remarks on a refusal or a cut connection, which tests bring about on purpose.
+_NETWORK_REMARKS = ("Failed to load resource", "WebSocket connection to")
+_RUN_NAMED_SCRIPT = """
+import pathlib, runpy, panel
+number = int(panel.state.session_args["script"][0])
+runpy.run_path(str(pathlib.Path(__file__).with_name(f"{number}.py")))["shown"].servable()
+"""
 _FIND = """
 const models = () => [...Bokeh.documents.at(-1).all_models]
 const named = (name) => models().findLast((model) => model.name === name)
@@ -31,8 +48,7 @@ def find_chromium():
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-quic", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=flags)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_FLAGS)
         yield browser
         browser.close()
 
@@ -67,11 +83,33 @@ def panel_serve(script, *options):
 
 
 @contextmanager
-def jupyterlab(folder, cells):
-    """Serve a notebook of these cells from `folder`, and yield its address."""
+def scripts(folder):
+    """Start one `panel serve`, and yield a function that gives the address of any script on it.
+
+    A script leaves its page in the variable `shown`. Python's start and imports are paid once.
+    """
+    (folder / "app.py").write_text(_RUN_NAMED_SCRIPT)
+    numbers = itertools.count()
+    with panel_serve(folder / "app.py") as address:
+
+        def address_of(code):
+            number = next(numbers)
+            (folder / f"{number}.py").write_text(code)
+            return f"{address}/app?script={number}"
+
+        yield address_of
+
+
+def write_notebook(path, cells):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, folder / "test.ipynb")
+    nbformat.write(notebook, path)
+
+
+@contextmanager
+def notebooks(folder):
+    """Start one JupyterLab, and yield a function that gives the address of a notebook of cells."""
+    numbers = itertools.count()
     quiet = folder / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
     quiet.mkdir(parents=True, exist_ok=True)
     (quiet / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
@@ -85,7 +123,20 @@ def jupyterlab(folder, cells):
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         cwd=folder, env=environment,
     ) as address:  # fmt: skip
-        yield f"{address}/lab/tree/test.ipynb?token=test"
+
+        def address_of(cells):
+            number = next(numbers)
+            write_notebook(folder / f"{number}.ipynb", cells)
+            return f"{address}/lab/workspaces/w{number}/tree/{number}.ipynb?token=test"
+
+        yield address_of
+
+
+@contextmanager
+def jupyterlab(folder, cells):
+    """Serve one notebook of these cells from `folder`, and yield its address."""
+    with notebooks(folder) as address_of:
+        yield address_of(cells)
 
 
 class Page:
@@ -95,13 +146,25 @@ class Page:
         self.page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         self.problems = []
         self.page.on("pageerror", lambda error: self.problems.append(error.stack))
-        self.page.route(lambda url: urlparse(url).hostname not in ("localhost", None), self._refuse)
+        self.page.on("console", self._logged)
+        self.page.on("request", self._requested)
         self.page.goto(address, timeout=120_000)  # `panel serve` answers once the first fit is done
         self.headline = self.page.locator(".dcviz-headline:visible").last
 
-    def _refuse(self, route):
-        self.problems.append(f"asked for {route.request.url}")
-        route.abort()
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.page.context.close()
+        assert self.problems == []
+
+    def _logged(self, message):
+        if message.type == "error" and not message.text.startswith(_NETWORK_REMARKS):
+            self.problems.append(message.text)
+
+    def _requested(self, request):
+        if urlparse(request.url).hostname not in ("localhost", None):
+            self.problems.append(f"asked for {request.url}")
 
     def run(self, body, argument=None):
         return self.page.evaluate(f"async (argument) => {{ {_FIND}\n{body} }}", argument)
