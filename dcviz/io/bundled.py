@@ -1,9 +1,13 @@
 """The tables that ship in the package."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import Any
 
 import pandas as pd
+
+from dcviz.io.reading.exclusions import without_rows
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,9 @@ def describe(name: str) -> Description:
     return _SETS[name]
 
 
-def load(name: str, *, shapes: bool = False) -> pd.DataFrame:
+def load(
+    name: str, *, shapes: bool = False, leave_out: Iterable[tuple[Any, ...]] = ()
+) -> pd.DataFrame:
     """Read a bundled table.
 
     Parameters
@@ -141,6 +147,8 @@ def load(name: str, *, shapes: bool = False) -> pd.DataFrame:
         One of `names`.
     shapes : bool, default=False
         For "counties", whether to add each county's polygon.
+    leave_out : list of (column, test, value), optional
+        Rows to leave out, as for `dcviz.read_table`.
 
     Returns
     -------
@@ -171,6 +179,10 @@ def load(name: str, *, shapes: bool = False) -> pd.DataFrame:
         with outlines.open("rb") as stream:
             geometry = geopandas.read_file(stream, columns=["fips"]).set_index("fips").geometry
         table = geopandas.GeoDataFrame(table, geometry=geometry.loc[table["fips"]].array)
+    notes: list[str] = []
+    table = without_rows(table, leave_out, notes)
+    if notes:
+        table.attrs["notes"] = notes
     roles = ("target", "coords", "text", "groups", "ignore")
     table.attrs["credit"] = description.credit
     table.attrs["roles"] = {role: getattr(description, role) for role in roles}

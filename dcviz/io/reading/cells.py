@@ -41,8 +41,9 @@ def typed(
     columns: dict[str, pa.ChunkedArray], separator: str, options: Options, notes: list[str]
 ) -> pd.DataFrame:
     """Convert each column. One that can be read in two ways follows the file's other columns."""
-    as_text, as_numbers = (
-        _resolved(names, columns) for names in (options.as_text, options.as_numbers)
+    as_text, as_numbers, as_dates = (
+        _resolved(names, columns)
+        for names in (options.as_text, options.as_numbers, options.as_dates)
     )
     categories = set(respelt(options.categories, columns).values())
     reads_decimal_commas = (options.decimal or options.usual.get("decimal")) == ","
@@ -50,6 +51,8 @@ def typed(
     def read(name: str) -> _Readings:
         if name in as_numbers:
             return _forced(name, columns[name])
+        if name in as_dates:
+            return _forced_dates(name, columns[name])
         if name in as_text:
             return _Readings("", {None: _without(columns[name], {""}).to_pandas()})
         if name in categories:
@@ -88,8 +91,8 @@ def some_of(names: list[str]) -> str:
 
 
 def retyped(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
-    """Apply `as_text` and `as_numbers` to a table whose file gave its columns kinds."""
-    names = _resolved((*options.as_text, *options.as_numbers), table.columns)
+    """Apply `as_text` and its like to a table whose file gave its columns kinds."""
+    names = _resolved((*options.as_text, *options.as_numbers, *options.as_dates), table.columns)
     cells = {
         name: pa.chunked_array(
             [table[name].map(key, na_action="ignore").fillna("").tolist()], pa.string()
@@ -147,6 +150,20 @@ def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
     if not all(isinstance(values, np.ndarray) for values in readings.values.values()):
         raise ValueError(f"The numbers in {name!r} are written in ways that contradict each other.")
     return replace(readings, remark=f"text such as {lost[0]!r} was read as missing" if lost else "")
+
+
+def _forced_dates(name: str, cells: pa.ChunkedArray) -> _Readings:
+    """Read what can stand for a date as one, and the rest as missing."""
+    encoded = pc.dictionary_encode(_without(cells, MISSING).combine_chunks())
+    stamps, example = dates.forced(encoded.dictionary)
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    values = {way: own.array.take(codes, allow_fill=True) for way, own in stamps.items()}
+    is_lost = next(iter(stamps.values())).isna().to_numpy()
+    lost = encoded.dictionary.filter(pa.array(is_lost)).to_pylist()
+    if is_lost[codes[codes >= 0]].sum() > np.count_nonzero(codes >= 0) / 2:
+        raise ValueError(f"Most cells in {name!r} are not dates, such as {lost[0]!r}.")
+    remark = f"text such as {lost[0]!r} was read as missing" if lost else ""
+    return _Readings("day_first", values, example, remark)
 
 
 def _answer_lists(cells: pa.ChunkedArray, separator: str) -> _Readings | None:

@@ -1,6 +1,7 @@
 """Dates as people write them. A result gives the values by whether the day comes first."""
 
 import re
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -13,28 +14,81 @@ _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?" + _TIME
 _NAMED = rf"^(?:\d\d?\.?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )(?:\d\d)?\d\d" + _TIME
 _YEAR_LAST = r"^\d\d?(?:[-/]\d\d?[-/](?:\d\d)?|\.\d\d?\.\d\d|\d\.\d\d\.)\d\d" + _TIME
 _PARTS = r"^(\d+)\D(\d+)\D(\d+)"
+_FORMS = _YEAR_FIRST, _NAMED, _YEAR_LAST
+
+# The forms below could be numbers or codes, and are read as dates only on request.
+_YEAR = "(1[6-9][0-9][0-9]|2[01][0-9][0-9])"
+# A period stands for its first day.
+_REWRITINGS: dict[str, Any] = {
+    rf"^{_YEAR}(\d\d)(\d\d)$": r"\1-\2-\3",
+    rf"^{_YEAR}(?:[-/M]|(?=\d\d))(\d\d?)$": r"\1/\2/1",
+    rf"^(\d\d?)[-/]{_YEAR}$": r"\2/\1/1",
+    rf"^({_MONTH})[ -]{_YEAR}$": r"1 \1 \2",
+    rf"^{_YEAR}[- ]?Q([1-4])$": lambda parts: f"{parts[1]}/{3 * int(parts[2]) - 2}/1",
+    rf"^Q([1-4])[-/ ]?{_YEAR}$": lambda parts: f"{parts[2]}/{3 * int(parts[1]) - 2}/1",
+    rf"^{_YEAR}$": r"\1-01-01",
+}
+# A spreadsheet's serial days, and Unix time, each with its unit and origin.
+_COUNTS: dict[str, Any] = {
+    r"[1-7]\d{4}(?:\.\d+)?": ("D", "1899-12-30"),
+    r"\d{9}|[12]\d{9}": ("s", "1970-01-01"),
+    r"[12]\d{12}": ("ms", "1970-01-01"),
+}
 
 
 def readings(cells: pa.Array) -> tuple[dict[bool | None, pd.Series], str] | None:
     """Read a column's distinct values as dates, if they all are."""
-    form = next((f for f in (_YEAR_FIRST, _NAMED, _YEAR_LAST) if all_match(cells, f)), None)
+    form = next((form for form in _FORMS if all_match(cells, form)), None)
     if form is None:
         return None
     text = cells.to_pandas()
+    ways = _spellings(text, form)
+    stamps = {way: own for way, spelt in ways.items() if (own := _parsed(spelt)) is not None}
+    return _told_apart(stamps, text) if stamps else None
+
+
+def forced(cells: pa.Array) -> tuple[dict[bool | None, pd.Series], str]:
+    """Do `readings` for as many of the values as can be dates, in any mix of forms."""
+    written = cells.to_pandas().astype(object)
+    text = written.copy()
+    for pattern, replacement in _REWRITINGS.items():
+        text = text.str.replace(pattern, replacement, regex=True)
+    for pattern, (unit, origin) in _COUNTS.items():
+        counts = text[text.str.fullmatch(pattern).astype(bool)].astype(float)
+        moments = pd.to_datetime(counts, unit=unit, origin=origin).dt.round("ms")
+        text[counts.index] = moments.astype(str)
+    spelt = {way: pd.Series("", text.index, object) for way in (True, False)}
+    for form in _FORMS:
+        if len(own := text[text.str.match(form).astype(bool)]):
+            ways = _spellings(own, form)
+            for way, column in spelt.items():
+                column[own.index] = ways.get(way, next(iter(ways.values())))
+    stamps = {way: _as_stamps(own, "mixed", "coerce") for way, own in spelt.items()}
+    most = max(own.count() for own in stamps.values())
+    return _told_apart({way: own for way, own in stamps.items() if own.count() == most}, written)
+
+
+def _spellings(text: pd.Series, form: str) -> dict[bool | None, pd.Series]:
+    """Spell dates of one form so that pandas cannot misread them."""
     if form == _NAMED:
         short = r"(?<=[ -])\d\d(?=$|[T ,] ?\d\d?:)"
         dated = text.str.replace(short, lambda year: str(_full_year(int(year[0]))), regex=True)
-        ways: dict[bool | None, pd.Series] = {None: dated}
-    elif form == _YEAR_FIRST:
-        ways = {None: text if all_match(cells, r"^\d+-") else _reordered(text, 1, 2, 3)}
-    else:
-        ways = {True: _reordered(text, 3, 2, 1)}
-        if "." not in text[0][:6]:  # nobody who writes dots puts the month first
-            ways[False] = _reordered(text, 3, 1, 2)
-    stamps = {way: own for way, spelt in ways.items() if (own := _parsed(spelt)) is not None}
+        return {None: dated}
+    if form == _YEAR_FIRST:
+        return {None: text if text.str.match(r"\d+-").all() else _reordered(text, 1, 2, 3)}
+    ways: dict[bool | None, pd.Series] = {True: _reordered(text, 3, 2, 1)}
+    if "." not in text.iloc[0][:6]:  # nobody who writes dots puts the month first
+        ways[False] = _reordered(text, 3, 1, 2)
+    return ways
+
+
+def _told_apart(
+    stamps: dict[bool | None, pd.Series], text: pd.Series
+) -> tuple[dict[bool | None, pd.Series], str]:
+    """Return the readings that differ, and a cell that shows how."""
     if len(stamps) < 2:
-        return (stamps, "") if stamps else None
-    differ = stamps[True] != stamps[False]
+        return stamps, ""
+    differ = (stamps[True] != stamps[False]) & stamps[True].notna()
     return (stamps, text[differ.argmax()]) if differ.any() else ({None: stamps[True]}, "")
 
 
@@ -51,10 +105,14 @@ def _reordered(text: pd.Series, *order: int) -> pd.Series:
 
 
 def _parsed(text: pd.Series) -> pd.Series | None:
-    zoned = bool(text.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|UTC|[+-])").any())
     for form in ("ISO8601", "mixed"):
         try:
-            return pd.to_datetime(text, format=form, utc=zoned).dt.as_unit("us")
+            return _as_stamps(text, form, "raise")
         except ValueError:
             continue
     return None
+
+
+def _as_stamps(text: pd.Series, form: str, errors: Literal["raise", "coerce"]) -> pd.Series:
+    zoned = bool(text.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|UTC|[+-])").any())
+    return pd.to_datetime(text, format=form, utc=zoned, errors=errors).dt.as_unit("us")

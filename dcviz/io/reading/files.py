@@ -5,16 +5,19 @@ import io
 import os
 import zipfile
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
 import pandas as pd
+import pyarrow as pa
 
 from dcviz.data.table import CONVENTIONS
 from dcviz.data.text import encoder_of
 from dcviz.io.reading import (
     cells,
     delimited,
+    exclusions,
     formats,
     netcdf,
     outline,
@@ -52,6 +55,8 @@ def read_table(
     day_first: bool | None = None,
     as_text: Iterable[str] = (),
     as_numbers: Iterable[str] = (),
+    as_dates: Iterable[str] = (),
+    leave_out: Iterable[tuple[Any, ...]] = (),
     transpose: bool = False,
     model: Any = None,
     max_bytes: int = MOST_BYTES,
@@ -75,9 +80,12 @@ def read_table(
         "." or ",", for columns in which 1.234 or 1,234 could be either.
     day_first
         For columns in which 01/02/2024 could be either.
-    as_text, as_numbers
-        Columns to keep exactly as they are written, and those to read as numbers, with any text
-        among them missing.
+    as_text, as_numbers, as_dates
+        Columns to keep exactly as they are written, and those to read as numbers or as dates,
+        with any other text among them missing.
+    leave_out
+        Rows to leave out, such as subtotals, as a list of (column, test, value). A test is "is",
+        "is not", "contains", "is above", "is below", or "is empty", which takes no value.
     transpose
         Make columns of the file's rows, as for genes in rows and samples in columns. The file's
         first column names them.
@@ -115,6 +123,8 @@ def read_table(
         day_first=day_first,
         as_text=_names(as_text),
         as_numbers=_names(as_numbers),
+        as_dates=_names(as_dates),
+        leave_out=tuple(leave_out),
         transpose=transpose,
         max_bytes=max_bytes,
         categories=categories,
@@ -181,7 +191,20 @@ def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.Data
     columns = outline.table_in(grid, options, notes)
     if options.transpose:
         columns = transposing.transposed(columns, notes)
-    return cells.typed(columns, grid.separator, options, notes)
+    return _typed(columns, grid.separator, options, notes)
+
+
+def _typed(
+    columns: dict[str, pa.ChunkedArray], separator: str, options: Options, notes: list[str]
+) -> pd.DataFrame:
+    """Convert the cells of the rows that are kept, so that a subtotal's label spoils no column."""
+    if options.leave_out:
+        whole = cells.typed(columns, separator, options, [])
+        kept = pa.array(exclusions.kept_rows(whole, options.leave_out, notes))
+        columns = {name: column.filter(kept) for name, column in columns.items()}
+        # The rows that are left out may be the only ones to show how the file writes its values.
+        options = replace(options, usual=options.usual | whole.attrs)
+    return cells.typed(columns, separator, options, notes)
 
 
 def _read_archive(archive: zipfile.ZipFile, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -201,6 +224,7 @@ def _read_archive(archive: zipfile.ZipFile, options: Options, notes: list[str]) 
 def _from_typed(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
     """Apply the options to a table whose file gave its columns kinds."""
     if not options.transpose:
-        return cells.retyped(table, options, notes)
+        table = cells.retyped(table, options, notes)
+        return exclusions.without_rows(table, options.leave_out, notes)
     columns = transposing.transposed(transposing.as_cells(table), notes)
-    return cells.typed(columns, ",", options, notes)
+    return _typed(columns, ",", options, notes)

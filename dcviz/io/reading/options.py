@@ -3,9 +3,18 @@
 from dataclasses import dataclass, field
 from numbers import Integral
 
+from dcviz.io.reading.exclusions import Exclusion
+
 MOST_BYTES = 1_000_000_000
 MOST_COLUMNS = 5000
 BYTES_PER_NUMBER = 8
+# The options that name the columns to read as a kind, and all those that a user can choose.
+READ_AS = {"text": "as_text", "numbers": "as_numbers", "dates": "as_dates"}
+CHOICES = (
+    *("sheet", "header", "separator", "encoding", "decimal", "day_first", "transpose"),
+    *READ_AS.values(),
+    "leave_out",
+)
 
 
 class AmbiguousFileError(ValueError):
@@ -32,6 +41,8 @@ class Options:
     day_first: bool | None = None
     as_text: tuple[str, ...] = ()
     as_numbers: tuple[str, ...] = ()
+    as_dates: tuple[str, ...] = ()
+    leave_out: tuple[tuple[str, ...], ...] = ()
     max_bytes: int = MOST_BYTES
     categories: tuple[str, ...] = ()
     usual: dict[str, object] = field(default_factory=dict)
@@ -46,6 +57,8 @@ class Options:
             raise ValueError(f"separator must be one character, not {self.separator!r}.")
         if self.header is not None and not (isinstance(self.header, Integral) and self.header >= 0):
             raise ValueError("header must be a row's number, counted from 1, or 0 for none.")
+        for parts in self.leave_out:
+            Exclusion.of(parts)
 
     def require_room(self, n_bytes: int = 0, n_columns: int = 0) -> None:
         """Refuse a table that is past a limit."""
