@@ -1,0 +1,184 @@
+"""The settings file: how a table was read and analysed, so that another gets the same analysis."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass, fields
+from pathlib import Path, PurePath
+from typing import Any, Self
+
+import pandas as pd
+
+from dcviz.analysis.plan import METHODS
+from dcviz.analysis.result import Result
+from dcviz.data.schema.kinds import respelt
+from dcviz.export.script import Origin
+from dcviz.io.atomic import replacing
+from dcviz.io.reading.cells import some_of
+from dcviz.io.reading.options import CHOICES, Options
+
+FILE_NAME = "settings.json"
+FORMAT_VERSION = 1
+
+_MARK = "dcviz_settings"
+# Room for the long names of as many columns as a table may have.
+_MOST_BYTES = 5_000_000
+# The roles that a pipeline takes among its settings, and those that are fixed with the table.
+_CHANGING_ROLES = ("target", "features", "paired", "event", "exposure")
+_FIXED_ROLES = ("coords", "weights", "groups", "time")
+_LISTED_ROLES = ("features", "paired", "coords")
+# The settings that are no estimator's parameters. Clusters' names are not saved, since other rows
+# give other clusters.
+_OTHER_SETTINGS = ("algorithm", "n_regions")
+
+
+@dataclass(frozen=True)
+class SavedSettings:
+    """One analysis, apart from its rows.
+
+    Attributes
+    ----------
+    table
+        The name of the table that it was made for, if that had one.
+    reading
+        The options of `read_table`.
+    method, roles, settings
+        As `explore` takes them.
+    """
+
+    table: str
+    reading: dict[str, Any]
+    method: str
+    roles: dict[str, Any]
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, result: Result, origin: Origin | None = None) -> Self:
+        """Describe how a result was reached."""
+        inputs, given = result.inputs, result.settings
+        roles = {role: given.get(role) for role in _CHANGING_ROLES}
+        roles |= {role: getattr(inputs.columns, role) for role in _FIXED_ROLES}
+        wanted = {*result.model.get_params(deep=False), *_OTHER_SETTINGS} - set(roles)
+        return cls(
+            table="" if origin is None else PurePath(origin.name).name,
+            reading={} if origin is None else origin.options,
+            method=next(name for name, method in METHODS.items() if method is inputs.method),
+            roles={role: names for role, names in roles.items() if names not in (None, (), [])},
+            settings={name: value for name, value in given.items() if name in wanted},
+        )
+
+    def write(self, path: str | os.PathLike) -> None:
+        """Write the file, as JSON."""
+        content = {_MARK: FORMAT_VERSION} | vars(self)
+        text = json.dumps(content, indent=2, ensure_ascii=False, default=_as_plain)
+        with replacing(path) as draft:
+            draft.write_text(text + "\n", "utf-8")
+
+    @classmethod
+    def read(cls, path: str | os.PathLike) -> Self:
+        """Read a settings file, or the one in an exported zip."""
+        path = Path(path).expanduser()
+        return cls.parse(path, path.name)
+
+    @classmethod
+    def parse(cls, source: bytes | Path, name: str) -> Self:
+        """Do `read` for a file's content or path. Errors call it `name`."""
+        try:
+            content = json.loads(_text_in(source))
+        except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+            raise ValueError(f"{name} is damaged, or is no settings file ({error}).") from None
+        except ValueError as error:
+            raise ValueError(f"Cannot read the settings in {name}. {error}") from None
+        if not (isinstance(content, dict) and isinstance(content.get(_MARK), int)):
+            raise ValueError(f"{name} is not a settings file of dcviz.")
+        if content[_MARK] > FORMAT_VERSION:
+            raise ValueError(f"{name} was written by a newer dcviz. Upgrade to open it.")
+        try:
+            return cls._checked(content)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"The settings in {name} are damaged: {error}") from None
+
+    @classmethod
+    def _checked(cls, content: dict[str, Any]) -> Self:
+        parts = {part.name: content.get(part.name) for part in fields(cls)}
+        for name, value in parts.items():
+            if not isinstance(value, str if name in ("table", "method") else dict):
+                raise ValueError(f"{name!r} is missing, or is of the wrong kind.")
+        saved = cls(**parts)  # type: ignore[arg-type]
+        if saved.method not in METHODS:
+            raise ValueError(f"there is no method {saved.method!r}.")
+        if unknown := set(saved.reading) - set(CHOICES):
+            raise ValueError(f"there is no reading option {min(unknown)!r}.")
+        Options(**saved.reading)
+        for role, names in saved.roles.items():
+            _require_role(role, names)
+        for name, value in saved.settings.items():
+            saved.settings[name] = tuple(value) if isinstance(value, list) else value
+        return saved
+
+    def require_columns(self, table: pd.DataFrame, name: str) -> None:
+        """Refuse a table, which errors call `name`, that lacks a column with a role."""
+        listed = (
+            [names] if isinstance(names, str) else names or () for names in self.roles.values()
+        )
+        wanted = dict.fromkeys(column for names in listed for column in names)
+        absent = [column for column in wanted if column not in table.columns]
+        respellings = respelt(absent, table.columns)
+        if missing := [column for column in absent if column not in respellings]:
+            noun = "column" if len(missing) == 1 else "columns"
+            raise ValueError(f"{name} lacks the {noun} {some_of(missing)}, which the settings use.")
+
+    def options(self) -> dict[str, Any]:
+        """Return the options with which a workbench opens a table."""
+        return (
+            self.settings | self.roles | {"method": self.method, "on_map": "coords" in self.roles}
+        )
+
+
+def holds_settings(source: bytes | Path, name: str) -> bool:
+    """Tell a settings file, even a damaged one, or a zip that has one, from a table."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix not in (".json", ".zip"):
+        return False
+    try:
+        text = _text_in(source)
+    except (OSError, ValueError):
+        return False
+    return _MARK.encode() in text or (suffix == ".json" and "settings" in name.lower())
+
+
+def _text_in(source: bytes | Path) -> bytes:
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+        text = stream.read(_MOST_BYTES + 1)
+        if text.startswith(b"PK"):
+            try:
+                with zipfile.ZipFile(stream) as archive, archive.open(FILE_NAME) as member:
+                    text = member.read(_MOST_BYTES + 1)
+            except KeyError:
+                raise ValueError(f"It holds no {FILE_NAME}.") from None
+            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+                raise ValueError(f"It is damaged ({error}).") from None
+    if len(text) > _MOST_BYTES:
+        raise ValueError(f"It is larger than the limit of {_MOST_BYTES / 1e6:g} MB.")
+    return text
+
+
+def _require_role(role: str, names: Any) -> None:
+    if role not in (*_CHANGING_ROLES, *_FIXED_ROLES):
+        raise ValueError(f"there is no role {role!r}.")
+    is_list = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if role in _LISTED_ROLES:
+        if not is_list:
+            raise ValueError(f"{role!r} must be a list of column names.")
+        return
+    is_special = (role == "target" and is_list) or (role == "groups" and names is False)
+    if not (isinstance(names, str) or is_special):
+        raise ValueError(f"{role!r} must be a column's name.")
+
+
+def _as_plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise ValueError(f"A settings file cannot hold a {type(value).__name__}.")
+    return value.tolist()
