@@ -195,7 +195,7 @@ def serve(
     from dcviz.app.tables import Roles
     from dcviz.app.workbench import sheet_of
 
-    opened = sheet_of(file or "letter", _reading(context))
+    opened = sheet_of(file, _reading(context))
     place = _columns(opened.table, [coords] if coords else None)
     Roles.suggested(opened, target, place)
     method = require_method(method) if method else "ac" if place and not target else None

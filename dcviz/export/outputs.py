@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dcviz.analysis.describe.region_table import region_table
 from dcviz.analysis.result import Result
+from dcviz.core.types import Mask
 from dcviz.export import tables
 from dcviz.export.script import Origin, script
 from dcviz.io import writing
@@ -23,12 +24,17 @@ _TABLES = {"profiles": tables.profiles, "contingency": tables.contingency}
 
 
 def export(
-    result: Result, path: str | os.PathLike, what: str | None = None, origin: Origin | None = None
+    result: Result,
+    path: str | os.PathLike,
+    what: str | None = None,
+    origin: Origin | None = None,
+    *,
+    only: Mask | None = None,
 ) -> None:
-    """Write one part of a result. See `Explorer.export`."""
+    """Write one part of a result: see `Explorer.export`. `only` picks among its labelled rows."""
     what, inputs = what or _BY_SUFFIX.get(Path(path).suffix.lower(), "rows"), result.inputs
     if what == "rows":
-        writing.write(tables.rows(inputs.columns, result), path)
+        writing.write(tables.rows(result, only), path)
     elif what in _TABLES:
         writing.write(_TABLES[what](result), path)
     elif what == "regions":

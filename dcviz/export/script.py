@@ -1,10 +1,15 @@
 """Python code that reproduces a partition from the saved model."""
 
+import re
 import textwrap
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from dcviz.analysis.result import Result
+
+# At four bytes a letter, a name is still within the 255 that file systems allow.
+_LONGEST_STEM = 50
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,19 @@ class Origin:
         """Return the call that reads the table. `repr` keeps any name a plain string."""
         arguments = [repr(self.name), *(f"{key}={value!r}" for key, value in self.options.items())]
         return f"dcviz.{'datasets.load' if self.bundled else 'read_table'}({', '.join(arguments)})"
+
+
+def table_name(result: Result, origin: Origin | None) -> str:
+    """Return what to name files and queries after: the table's file, or failing that its target."""
+    if origin is None:
+        return str(result.target.name)
+    return PurePath(origin.name.removesuffix(".gz")).stem
+
+
+def file_name(table: str, part: str) -> str:
+    """Return a name such as ``churn-report.html`` that any file system takes."""
+    stem = re.sub(r"[^\w-]+", "-", table)[:_LONGEST_STEM].strip("-")
+    return f"{stem}-{part}" if stem else part
 
 
 def script(result: Result, origin: Origin | None, model_file: str = "model.nc") -> str:

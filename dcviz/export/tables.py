@@ -9,7 +9,7 @@ import xarray as xr
 
 from dcviz.analysis.describe.rates import group_profiles, shown_rates
 from dcviz.analysis.result import Result
-from dcviz.data.columns import Columns
+from dcviz.core.types import Mask
 from dcviz.data.geography import PLANAR
 from dcviz.data.table import with_index
 from dcviz.io.reading.outline import distinct_names
@@ -25,15 +25,18 @@ def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     return table.assign(**columns)
 
 
-def rows(source: Columns, result: Result) -> pd.DataFrame:
+def rows(result: Result, only: Mask | None = None) -> pd.DataFrame:
     """Return the user's rows with ``cluster``, and a map's ``region`` or the paired ``type``."""
-    labels = {"cluster": result.cells}
+    source = result.inputs.columns
+    labels = {"cluster": np.where(result.placed, result.cells, -1)}
     if result.is_map:
-        labels["region"] = result.labels
+        labels["region"] = np.where(result.placed, result.labels, -1)
     if result.is_associative:
         labels["type"] = result.rows.classes
     columns = {name: source.by_row(values, name, -1) for name, values in labels.items()}
     table = with_labels(source.original, columns)
+    if only is not None:
+        table = table.iloc[source.kept[only]]
     table.attrs[PLANAR] = result.is_planar
     return table
 

@@ -9,45 +9,78 @@ from typing import Any
 
 import panel as pn
 
+from dcviz.analysis.result import Result
+from dcviz.analysis.selection import Selection
 from dcviz.app import text, widgets
 from dcviz.app.runtime.screen import PageThread
 from dcviz.app.runtime.transfer import Download
+from dcviz.export.script import Origin, file_name, table_name
 
 Export = Callable[[Path, str | None], None]
 
 _log = logging.getLogger("dcviz")
-_CHOICES = {
-    "everything (zip)": "results.zip",
-    "report (HTML)": "report.html",
-    "labelled rows (CSV)": "labelled.csv",
-    "labelled rows (Excel)": "labelled.xlsx",
-    "labelled rows (Parquet)": "labelled.parquet",
-    "profiles (CSV)": "profiles.csv",
-    "contingency table (CSV)": "contingency.csv",
-    "regions (GeoJSON)": "regions.geojson",
-    "model (NetCDF)": "model.nc",
-    "Python code": "reproduce.py",
+# Each entry's file, and what is written to it if the suffix does not say.
+_CHOICES: dict[str, tuple[str, str | None]] = {
+    "everything (zip)": ("results.zip", None),
+    "report (HTML)": ("report.html", None),
+    "labelled rows (CSV)": ("labelled.csv", None),
+    "labelled rows (Excel)": ("labelled.xlsx", None),
+    "labelled rows (Parquet)": ("labelled.parquet", None),
+    "selected rows (CSV)": ("selection.csv", "selection"),
+    "profiles (CSV)": ("profiles.csv", "profiles"),
+    "contingency table (CSV)": ("contingency.csv", "contingency"),
+    "regions (GeoJSON)": ("regions.geojson", "regions"),
+    "model (NetCDF)": ("model.nc", None),
+    "Python code": ("reproduce.py", None),
 }
 
 
 class ExportControl:
-    """Writes the chosen file in the background, and hands it to the browser."""
+    """Writes the chosen file in the background, and hands it to the browser.
 
-    def __init__(self, export: Export, page: PageThread, geographic: bool) -> None:
-        self._export, self._page = export, page
-        offered = {k: v for k, v in _CHOICES.items() if geographic or v != "regions.geojson"}
-        self._menu, self._button = widgets.small_menu("export", offered, 146), Download()
+    `origin` tells where the table came from, which files are named after.
+    """
+
+    def __init__(
+        self,
+        export: Export,
+        page: PageThread,
+        geographic: bool,
+        origin: Callable[[], Origin | None] = lambda: None,
+    ) -> None:
+        self._export, self._page, self._origin = export, page, origin
+        self._result: Result | None = None
+        self._menu = widgets.small_menu("export", _offered({"regions": geographic}), 146)
+        self._button = Download()
         self._problem = widgets.html(margin=(0, 8))
         row = pn.Row(self._menu, self._button, margin=(0, 6, 4, 8), styles={"gap": "4px"})
         title = widgets.html(text.caption("Export"), margin=(2, 8, 0, 8))
         self.layout = pn.Column(title, row, self._problem, sizing_mode="stretch_width")
         self._button.param.watch(self._clicked, "clicks")
 
-    def _clicked(self, _event: Any) -> None:
-        threading.Thread(target=self._write, args=[self._menu.value], daemon=True).start()
+    def follow(self, result: Result, selection: Selection | None) -> None:
+        """Offer only what can be written of this result."""
+        self._result = result
+        applies = {"regions": result.is_geographic, "selection": selection is not None}
+        if (offered := _offered(applies)) != self._menu.options:
+            self._menu.options = offered
 
-    def _write(self, name: str) -> None:
-        what = Path(name).stem if name in ("profiles.csv", "contingency.csv") else None
+    def button_for(self, what: str) -> Download:
+        """Return another Save button, which always writes `what`."""
+        button = Download()
+        choice = next(choice for choice in _CHOICES.values() if choice[1] == what)
+        button.param.watch(lambda _: self._start(button, *choice), "clicks")
+        return button
+
+    def _clicked(self, _event: Any) -> None:
+        self._start(self._button, *_CHOICES[self._menu.value])
+
+    def _start(self, button: Download, name: str, what: str | None) -> None:
+        threading.Thread(target=self._write, args=(button, name, what), daemon=True).start()
+
+    def _write(self, button: Download, name: str, what: str | None) -> None:
+        if self._result is not None:
+            name = file_name(table_name(self._result, self._origin()), name)
         try:
             with tempfile.TemporaryDirectory() as folder:
                 self._export(Path(folder, name), what)
@@ -59,6 +92,10 @@ class ExportControl:
 
         def deliver() -> None:
             self._problem.value = problem
-            self._button.send(*file)
+            button.send(*file)
 
         self._page.call(deliver)
+
+
+def _offered(applies: dict[str | None, bool]) -> list[str]:
+    return [label for label, (_, what) in _CHOICES.items() if applies.get(what, True)]
