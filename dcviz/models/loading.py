@@ -9,6 +9,7 @@ from dcviz.models import persistence
 _HOMES = {
     "AssociativeClustering": "associative",
     "DiscriminativeClustering": "discriminative",
+    "DiscriminativeRules": "rules",
     "FisherKMeans": "fisher_kmeans",
     "LearningMetric": "learning_metric",
     "LearningMetricSOM": "som",
