@@ -1,7 +1,7 @@
 """From a table and the user's wishes to a method, the columns' roles, and counts of clusters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dcviz.data.columns import Columns
@@ -13,22 +13,18 @@ from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.fisher_kmeans import FisherKMeans
 from dcviz.models.mda2 import MDA2
+from dcviz.models.rules import DiscriminativeRules
 from dcviz.models.som import LearningMetricSOM
 from dcviz.models.topographic import TopographicDC
 
 COLUMN_ROLES = ("target", "features", "paired")
 # The parameters that every estimator has for turning columns into features and classes.
 ENCODING_PARAMETERS = ("scale", "bins", "missing")
-ALGORITHMS: dict[str, type[Clusterer]] = {
-    "dc": DiscriminativeClustering,
-    "fisher": FisherKMeans,
-    "mda2": MDA2,
-}
 
 
 @dataclass(frozen=True)
 class Method:
-    """An estimator, and its baseline, which ignores the target.
+    """An estimator, and its baseline: one that ignores the target, or for rules, planes.
 
     Attributes
     ----------
@@ -47,40 +43,84 @@ class Method:
     baseline_estimator: type[Clusterer] | None = None
     first_result_after: float = 0
 
+    def with_algorithm(self, settings: dict[str, Any]) -> "Method":
+        """Return the method that the setting ``algorithm`` chooses, if this one has any."""
+        if self.estimator is not DiscriminativeClustering:
+            return self
+        name = str(settings.get("algorithm", "dc")).lower()
+        if name not in _BY_ALGORITHM:
+            choices = " or ".join(map(repr, _BY_ALGORITHM))
+            raise ValueError(f"algorithm must be {choices}, not {settings['algorithm']!r}.")
+        return _BY_ALGORITHM[name]
+
+    def for_model(self, model: Any) -> "Method":
+        """Return the method of a model that `model` made, with its own title and baseline."""
+        return next((own for own in _BY_ALGORITHM.values() if type(model) is own.estimator), self)
+
+    def require_known(self, settings: dict[str, Any]) -> None:
+        """Refuse a setting that the chosen estimator lacks."""
+        method = self.with_algorithm(settings)
+        known = set(method.estimator().get_params())
+        if self.estimator is DiscriminativeClustering:
+            known.add("algorithm")
+        if unknown := set(settings) - known:
+            raise ValueError(f"{method.title} has no setting {min(unknown)!r}.")
+
     def model(self, columns: Columns, settings: dict[str, Any]) -> Clusterer:
         """Return the estimator, not yet fitted, with those of the settings that it has."""
-        estimator = ALGORITHMS.get(settings.get("algorithm", ""), self.estimator)
+        estimator = self.with_algorithm(settings).estimator
         settings = {"geographic": bool(columns.coords), "geometry": "auto"} | settings
         if settings["geometry"] == "auto" and self.estimator is DiscriminativeClustering:
             settings["geometry"] = geometry_for(columns, settings["features"])
+        is_documents = settings["geometry"] != "euclidean"
         if estimator is not self.estimator and columns.coords:
             raise ValueError("Regions on a map need discriminative clustering.")
-        if estimator is FisherKMeans and settings["geometry"] != "euclidean":
-            raise ValueError("Fisher K-means needs numeric features, not documents.")
         known = estimator().get_params()
+        if estimator is not self.estimator and "geometry" not in known and is_documents:
+            title = self.with_algorithm(settings).title
+            raise ValueError(f"{title} cannot take documents. Choose numbers or categories.")
         return estimator(**{name: value for name, value in settings.items() if name in known})
 
     def baseline(self, model: Any) -> Clusterer:
         """Return the baseline, not yet fitted, that is comparable to a fitted model."""
-        given = model.get_params()
-        shared = (*self.shared, *ENCODING_PARAMETERS, "random_state", "geographic")
+        method, given = self.for_model(model), model.get_params()
+        shared = (*method.shared, *ENCODING_PARAMETERS, "random_state", "geographic")
         settings = {name: given[name] for name in shared if name in given}
-        if self.baseline_estimator is not None:
+        if method.baseline_estimator is LearningMetricSOM:
             lattice = model._partition().lattice
             settings["shape"] = lattice.rows, lattice.columns
-        return (self.baseline_estimator or self.estimator)(**settings | self.baseline_settings)
+        if isinstance(model, DiscriminativeRules):  # there may be fewer than were asked for
+            settings["n_clusters"] = len(model._partition())
+        estimator = method.baseline_estimator or method.estimator
+        return estimator(**settings | method.baseline_settings)
 
 
 # A map's first epochs are a blur, and the rest follow quickly.
 _MAP_DELAY = 0.012
-METHODS = {
-    "dc": Method(
-        "Discriminative clustering",
-        DiscriminativeClustering,
-        baseline_name="K-means",
-        baseline_settings={"vq_weight": 1},
-        shared=("n_clusters", "geometry"),
+_PLANES = Method(
+    "Discriminative clustering",
+    DiscriminativeClustering,
+    baseline_name="K-means",
+    baseline_settings={"vq_weight": 1},
+    shared=("n_clusters", "geometry"),
+    baseline_estimator=DiscriminativeClustering,
+)
+# The ways of finding clusters, among which the method "dc" lets the user choose.
+_BY_ALGORITHM = {
+    "dc": _PLANES,
+    "rules": replace(
+        _PLANES,
+        title="Discriminative rules",
+        estimator=DiscriminativeRules,
+        baseline_name="planes",
+        baseline_settings={},
     ),
+    "fisher": replace(_PLANES, title="Fisher K-means", estimator=FisherKMeans),
+    "mda2": replace(_PLANES, title="Joint mixture (MDA2)", estimator=MDA2),
+}
+ALGORITHMS = {name: method.estimator for name, method in _BY_ALGORITHM.items()}
+METHODS = {
+    "dc": _PLANES,
     "som": Method(
         "Self-organizing map",
         LearningMetricSOM,

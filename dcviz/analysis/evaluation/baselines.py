@@ -16,6 +16,7 @@ from dcviz.core.types import Floats, Ints
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.mda2 import MDA2
+from dcviz.models.rules import DiscriminativeRules
 
 Baseline = Callable[[Sample, Floats, int, np.random.Generator], Ints]
 # The weight of compactness in DC-VQ and DC-MoG: enough to regularize, and little enough to stay DC.
@@ -87,8 +88,14 @@ def tree(train: Sample, x: Floats, count: int, rng: np.random.Generator) -> Ints
     return np.asarray((np.cumsum(model.tree_.children_left < 0) - 1)[model.apply(x)])
 
 
+def _with_own(estimator: type[Clusterer], settings: dict[str, Any]) -> Clusterer:
+    """Make an estimator with those of the settings that it has."""
+    known = estimator().get_params()
+    return estimator(**{name: value for name, value in settings.items() if name in known})
+
+
 def standard(geometry: str, **settings: Any) -> dict[str, Clusterer | Baseline]:
-    """Return the paper's seven methods and four more, or for documents those that apply."""
+    """Return the paper's seven methods and five more, or for documents those that apply."""
     DC = DiscriminativeClustering
     if geometry != "euclidean":
         return {
@@ -104,7 +111,8 @@ def standard(geometry: str, **settings: Any) -> dict[str, Clusterer | Baseline]:
         "DC-MoG": DC(equalize=0, vq_weight=_VQ_WEIGHT, marginal="mog", **settings),
         "K-means": DC(vq_weight=1, **settings),
         "MoG": DC(vq_weight=1, marginal="mog", **settings),
-        "MDA2": MDA2(**{name: value for name, value in settings.items() if name != "geographic"}),
+        "MDA2": _with_own(MDA2, settings),
+        "rules": _with_own(DiscriminativeRules, settings),
         "concatenation": concatenation,
         "K-means + IB": bottleneck,
         "LDA + K-means": lda_kmeans,

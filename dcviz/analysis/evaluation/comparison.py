@@ -181,8 +181,8 @@ def compare(
     n_clusters : int, default=8
         The same for all methods.
     methods : list of str, or dict of estimators by name, optional
-        Some of "DC", "entDC", "DC-VQ", "DC-MoG", "K-means", "MoG", "MDA2", "concatenation",
-        "K-means + IB", "LDA + K-means" and "entropy tree". By default, all.
+        Some of "DC", "entDC", "DC-VQ", "DC-MoG", "K-means", "MoG", "MDA2", "rules",
+        "concatenation", "K-means + IB", "LDA + K-means" and "entropy tree". By default, all.
     n_folds : int, default=10
         The number of folds.
     groups, time : array-like of shape (rows,), optional

@@ -1,10 +1,13 @@
-"""The explorer of discriminative clustering, and of K-means in the Fisher metric."""
+"""The explorer of clusters: by planes, by rules, in the Fisher metric, or of a mixture."""
 
+from collections.abc import Container
+from itertools import chain
 from typing import Any
 
 import param
+from pandas.api.types import is_numeric_dtype
 
-from dcviz.analysis.plan import ALGORITHMS
+from dcviz.analysis.plan import ALGORITHMS, geometry_for
 from dcviz.analysis.result import Result
 from dcviz.app import widgets
 from dcviz.app.explorer import Explorer
@@ -13,10 +16,26 @@ from dcviz.app.panels.controls import Controls
 from dcviz.models.clusterer import MOST_CLUSTERS
 
 _ALGORITHMS = {
-    "discriminative (DC)": "dc",
+    "planes (DC)": "dc",
+    "rules": "rules",
     "Fisher K-means": "fisher",
     "joint mixture (MDA2)": "mda2",
 }
+_ABOUT_ALGORITHMS = "Planes usually tell most. Rules can be stated, and applied by hand."
+_ABOUT_RULES = "Until you move it, the fewest that do as well as any on unseen rows."
+# The settings that only one algorithm has, and so choose it.
+_IMPLIED = {
+    "fisher_mix": "fisher",
+    "metric_at": "fisher",
+    "n_rules": "rules",
+    "max_conditions": "rules",
+    "min_size": "rules",
+    "vq_weight": "dc",
+}
+# The settings that decide which controls do anything.
+_DECIDING = ["algorithm", "features", "geometry", "vq_weight", "fisher_mix", "n_rules"]
+# More would not be read.
+_MOST_RULES = 40
 _MARGINALS = {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"}
 _METRIC_AT = {"both ends (Hellinger)": "both", "the rows": "points", "the prototypes": "prototypes"}
 _GEOMETRIES = {
@@ -27,11 +46,15 @@ _GEOMETRIES = {
 }
 
 
+def _implied_by(names: Container[str]) -> str | None:
+    return next((algorithm for name, algorithm in _IMPLIED.items() if name in names), None)
+
+
 class ClusteringExplorer(Explorer):
     """Clusters, retrained live. The parameters are those of the `algorithm`'s estimator.
 
-    Setting `fisher_mix` or `vq_weight` also chooses the algorithm that has it. Unless it is
-    given, `n_clusters` is chosen from the data.
+    Setting `n_rules`, `fisher_mix` or `vq_weight` also chooses the algorithm that has it. Unless
+    it is given, `n_clusters` is chosen from the data.
     """
 
     method = "dc"
@@ -48,10 +71,13 @@ class ClusteringExplorer(Explorer):
     fisher_mix = param.Number(default=0.9, bounds=(0, 1), step=0.02)
     metric_at = param.Selector(objects=["both", "points", "prototypes"])
     density = param.Parameter(default="auto")
+    n_rules = param.Parameter(default="auto")
+    max_conditions = param.Parameter(default=4)
+    min_size = param.Parameter(default="auto")
 
     def __init__(self, table: Any, **settings: Any) -> None:
-        if {"fisher_mix", "metric_at"} & set(settings):
-            settings.setdefault("algorithm", "fisher")
+        if implied := _implied_by(settings):
+            settings.setdefault("algorithm", implied)
         # Until the user sets the count, it is chosen anew for each choice of columns.
         self._automatic = self._choosing = settings.get("n_clusters", "auto") == "auto"
         self._chosen: dict[str, Any] = {}
@@ -64,6 +90,8 @@ class ClusteringExplorer(Explorer):
         settings = super().changed_settings() | {"n_clusters": self.n_clusters}
         if self._automatic:
             del settings["n_clusters"]
+        if _implied_by(settings) not in (None, self.algorithm):
+            settings["algorithm"] = self.algorithm
         return settings
 
     def _settings(self) -> dict[str, Any]:
@@ -73,7 +101,7 @@ class ClusteringExplorer(Explorer):
         is_current = result.settled and result.differs_only_in(self._settings(), "n_clusters")
         if self._choosing and is_current:
             self._choosing, self._chosen = False, result.settings
-            self.n_clusters = result.n_clusters
+            self.n_clusters = result.settings["n_clusters"]
 
     def _retrain(self, *events: Any) -> None:
         changed = {event.name for event in events}
@@ -82,47 +110,106 @@ class ClusteringExplorer(Explorer):
                 return  # as `_adopt` set it
             self._automatic = self._choosing = False
         self._choosing |= self._automatic and not changed.isdisjoint(self.column_settings)
-        implied = "fisher" if "fisher_mix" in changed else "dc" if "vq_weight" in changed else None
+        implied = _implied_by(changed)
         if implied not in (None, self.algorithm) and "algorithm" not in changed:
             self.algorithm = implied
         super()._retrain(*events)
 
     def _controls(self) -> Controls:
         own, on_map = self.param, bool(self.columns.coords)
-        sliders = {"dc": controls.compactness_slider(own), "fisher": controls.fisher_slider(own)}
-        options = {
-            "dc": [
+        n_rules = widgets.AutoSlider(
+            own.n_rules,
+            "Rules, at most",
+            span=(2, _MOST_RULES, 1),
+            to_setting=int,
+            from_result=lambda result: result.model.result_.attrs.get("n_rules", 2),
+        )
+        algorithm = widgets.menu(own.algorithm, "Algorithm", _ABOUT_ALGORITHMS, _ALGORITHMS)
+        automatic = widgets.button("choose for me", lambda _: own.update(n_rules="auto"))
+        automatic.param.update(width=None, **widgets.WIDE)
+        main = {
+            "algorithm": [algorithm],
+            "vq_weight": controls.compactness_slider(own),
+            "fisher_mix": controls.fisher_slider(own),
+            "n_rules": [n_rules.layout, widgets.slider_ends("simple", "informative", _ABOUT_RULES)],
+            "automatic": [automatic],
+        }
+        more = self._options()
+        label, most = ("Regions (K)", 100) if on_map else ("Clusters (K)", 40)
+        count = [
+            widgets.count_slider(own.n_clusters, label, most),
+            widgets.slider_ends("few", "many", "How many clusters to find."),
+        ]
+        built = Controls.around(
+            self, on_map, [*count, *chain(*main.values())], [*chain(*more.values())], [n_rules]
+        )
+        scale = [control for control in built.more if "dcviz-scale" in control.css_classes]
+
+        def show_those_that_act(*_: Any) -> None:
+            acting = self._acting()
+            for name, group in (main | more | {"scale": scale}).items():
+                for control in group:
+                    control.visible = name in acting
+            barred = {"rules", "fisher"} if self._has_documents() else set()
+            algorithm.disabled_options = sorted(barred - {self.algorithm})
+
+        show_those_that_act()
+        own.watch(show_those_that_act, _DECIDING, precedence=1)
+        return built
+
+    def _options(self) -> dict[str, list[Any]]:
+        """Return the controls under "more", by their names in `_acting`."""
+        own = self.param
+        lengths = {str(count): count for count in (1, 2, 3, 4, 6, 8)}
+        sizes = {"automatic": "auto"} | {f"{share:.0%}": share for share in (0.01, 0.02, 0.05, 0.1)}
+        return {
+            "marginal": [
                 widgets.menu(
                     own.marginal, "Compactness as in", "What λ trades against.", _MARGINALS
-                ),
-                *controls.objective_options(own),
+                )
             ],
-            "fisher": [
+            "objective": controls.objective_options(own),
+            "metric": [
                 widgets.menu(
                     own.metric_at, "Metric taken at", "The thesis takes it at one end.", _METRIC_AT
                 ),
                 controls.density_menu(own),
             ],
+            "limits": [
+                widgets.menu(
+                    own.max_conditions, "Conditions in a rule", "At most so many columns.", lengths
+                ),
+                widgets.menu(own.min_size, "Smallest rule", "Its share of the rows.", sizes),
+            ],
+            "geometry": [
+                widgets.menu(
+                    own.geometry, "Cells", "The last two are for texts and counts.", _GEOMETRIES
+                )
+            ],
         }
 
-        def show_those_of_the_algorithm(*_: Any) -> None:
-            for algorithm in sliders:
-                for control in (*sliders[algorithm], *options[algorithm]):
-                    control.visible = algorithm == self.algorithm
+    def _acting(self) -> set[str]:
+        """Name the groups of controls that do something for this algorithm and table."""
+        is_dc, is_fisher, is_rules = (self.algorithm == name for name in ("dc", "fisher", "rules"))
+        on_map, documents = bool(self.columns.coords), self._has_documents()
+        dtypes = self.columns.table.dtypes[list(self._columns_in_use()["features"])]
+        could_be_documents = documents or all(map(is_numeric_dtype, dtypes))
+        acts = {
+            "algorithm": not on_map,
+            "vq_weight": is_dc,
+            "marginal": is_dc and self.vq_weight > 0 and not documents,
+            "objective": is_dc and self.vq_weight < 1,
+            "fisher_mix": is_fisher,
+            "metric": is_fisher and self.fisher_mix > 0,
+            "n_rules": is_rules,
+            "automatic": is_rules and self.n_rules != "auto",
+            "limits": is_rules,
+            "geometry": documents or (could_be_documents and not (on_map or is_fisher or is_rules)),
+            "scale": not (is_rules or on_map),
+        }
+        return {name for name, does in acts.items() if does}
 
-        show_those_of_the_algorithm()
-        own.watch(show_those_of_the_algorithm, "algorithm")
-        label, most = ("Regions (K)", 100) if on_map else ("Clusters (K)", 40)
-        main = [
-            widgets.count_slider(own.n_clusters, label, most),
-            widgets.slider_ends("few", "many", "How many clusters to find."),
-            *sliders["dc"],
-            *sliders["fisher"],
-        ]
-        more = [*options["dc"], *options["fisher"]]
-        if not on_map:
-            tooltip = "The last two are for texts and counts."
-            more.append(widgets.menu(own.geometry, "Cells", tooltip, _GEOMETRIES))
-            tooltip = "How the cells are found."
-            main.append(widgets.menu(own.algorithm, "Algorithm", tooltip, _ALGORITHMS))
-        return Controls.around(self, on_map, main, more)
+    def _has_documents(self) -> bool:
+        if self.geometry != "auto":
+            return bool(self.geometry != "euclidean")
+        return geometry_for(self.columns, self._columns_in_use()["features"]) != "euclidean"
