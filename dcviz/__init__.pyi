@@ -8,6 +8,8 @@ from .analysis.evaluation.stability import stability as stability
 from .app.entry import explore as explore
 from .app.panels.player import play as play
 from .app.panels.player import show as show
+from .data.composite import Counts as Counts
+from .data.composite import Survival as Survival
 from .io.reading.files import read_table as read_table
 from .io.reading.outline import SkippedRowWarning as SkippedRowWarning
 from .models.associative import AssociativeClustering as AssociativeClustering
@@ -17,6 +19,7 @@ from .models.learning_metric import LearningMetric as LearningMetric
 from .models.loading import load as load
 from .models.mda2 import MDA2 as MDA2
 from .models.metric_state import FlatMetricWarning as FlatMetricWarning
+from .models.rules import DiscriminativeRules as DiscriminativeRules
 from .models.som import LearningMetricSOM as LearningMetricSOM
 from .models.topographic import TopographicDC as TopographicDC
 from .plots.contingency import plot_contingency as plot_contingency

@@ -39,6 +39,6 @@ with tempfile.TemporaryDirectory() as temporary, pages.chromium() as browser:
         subprocess.run([python, "-c", USE], check=True, cwd=folder)
         with pages.server(command, "--port", "{port}", "--no-browser", cwd=folder) as address:
             page = pages.Page(browser, address)
-            page.says("about letter")
+            page.says("churn")
             assert page.problems == []
         print(f"{Path(str(source)).name} works")

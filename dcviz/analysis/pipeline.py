@@ -11,14 +11,24 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from dcviz.analysis import plan
+from dcviz.analysis import plan, roles
 from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.evaluation.cross_validation import CrossValidation, cold_copy
 from dcviz.analysis.evaluation.n_clusters import default_count, is_too_fine
-from dcviz.analysis.result import COMPARING, VALIDATING, Inputs, Result, Status, TradeOffPoint
+from dcviz.analysis.names import Naming
+from dcviz.analysis.result import (
+    COMPARING,
+    VALIDATING,
+    WORDING_SETTINGS,
+    Inputs,
+    Result,
+    Status,
+    TradeOffPoint,
+)
 from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.data.columns import Columns
+from dcviz.data.composite import Composite
 from dcviz.data.schema.recodings import giveaways
 from dcviz.data.table import Table
 from dcviz.data.treatment import Reason
@@ -89,6 +99,15 @@ class _Encoding:
         return atlas, atlas.of_rows(self.sampled)
 
 
+def _lazy_like(lazy: Any, part: Any) -> Any:
+    """Return the columns of a Dask frame that a column, frame or `Composite` has of its sample."""
+    if isinstance(part, Composite):
+        return part.of(*(_lazy_like(lazy, column) for column in part.columns))
+    if part.ndim == 2:
+        return lazy[list(part)]
+    return roles.column_or_flag(lazy, part.name)
+
+
 def _sample_key(model: Clusterer, table: Table) -> Any:
     """Return what decides which sample of a large table is searched."""
     size = model._sample_size(table)
@@ -123,6 +142,7 @@ class Pipeline:
         # The latest result, and the latest whose fit had ended.
         self._last: Result | None = None
         self._fitted: Result | None = None
+        self._naming = Naming()
         self._lens: tuple[Any, str, maps.Lens] | None = None
 
     def run(self, settings: dict[str, Any]) -> Iterator[Result]:
@@ -132,13 +152,11 @@ class Pipeline:
         An ``n_clusters`` of "auto" is chosen from the data, and results have the number.
         """
         last, start = self._last, time.perf_counter()
-        if (
-            last is not None
-            and last.done
-            and last.is_map
-            and last.differs_only_in(settings, "n_regions")
-        ):
-            results = self._regroup(last, settings)
+        is_done = last is not None and last.done
+        is_same = last is not None and last.differs_only_in(settings)
+        self._naming.ask(settings.get("cluster_names") or {}, self._fitted, alone=is_same)
+        if last is not None and is_done and last.differs_only_in(settings, "n_regions"):
+            results = self._reword(last, settings)
         else:
             results = self._fit(settings)
         for number, result in enumerate(on_one_blas_thread(results)):
@@ -146,10 +164,12 @@ class Pipeline:
             self._last = replace(result, status=status)
             yield self._last
 
-    def _regroup(self, last: Result, settings: dict[str, Any]) -> Results:
-        assert last.lens is not None
-        result = last.with_regions(settings["n_regions"], last.lens, last).with_colours(last)
-        self._fitted = replace(result, settings=settings)
+    def _reword(self, last: Result, settings: dict[str, Any]) -> Results:
+        """Yield the same fit under other names, or a map in another number of regions."""
+        result = last
+        if last.lens is not None and not last.differs_only_in(settings):
+            result = last.with_regions(settings["n_regions"], last.lens, last).with_colours(last)
+        self._fitted = self._naming.applied(replace(result, settings=settings), is_final=True)
         yield self._fitted
 
     def _fit(self, settings: dict[str, Any]) -> Results:
@@ -181,13 +201,13 @@ class Pipeline:
 
     def _encode(self, model: Clusterer, settings: dict[str, Any], resample: bool = False) -> bool:
         """Encode the table, unless the last encoding serves. Tell whether it is a new one."""
-        key = [*model._encoding_key(), *(settings.get(name) for name in plan.COLUMN_ROLES)]
+        key = [*model._encoding_key(), *(settings.get(name) for name in roles.COLUMN_ROLES)]
         if key == self._encoded_for and not resample:
             return False
         self._encoded_for, columns = None, self._columns
-        table = model._checked(columns.with_roles(*plan.sides(columns, settings)))
+        target, used = roles.target_of(columns, settings), set(roles.columns_in(settings))
+        table = model._checked(columns.with_roles(*roles.sides(columns, settings), target))
         assert isinstance(table, Table)
-        target, used = settings.get("target"), set(plan.columns_in(settings))
         reasons = self._left_out | columns.left_out(target)
         inputs = Inputs(
             columns,
@@ -270,10 +290,7 @@ class Pipeline:
     def _settle_lazily(self, model: Clusterer, settings: dict[str, Any]) -> Result:
         """Fit the Dask frame, and return the result on the table that is a sample of it."""
         columns, lazy = self._columns, self._lazy
-        X, y = (
-            lazy[part.name if part.ndim == 1 else list(part)]
-            for part in plan.sides(columns, settings)
-        )
+        X, y = (_lazy_like(lazy, part) for part in roles.sides(columns, settings))
         dependence = self._encoding.inputs.dependence
         names = columns.weights, dependence.unit, dependence.time
         for step in model.iter_fit(X, y, *(None if name is None else lazy[name] for name in names)):
@@ -309,7 +326,7 @@ class Pipeline:
             space = result.partition.space
             lens = self._lens[2] if self._lens else maps.Lens.of(space, encoding.rows, True)
             result = result.with_regions(settings.get("n_regions", maps.N_REGIONS), lens, before)
-        result = result.with_colours(before)
+        result = self._naming.applied(result.with_colours(before), is_final=stage == "done")
         if result.is_geographic:
             return result.with_outlines(encoding.atlases[result.sampled is not None])
         return result
@@ -339,6 +356,8 @@ def analyse(
     *,
     method: str | None = None,
     target: Any = None,
+    event: Any = None,
+    exposure: Any = None,
     features: Any = None,
     paired: Any = None,
     coords: Any = None,
@@ -358,14 +377,18 @@ def analyse(
     """
     method, coords = plan.choose_method(table, method, target, features, paired, coords)
     columns = Columns.of(table, coords, weights, groups, time).without(ignore)
-    roles, left_out = plan.assign_roles(columns, method, target, features, paired)
-    used = {*roles["features"], *roles.get("paired", ())}
+    given, left_out = roles.assign(
+        columns, method, target, features, paired, event=event, exposure=exposure
+    )
+    used = {*given["features"], *given.get("paired", ())}
     if both := used & set(columns.named(ignore, "a column to ignore")):
         raise ValueError(f"{min(both)!r} is both used and ignored.")
     how, settings = plan.METHODS[method], settings or {}
-    if unknown := set(settings) - set(how.estimator().get_params()):
+    estimator = plan.ALGORITHMS.get(settings.get("algorithm", ""), how.estimator)
+    known = {*estimator().get_params(), *WORDING_SETTINGS}
+    if unknown := set(settings) - known - {"algorithm" if method == "dc" else "n_regions"}:
         raise ValueError(f"{how.title} has no setting {min(unknown)!r}.")
-    counts = plan.count_settings(columns, method, roles, n_clusters)
-    settings = (settings | counts if n_clusters else counts | settings) | roles
+    counts = plan.count_settings(columns, method, given, n_clusters)
+    settings = (settings | counts if n_clusters else counts | settings) | given
     pipeline = Pipeline(columns, how, left_out, lazy=lazy, progress=progress)
     return deque(pipeline.run(settings), maxlen=1)[0]

@@ -14,6 +14,7 @@ from dcviz.analysis.describe.regions import colouring
 from dcviz.analysis.evaluation.cross_validation import CrossValidation, Validation
 from dcviz.analysis.evaluation.estimates import estimate_rates
 from dcviz.analysis.evaluation.evidence import Evidence
+from dcviz.analysis.evaluation.quantity_estimates import estimate_quantity
 from dcviz.analysis.plan import Method
 from dcviz.core.metric.lattice import Lattice
 from dcviz.core.stats.numbering import jaccard, order_by_class, order_like, predecessors
@@ -26,10 +27,12 @@ from dcviz.data.treatment import Reason
 from dcviz.data.validation import with_dependence
 from dcviz.models.deployment import names_of
 from dcviz.models.partitions import MapUnits
+from dcviz.models.results import numbering
 from dcviz.models.rows import EncodedRows
 
 # The stages that follow a fit.
 VALIDATING, COMPARING = "cross-validating", "comparing"
+WORDING_SETTINGS = "cluster_names", "positive"
 N_COLOURS = 80
 # Enough to tell any region from its neighbours, and all among the colours that are safest.
 _MAP_COLOURS = 9
@@ -331,10 +334,29 @@ class Result:
         if self.regions is None:
             return self.cell_rates
         table = (self.regions == np.arange(self.n_clusters)[:, None]) @ self._reference_table()
+        return estimate_rates(self.rows, self.labels, table, self._groups_evidence)
+
+    @cached_property
+    def cell_estimates(self) -> xr.Dataset:
+        """What each cell's new rows will have of a quantity: see `estimate_quantity`."""
+        reference = (
+            self.model._target_means()[:-1] if self.trained and self.sampled is None else None
+        )
         evidence = self.verdict or self.expected
+        return estimate_quantity(self.rows, self.cells, len(self.partition), evidence, reference)
+
+    @cached_property
+    def estimates(self) -> xr.Dataset:
+        """The same of each group."""
+        if self.regions is None:
+            return self.cell_estimates
+        return estimate_quantity(self.rows, self.labels, self.n_clusters, self._groups_evidence)
+
+    @property
+    def _groups_evidence(self) -> Evidence | None:
         if self._validated_groups is not None and self.differs:
-            evidence = self._validated_groups.evidence
-        return estimate_rates(self.rows, self.labels, table, evidence)
+            return self._validated_groups.evidence
+        return self.verdict or self.expected
 
     @cached_property
     def stability(self) -> Floats | None:
@@ -362,8 +384,11 @@ class Result:
         return other is not None and self.labels is other.labels and self.model is other.model
 
     def differs_only_in(self, settings: dict[str, Any], *names: str) -> bool:
-        """Tell whether the result was made with these `settings`, but for the named ones."""
-        ignored = dict.fromkeys(names)
+        """Tell whether the result was made with these `settings`, but for the named ones.
+
+        Those that only change its wording never count.
+        """
+        ignored = dict.fromkeys([*names, *WORDING_SETTINGS])
         return self.settings | ignored == settings | ignored
 
     def labels_in(self, other: "Result") -> tuple[Ints, Ints]:
@@ -406,6 +431,8 @@ class Result:
         if before is not None:
             labels, earlier = replace(self, labels=regions[self.cells]).labels_in(before)
             regions = np.argsort(order_like(labels, count, earlier))[regions]
+        elif self.rows.response is not None and np.any(self.rows.classes >= 0):
+            regions = np.argsort(numbering(self.rows, regions[self.cells], count, None))[regions]
         elif (table := self.model._reference_table()) is not None:
             table = (regions == np.arange(count)[:, None]) @ table
             regions = np.argsort(order_by_class(table))[regions]

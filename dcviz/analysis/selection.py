@@ -43,7 +43,7 @@ class Selection:
         if self.rows is not None:
             chosen &= self.rows if result.sampled is None else self.rows[result.sampled]
         if self.cluster is not None:
-            chosen &= result.labels == self.cluster
+            chosen &= (result.labels == self.cluster) & result.placed
         if self.classes is not None:
             chosen &= np.isin(result.rows.classes, self.classes)
         return chosen
@@ -58,8 +58,10 @@ class Selection:
 
     def carried(self, before: Result, after: Result) -> Self | None:
         """Return the selection after a retrain; None if its cluster or its classes are gone."""
-        deciding = ("target", "bins", "missing")
-        same_classes = all(before.settings.get(n) == after.settings.get(n) for n in deciding)
+        deciding = ("target", "event", "exposure", "outcome", "bins", "missing")
+        same_classes = all(
+            repr(before.settings.get(n)) == repr(after.settings.get(n)) for n in deciding
+        )
         if self.classes is not None and not same_classes:
             return None
         if self.cluster is None or after.same_partition(before):

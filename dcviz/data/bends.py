@@ -2,12 +2,15 @@
 
 A piece is the number clipped to two neighbouring knots, so a border that is straight in a number
 and its pieces can follow a threshold, a plateau or a U. The knots are quantiles. A number is bent
-if its pieces predict, on held-out rows, what a logistic regression on all features leaves over.
+if its pieces predict, on held-out rows, what a regression on all features leaves over.
 That is one Newton step from the regression, so each trial is a small least-squares problem.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats import logistic
 from dcviz.core.stats.scores import mean_and_error
 from dcviz.core.types import Floats, Ints
@@ -53,7 +56,12 @@ def choose_knots(
         return {}
 
     groups = None if labelling.groups is None else labelling.groups[rows]
-    trials = _Trials(scaler.transform(raw), classes, weights, labelling.folds[rows], groups)
+    x, _ = logistic.standardized(scaler.transform(raw), weights)
+    if labelling.quantity is None:
+        residuals = _of_classes(x, classes, weights)
+    else:
+        residuals = _of_quantity(x, labelling.quantity, labelling.statistics[rows], weights)
+    trials = _Trials(x, residuals, labelling.folds[rows], groups)
     pieces = {
         index: trials.weighted(_pieces(raw[:, index], own, scaler.median[index]))
         for index, own in knots.items()
@@ -96,29 +104,50 @@ def _pieces(values: Floats, knots: Floats, median: float) -> Floats:
     return ((np.clip(filled, low, high) - low) / (high - low)).astype(np.float32)
 
 
-class _Trials:
-    """A logistic regression as weighted least squares, to which pieces are added.
+class _Residuals(NamedTuple):
+    """A regression as weighted least squares: the `roots` of the rows' weights, and the `values`.
 
-    The residuals have unit variance, so half a fall in their squares is a gain in nats.
+    These have unit variance, so half a fall in their squares is a gain in nats. The regression
+    itself has `gained` so many per row.
     """
 
-    def __init__(
-        self, points: Floats, classes: Ints, weights: Floats, folds: Ints, groups: Ints | None
-    ) -> None:
-        x, _ = logistic.standardized(points, weights)
-        targets = logistic.one_hot(classes, classes.max() + 1)
-        shares = logistic.fit(x, targets, weights, n_updates=1).probabilities(x)
-        curvature = logistic.Curvature.at(shares, weights)
-        self._roots, self._groups = np.sqrt(curvature.by_row), groups
-        contrasts = curvature.contrasts / np.sqrt(curvature.variances)
-        residuals = contrasts.T @ (targets - shares) * weights / self._roots
+    roots: Floats
+    values: Floats
+    gained: float
+
+
+def _of_classes(x: Floats, classes: Ints, weights: Floats) -> _Residuals:
+    targets = logistic.one_hot(classes, classes.max() + 1)
+    shares = logistic.fit(x, targets, weights, n_updates=1).probabilities(x)
+    curvature = logistic.Curvature.at(shares, weights)
+    roots, contrasts = np.sqrt(curvature.by_row), curvature.contrasts / np.sqrt(curvature.variances)
+    overall = targets @ weights / weights.sum()
+    gains = np.log(np.sum(shares * targets, axis=0) / overall[classes] + 1e-30)
+    residuals = contrasts.T @ (targets - shares) * weights / roots
+    return _Residuals(roots, residuals, float(np.mean(weights * gains)))
+
+
+def _of_quantity(x: Floats, quantity: Quantity, statistics: Floats, weights: Floats) -> _Residuals:
+    model = quantity.regression(x, statistics, weights, n_updates=1)
+    (totals, exposures), means = quantity.regressands(statistics), model.means(x)
+    by_row = weights * model.variances(means, exposures) / model.dispersion + 1e-9
+    scores = x @ model.planes.T
+    explained = by_row @ (scores - by_row @ scores / by_row.sum()) ** 2
+    residuals = (totals - exposures[:, None] * means).T * weights / model.dispersion
+    roots = np.sqrt(by_row, dtype=np.float32)
+    return _Residuals(roots, residuals / roots, float(explained.sum() / (2 * len(x))))
+
+
+class _Trials:
+    """A regression's least-squares problem, to which pieces are added."""
+
+    def __init__(self, x: Floats, residuals: _Residuals, folds: Ints, groups: Ints | None) -> None:
+        self._roots, self._groups = residuals.roots, groups
         self._folds = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         self._basis = np.empty((0, len(x)), np.float32)
-        self._residuals = residuals.astype(np.float32)
+        self._residuals = residuals.values.astype(np.float32)
         self.include(x.T * self._roots)
-        overall = targets @ weights / weights.sum()
-        gains = np.log(np.sum(shares * targets, axis=0) / overall[classes] + 1e-30)
-        self._least_gain = _LEAST_SHARE * max(float(np.mean(weights * gains)), 0)
+        self._least_gain = _LEAST_SHARE * max(residuals.gained, 0)
 
     def weighted(self, pieces: Floats) -> Floats:
         """Return pieces as rows of the least-squares problem, centred and of unit length."""

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats.scores import contingency, mean_and_error, prior_strength
 from dcviz.core.stats.splits import assign_folds
 from dcviz.core.types import Floats, Ints, Labels
@@ -31,12 +32,17 @@ _GAP = ""
 
 @dataclass(frozen=True)
 class Labelling:
-    """Each row's class or shares of several, with its weight and its group."""
+    """Each row's class or shares of several, with its weight and its group.
+
+    A `quantity` also has each row's `statistics`.
+    """
 
     targets: Labels
     class_names: np.ndarray
     weights: Floats
     groups: Ints | None
+    quantity: Quantity | None = None
+    statistics: Any = None
 
     @cached_property
     def classes(self) -> Ints:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dcviz.core.kernel.blocks import map_blocks
+from dcviz.data.composite import Composite
 from dcviz.data.table import Table
 
 Result = TypeVar("Result")
@@ -33,6 +34,8 @@ def joined(tables: list[Table]) -> Table:
             return None
         if isinstance(parts[0], Table):
             return joined(parts)
+        if isinstance(parts[0], Composite):
+            return parts[0].stacked(parts)
         if isinstance(parts[0], np.ndarray):
             return np.concatenate(parts)
         return pd.concat(parts, ignore_index=True)

@@ -1,7 +1,7 @@
 """The columns of a user's whole table, and which of them has which role."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,20 @@ from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.data.schema import identifiers, kinds, roles
 from dcviz.data.schema.dependence import Dependence, blocks_of_space, find_dependence
-from dcviz.data.schema.recodings import recodings
+from dcviz.data.schema.recodings import accumulating, recodings
 from dcviz.data.table import Table, as_table
 from dcviz.data.treatment import Reason
 from dcviz.data.validation import as_column, attach
+
+# A target's one column, or all of them.
+TargetColumns = str | tuple[str, ...]
+
+
+class SurvivalColumns(NamedTuple):
+    """The columns of a survival target."""
+
+    time: str
+    event: str
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Columns:
     unused: dict[str, Reason]
     grid: Table | None
     geometry: Any
-    _by_target: dict[str | None, tuple[list[str], Dependence]] = field(default_factory=dict)
+    _by_target: dict[Any, tuple[list[str], Dependence]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -96,48 +106,56 @@ class Columns:
         usable = [name for name in self.usable if name not in ignored]
         return replace(self, usable=usable, unused=self.unused | ignored)
 
-    def recodings(self, target: str) -> list[str]:
+    def recodings(self, target: TargetColumns) -> list[str]:
         """List the usable columns that follow from the target."""
         return self._findings(target)[0]
 
-    def dependence(self, target: str | None) -> Dependence:
+    def dependence(self, target: TargetColumns | None) -> Dependence:
         """Return what ties rows together: as it was named, or else as it is found."""
         if self.groups is not None or self.time is not None:
             return Dependence(self.groups or None, self.time)
         return self._findings(target)[1]
 
-    def _findings(self, target: str | None) -> tuple[list[str], Dependence]:
-        if target not in self._by_target:
-            self._by_target[target] = ([], Dependence()) if self.coords else self._examine(target)
-        return self._by_target[target]
+    def _findings(self, target: TargetColumns | None) -> tuple[list[str], Dependence]:
+        key = target, isinstance(target, SurvivalColumns)
+        if key not in self._by_target:
+            self._by_target[key] = ([], Dependence()) if self.coords else self._examine(target)
+        return self._by_target[key]
 
-    def _examine(self, target: str | None) -> tuple[list[str], Dependence]:
-        y = None if target is None else self.table[target]
-        others = [name for name in self.usable if name not in (target, self.weights, self.groups)]
-        recoded = [] if y is None else recodings(self.table[others], y)
+    def _examine(self, target: TargetColumns | None) -> tuple[list[str], Dependence]:
+        names = _names(target)
+        others = [n for n in self.usable if n not in (*names, self.weights, self.groups)]
+        targets, features = [self.table[name] for name in names], self.table[others]
+        following = {name for column in targets for name in recodings(features, column)}
+        if isinstance(target, SurvivalColumns):
+            following |= set(accumulating(features, *targets))
+        recoded, y = [name for name in others if name in following], next(iter(targets), None)
         unreadable = [n for n, why in self.unused.items() if why in (Reason.LISTS, Reason.OBJECTS)]
         shapes = [] if self.geometry is None else [str(self.geometry.name)]
-        barred = {target, self.weights, *recoded, *unreadable, *shapes}
+        barred = {*names, self.weights, *recoded, *unreadable, *shapes}
         found = find_dependence(self.table[[n for n in self.table if n not in barred]], y)
         if shapes and found == Dependence():
             found = Dependence(place=tuple(shapes))
         return recoded, found
 
-    def left_out(self, target: str | None) -> dict[str, Reason]:
+    def left_out(self, target: TargetColumns | None) -> dict[str, Reason]:
         """Say which columns are not features by default, and why. Some feature always remains."""
         reasons = dict(self.unused)
         recoded = [] if target is None else self.recodings(target)
         for more in (self.dependence(target).left_out, dict.fromkeys(recoded, Reason.RECODING)):
-            if set(self.usable) - {target, self.weights, *reasons, *more}:
+            if set(self.usable) - {*_names(target), self.weights, *reasons, *more}:
                 reasons |= more
         return reasons
 
-    def default_features(self, target: str) -> list[str]:
+    def default_features(self, target: TargetColumns) -> list[str]:
         """List the columns that describe rows and have no other role; failing those, a text."""
-        barred = {target, self.weights, *self.left_out(target), *self.suggested.get("ignore", ())}
+        names = _names(target)
+        barred = {*names, self.weights, *self.left_out(target), *self.suggested.get("ignore", ())}
         features = [name for name in self.usable if name not in barred]
         texts = [
-            name for name in self.unused if name != target and kinds.is_free_text(self.table[name])
+            name
+            for name in self.unused
+            if name not in names and kinds.is_free_text(self.table[name])
         ]
         if self.suggested.get("text") in texts:
             features = []
@@ -178,11 +196,11 @@ class Columns:
             raise ValueError("There is no feature to cluster by. Choose at least one.")
         return self.table[self.named(names, "a feature")]
 
-    def with_roles(self, X: pd.DataFrame, y: Any) -> Table:
-        """Return the features with `y`, a column or paired ones, and all the fixed roles."""
+    def with_roles(self, X: pd.DataFrame, y: Any, target: TargetColumns | None) -> Table:
+        """Return the features with `y`, of the `target` or paired, and all the fixed roles."""
         paired = isinstance(y, pd.DataFrame)
         weights = None if self.weights is None else self.table[self.weights]
-        dependence = self.dependence(None if paired else y.name)
+        dependence = self.dependence(target)
         if self.geometry is not None and dependence.place == (self.geometry.name,):
             places = geography.points_of(self.geometry, planar=False).to_numpy(float)
             groups = pd.Series(blocks_of_space(places[self.kept]))
@@ -210,6 +228,10 @@ class Columns:
         if self.grid is not None:
             return replace(self.grid, blank=None).answer(column, name)
         return pd.Series(column, self.original.index, name=name)
+
+
+def _names(target: TargetColumns | None) -> list[str]:
+    return [] if target is None else _listed(target)
 
 
 def _listed(names: Any) -> list[str]:

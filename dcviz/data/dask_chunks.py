@@ -14,6 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from dcviz.data.chunks import Chunks, Result, is_lazy
+from dcviz.data.composite import Composite
 from dcviz.data.table import Table, as_table, grid_of, on_grid
 from dcviz.data.validation import attach
 
@@ -104,20 +105,31 @@ class DaskChunks(Chunks):
 
     lazy = True
 
-    def __init__(self, X: Any, *others: Any, paired: bool = False, column_dim: str = "") -> None:
+    def __init__(
+        self,
+        X: Any,
+        *others: Any,
+        paired: bool = False,
+        column_dim: str = "",
+        outcome: str = "auto",
+    ) -> None:
         """`others` are y, weights, groups and time: lazy and chunked as X is, or in memory."""
+        along = others[0].columns[0] if isinstance(others[0], Composite) else others[0]
         if isinstance(X, xr.Dataset | xr.DataArray):
             self.n_columns = len(X) if isinstance(X, xr.Dataset) else min(X.shape)
         else:
             self.n_columns = X.shape[-1]
-        arrays = None if _is_frame(X) else _arrays(X, others[0], column_dim)
+        arrays = None if _is_frame(X) else _arrays(X, along, column_dim)
         own = X.to_delayed(**_AS_IT_IS) if arrays is None else arrays.delayed()
         if arrays is not None and isinstance(X, xr.DataArray):
-            column_dim = str(grid_of(X, others[0], column_dim)[1])
+            column_dim = str(grid_of(X, along, column_dim)[1])
 
         def alike(values: Any) -> list[Any]:
             if values is None or values is False:
                 return [values] * len(own)
+            if isinstance(values, Composite):
+                by_chunk = zip(*map(alike, values.columns), strict=True)
+                return [dask.delayed(values.of)(*columns) for columns in by_chunk]
             grid = None if arrays is None else arrays.template
             if (
                 grid is not None
@@ -156,7 +168,7 @@ class DaskChunks(Chunks):
             return list(blocks)
 
         self._parts = list(zip(own, *map(alike, others), strict=True))
-        self._wrap = partial(_table, paired, column_dim)
+        self._wrap = partial(_table, paired, column_dim, outcome)
 
     def __len__(self) -> int:
         return len(self._parts)
@@ -203,8 +215,8 @@ def _is_empty(block: Any) -> bool:
     )
 
 
-def _table(paired: bool, column_dim: str, X: Any, *others: Any) -> Table:
-    return attach(as_table(X, None, column_dim), *others, paired=paired)
+def _table(paired: bool, column_dim: str, outcome: str, X: Any, *others: Any) -> Table:
+    return attach(as_table(X, None, column_dim), *others, paired=paired, outcome=outcome)
 
 
 def _applied(function: Callable[[Table], Any], wrap: Any, number: int, X: Any, *others: Any) -> Any:

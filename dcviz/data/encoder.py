@@ -133,6 +133,24 @@ class Encoder:
             np.where(roles == "level", raw == 1, ~np.isnan(raw) & (roles != "missing")), axis=1
         )
 
+    def without_cluster(self, table: Table, raw: Floats) -> Mask | None:
+        """Tell which rows get no cluster: those with no location, or no value in any column."""
+        if self.scaler.projection:
+            return self.unplaced(raw)
+        rows, frame = np.arange(len(raw)), None
+        numbers = [i for i, role in enumerate(self.roles) if role in ("number", "date")]
+        for index in numbers:
+            if len(rows := rows[np.isnan(raw[rows, index])]) == 0:
+                return table.blank
+        for name in self.categorical:
+            if frame is None:
+                frame = table.matched(self.columns, self.sources, self.named, "the model")
+            if len(rows := rows[kinds.as_categories(frame[name].iloc[rows])[0] < 0]) == 0:
+                return table.blank
+        blank = np.zeros(len(raw), bool) if table.blank is None else table.blank.copy()
+        blank[rows] = True
+        return blank
+
     def unplaced(self, raw: Floats) -> Mask | None:
         """Tell which rows lack a location, if the features are one."""
         return np.asarray(np.isnan(raw).any(axis=1)) if self.scaler.projection else None

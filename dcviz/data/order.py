@@ -85,6 +85,7 @@ def canonical_order(
     weights: Floats,
     groups: Ints | None = None,
     time: Floats | None = None,
+    values: Floats | None = None,
 ) -> Order:
     """Sort rows by their keys, and equal ones by the rest; then shuffle them in a fixed way."""
     distinct, places = np.unique(keys, return_inverse=True)
@@ -99,6 +100,7 @@ def canonical_order(
         rows = np.argsort(places)
     else:
         ties = [np.append(ranks, -1)[classes], weights] + ([] if time is None else [time])
+        ties += [] if values is None else list(values.T)
         ties += [] if groups is None else [ranked(groups, int(groups.max()) + 1)[groups]]
         rows = np.lexsort([*ties[::-1], places])
     return Order(np.random.default_rng(0).permutation(rows), ranks)

@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import arrow
+from dcviz.data.composite import Composite
 from dcviz.data.geography import geometry_of, points_of
 from dcviz.data.schema import kinds
 from dcviz.data.schema.dependence import Dependence
@@ -41,7 +42,7 @@ class Table:
     counts
         For sparse input, the matrix.
     y, weights, groups, time
-        What goes with the rows, checked against them. `y` is a column, or a paired table.
+        What goes with the rows, checked against them. `y` is the target, or a paired table.
     dependence
         What the groups and the time are; None until it has been looked for.
     left_out, insisted
@@ -61,7 +62,7 @@ class Table:
     geometry: Any = None
     blank: Mask | None = None
     counts: Any = None
-    y: "pd.Series | Table | None" = None
+    y: "pd.Series | Composite | Table | None" = None
     weights: Floats | None = None
     groups: pd.Series | None = None
     time: pd.Series | None = None

@@ -157,6 +157,10 @@ class WordEncoder:
         ]
         return Encoding(replace(encoder, scaler=Weighting(geometry, idf)), treatments, counts)
 
+    def without_cluster(self, table: Table, raw: Any) -> Any:
+        """Tell which rows get no cluster. An empty document does get one: the least telling."""
+        return table.blank
+
     def raw(self, table: Table, model_name: str = "the model") -> sparse.csr_array:
         """Return the counts."""
         if self.texts:

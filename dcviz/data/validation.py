@@ -10,14 +10,13 @@ import xarray as xr
 from scipy import sparse
 
 from dcviz.core.types import Floats, Ints
+from dcviz.data.composite import Amounts, Composite, columns_of, from_records
 from dcviz.data.schema import kinds, roles
 from dcviz.data.schema.dependence import Dependence, find_dependence
 from dcviz.data.table import NO_COLUMNS, Table, as_pandas, as_table, on_grid
 
-# Among more columns than this, a class that is always rare is nothing odd.
-_FEW_COLUMNS = 4
-# A column that is typically this many times another's largest value is in another unit.
-_OTHER_UNIT = 20
+# Whole numbers up to this, in several columns, are votes for classes rather than amounts.
+_MOST_VOTES = 20
 # A few clusters cannot memorize the copies in a larger table.
 _MOST_COMPARED = 50_000
 
@@ -55,14 +54,23 @@ def as_column(values: Any, table: Table, role: str) -> pd.Series:
     return column
 
 
-def as_labels(values: Any, table: Table) -> pd.Series:
-    """Do `as_column` for y, whose rows may also be lists of labels, or shares of each class."""
+def as_labels(values: Any, table: Table, outcome: str = "auto") -> pd.Series | Composite:
+    """Do `as_column` for y, which may also be a `Composite`, lists of labels, or a matrix.
+
+    A matrix holds each row's shares of classes or several amounts, as the `outcome` says.
+    """
+    if getattr(getattr(values, "dtype", None), "names", None):
+        values = from_records(values)
+    if isinstance(values, Composite):
+        return _lined_up(values, table)
+    if isinstance(values, xr.Dataset):
+        return _lined_up(Amounts.of(*values.values()), table)
     own = as_pandas(values)
     if isinstance(own, list) and any(isinstance(cell, kinds.COLLECTIONS) for cell in own[:1]):
         sizes = {len(cell) if isinstance(cell, list | tuple) else None for cell in own}
         numbers = np.asarray(own) if len(sizes) == 1 and None not in sizes else np.array("")
         shares = numbers.dtype.kind == "f" or (
-            numbers.dtype.kind in "biu" and numbers.max(initial=0) <= 1
+            numbers.dtype.kind in "biu" and (numbers.max(initial=0) <= 1 or outcome == "amounts")
         )
         own = numbers if shares or sizes == {1} else pd.Series(own, dtype=object).to_numpy()
     if isinstance(own, xr.DataArray) and own.ndim == 2 and not table.gridded:
@@ -72,15 +80,20 @@ def as_labels(values: Any, table: Table) -> pd.Series:
     if len(shape) != 2 or shape[1] < 2 or table.gridded:
         return as_column(own if isinstance(values, list) else values, table, "y")
     try:
-        matrix = sparse.csr_array(
-            own if sparse.issparse(own) else np.nan_to_num(np.asarray(own, float))
+        numbers = (
+            own if sparse.issparse(own) else pd.DataFrame(own).to_numpy(float, na_value=np.nan)
         )
     except (TypeError, ValueError):
         raise ValueError(
-            f"y must be one column, or numbers for each class, but its shape is {shape}."
+            f"y must be one column, or numbers for each class or amount, but its shape is {shape}. "
+            "For times to an event, pass dcviz.Survival(time, event)."
         ) from None
-    if not sparse.issparse(own):
-        _require_shares(matrix, list(getattr(own, "columns", range(shape[1]))))
+    if not (sparse.issparse(own) or _are_shares(numbers, outcome)):
+        columns = [column for _, column in pd.DataFrame(own).items()]
+        if not isinstance(values, pd.DataFrame):
+            columns = [xr.DataArray(own.to_numpy(), name=own.name) for own in columns]
+        return _lined_up(Amounts.of(*columns), table)
+    matrix = sparse.csr_array(own if sparse.issparse(own) else np.nan_to_num(numbers))
     names = np.asarray(getattr(own, "columns", range(shape[1])), object)[matrix.indices].tolist()
     shares = matrix.data.tolist()
     cells = [
@@ -91,24 +104,35 @@ def as_labels(values: Any, table: Table) -> pd.Series:
     return as_column(pd.Series(cells).to_numpy(), table, "y")
 
 
-def _require_shares(matrix: sparse.csr_array, names: list[Any]) -> None:
-    """Refuse a few columns that plainly measure different things, such as a time and an event."""
-    if len(names) > _FEW_COLUMNS:
-        return
-    values = matrix.toarray()
+def _lined_up(target: Composite, table: Table) -> Composite:
+    """Do `as_column` for each of a target's columns, and name them."""
+    columns = []
+    for number, given in enumerate(target.columns):
+        role = target.roles[number] if target.roles else "y"
+        column = as_column(given, table, role)
+        name = role if column.name is None else column.name
+        columns.append(column.rename(name if isinstance(name, str) else f"{role}{name}"))
+    return target.of(*columns)
+
+
+def _are_shares(matrix: Floats, outcome: str) -> bool:
+    """Tell flags, votes and shares of classes from amounts, unless the `outcome` does."""
+    if outcome != "auto":
+        return outcome == "classes"
+    values = np.nan_to_num(matrix)
     values = values[values.any(axis=1)]
-    totals = values.sum(axis=1)
-    if len(values) < 2 or np.ptp(totals) <= 0.05 * totals.max():
-        return
-    typical, largest = np.median(values, axis=0), values.max(axis=0)
-    large, small = int(typical.argmax()), int(largest.argmin())
-    beside_a_flag = 0 < largest[small] <= 1 < typical[large]
-    if beside_a_flag or 0 < _OTHER_UNIT * largest[small] < typical[large]:
+    if len(values) == 0 or values.min() < 0:
+        return len(values) == 0
+    totals, is_flag = values.sum(axis=1), np.isin(values, (0, 1)).all(axis=0)
+    if values.max() <= 1 or np.ptp(totals) <= 0.05 * totals.max():
+        return True
+    if len(is_flag) == 2 and is_flag.any() and np.median(values[:, ~is_flag]) > 1:
         raise ValueError(
-            f"y has several columns, which are read as each row's shares of several classes, but "
-            f"{names[large]!r} and {names[small]!r} are on different scales. Pass one column as "
-            "the target. If they are shares, divide each row by its sum."
+            "y has a number beside a flag, on different scales. For times to an event, pass "
+            "dcviz.Survival(time, event). Otherwise set outcome to 'amounts', or for shares of "
+            "classes to 'classes'."
         )
+    return bool(values.max() <= _MOST_VOTES and np.all(values == np.round(values)))
 
 
 def as_paired(data: Any, table: Table | None, column_dim: str = "") -> Table:
@@ -154,11 +178,12 @@ def attach(
     *,
     paired: bool = False,
     paired_dim: str = "",
+    outcome: str = "auto",
 ) -> Table:
     """Return the table with what goes with it. `y` is a second table if it is `paired`."""
     parts: dict[str, Any] = {}
     if y is not None:
-        parts["y"] = as_paired(y, table, paired_dim) if paired else as_labels(y, table)
+        parts["y"] = as_paired(y, table, paired_dim) if paired else as_labels(y, table, outcome)
     if sample_weight is not None:
         weights = kinds.as_numbers(as_column(sample_weight, table, "sample_weight"), "number")
         parts["weights"] = weights = replace(table, weights=weights).row_weights
@@ -182,9 +207,9 @@ def with_dependence(table: Table, located: bool = False) -> Table:
     """
     frame, y = table.frame, table.y
     if table.dependence is None and table.named and not located and table.counts is None:
-        target = y if isinstance(y, pd.Series) else None
-        others = frame if target is None else frame.drop(columns=str(target.name), errors="ignore")
-        found = find_dependence(others, target)
+        targets = columns_of(y)
+        others = frame.drop(columns=[str(target.name) for target in targets], errors="ignore")
+        found = find_dependence(others, targets[0] if targets else None)
         left_out = found.left_out if len(found.left_out) < others.shape[1] else {}
         groups, time = found.groups(frame), found.times(frame)
         table = replace(table, dependence=found, groups=groups, time=time, left_out=left_out)

@@ -21,10 +21,11 @@ from sklearn.utils import Tags, check_random_state
 from dcviz.core.kernel.blocks import on_one_blas_thread, single_blas_thread
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Chunks, is_lazy
+from dcviz.data.composite import Composite
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing, check_missing
 from dcviz.data.table import Table, as_table
-from dcviz.data.target import MOST_CLASSES, Bins, Target
+from dcviz.data.target import OUTCOMES, Bins, OutcomeName, Target, check_bins
 from dcviz.data.text import as_documents, encoder_of
 from dcviz.data.validation import attach, with_dependence
 from dcviz.models import persistence
@@ -37,7 +38,7 @@ from dcviz.models.steps import Step, lazily, progress_bar
 SEARCHED_ROWS = 60_000
 # A table up to this many times the sample's size is used whole: sampling would save little.
 _WORTH_SAMPLING = 1.5
-_ENCODING = ("scale", "missing", "bins", "geographic", "geometry")
+_ENCODING = ("scale", "missing", "bins", "outcome", "geographic", "geometry")
 
 
 class Estimator(BaseEstimator, ABC):
@@ -46,6 +47,7 @@ class Estimator(BaseEstimator, ABC):
     scale: Scale
     missing: Missing
     bins: Bins
+    outcome: OutcomeName = "auto"
     random_state: Any
     progress: bool
     geographic: bool | Literal["planar"] = False
@@ -65,7 +67,8 @@ class Estimator(BaseEstimator, ABC):
         X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
             May have gaps, categories, booleans and dates.
         y : array-like of shape (rows,)
-            The variable of interest. Rows where it is missing are still assigned.
+            The variable of interest: classes, numbers in one column or several, `Survival` or
+            `Counts`. Rows where it is missing are still assigned.
         sample_weight : array-like of shape (rows,), optional
             Rescaled to a mean of 1.
         groups, time : array-like of shape (rows,), optional
@@ -219,14 +222,14 @@ class Estimator(BaseEstimator, ABC):
 
     def _encoding_key(self) -> list[Any]:
         """Return all that decides how a table is encoded."""
-        return [getattr(self, name, None) for name in _ENCODING] + [self._bends()]
+        return [repr(getattr(self, name, None)) for name in _ENCODING] + [self._bends()]
 
     def _encode_training(self, table: Table, target: Target | None) -> EncodedRows:
         settings = {name: getattr(self, name) for name in _ENCODING}
         with single_blas_thread():
             return encode_training(table, **settings, bend=self._bends(), target=target)
 
-    def _remembered(self, rows: EncodedRows) -> EncodedRows:
+    def _remembered(self, rows: EncodedRows, table: Table, sampled: bool = False) -> EncodedRows:
         """Return the rows of a fit, not of a fold, with what is kept of them in their `state`."""
         return rows
 
@@ -247,9 +250,11 @@ class Estimator(BaseEstimator, ABC):
                 "Pass the variable that you care about."
             )
         if is_lazy(X):
-            return self._chunks(X, y, sample_weight, groups, time)
+            return self._chunks(X, y, sample_weight, groups, time, outcome=self.outcome)
         table = _wrapped(X, y, self.geometry)
-        table = attach(table, y, sample_weight, groups, time, paired=self._pairs)
+        table = attach(
+            table, y, sample_weight, groups, time, paired=self._pairs, outcome=self.outcome
+        )
         return with_dependence(table, located=bool(self.geographic))
 
     def _sample_size(self, table: Table) -> int | None:
@@ -262,13 +267,14 @@ class Estimator(BaseEstimator, ABC):
         """Encode a table, or a sample of a large one, for any number of calls to `_iter_rows`."""
         if isinstance(data, Table):
             if self._sample_size(data) is None:
-                return self._remembered(self._encode_training(data, target))
+                return self._remembered(self._encode_training(data, target), data)
             data = Chunks(data)
-        fit_target = partial(Target.fit, bins=self.bins, missing=self.missing)
+        fit_target = partial(Target.fit, bins=self.bins, missing=self.missing, outcome=self.outcome)
         size, seed = self._rows_needed(data.n_columns), int(self._rng().integers(2**31))
         population, some, target = draw_sample(data, size, fit_target, seed)
         some = with_dependence(some, located=bool(self.geographic))
-        return self._remembered(self._encode_training(some, target)).standing_for(population)
+        rows = self._remembered(self._encode_training(some, target), some, sampled=True)
+        return rows.standing_for(population)
 
     def _iter_rows(
         self, rows: EncodedRows, like: Ints | None = None, count_all: bool = True
@@ -298,12 +304,12 @@ class Estimator(BaseEstimator, ABC):
             pass
         return self
 
-    def _chunks(self, X: Any, *others: Any, column_dim: str = "") -> Chunks:
+    def _chunks(self, X: Any, *others: Any, **options: str) -> Chunks:
         from dcviz.data.dask_chunks import DaskChunks
 
         if self.geometry != "euclidean":
             raise ValueError("A Dask table needs geometry='euclidean'.")
-        return DaskChunks(X, *others, paired=self._pairs, column_dim=column_dim)
+        return DaskChunks(X, *others, paired=self._pairs, **options)
 
     # Using the fitted state.
 
@@ -318,7 +324,12 @@ class Estimator(BaseEstimator, ABC):
         attrs = self.result_.attrs
         table = _wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
         return attach(
-            table, y, *others, paired=self._pairs, paired_dim=attrs.get("y_column_dim", "")
+            table,
+            y,
+            *others,
+            paired=self._pairs,
+            paired_dim=attrs.get("y_column_dim", ""),
+            outcome=attrs.get("outcome", "classes"),
         )
 
     def _new_rows(self, table: Table, grow: bool = False) -> EncodedRows:
@@ -328,8 +339,9 @@ class Estimator(BaseEstimator, ABC):
     def _encode(self, X: Any) -> tuple[Table, Floats]:
         encoder, table = encoder_of(self.result_), self._new_table(X)
         raw = encoder.raw(table, type(self).__name__)
-        blank = encoder.unplaced(raw) if encoder.scaler.projection else table.blank
-        return replace(table, blank=blank), encoder.scaler.transform(raw)
+        return replace(table, blank=encoder.without_cluster(table, raw)), encoder.scaler.transform(
+            raw
+        )
 
     def _can_continue(self, rows: EncodedRows) -> bool:
         """Tell whether there is a last fit with the features of these rows."""
@@ -344,7 +356,8 @@ class Estimator(BaseEstimator, ABC):
     def _check_all_parameters(self) -> None:
         self._check_parameters()
         self._require_choice("scale", "auto", "standard", None)
-        self._require_number("bins", 2, MOST_CLASSES, whole=True, also=("auto", None))
+        self._require_choice("outcome", *OUTCOMES)
+        check_bins(self.bins)
         check_missing(self.missing)
 
     def _rng(self) -> np.random.Generator:
@@ -397,5 +410,6 @@ def _among(value: Any, choices: tuple) -> bool:
 
 def _wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:
     """Wrap X as the cells of this geometry take it. A DataArray's rows run along y."""
+    y = y.columns[0] if isinstance(y, Composite) else y
     along = y if getattr(y, "ndim", 0) == 1 or getattr(X, "ndim", 0) > 2 else None
     return (as_table if geometry == "euclidean" else as_documents)(X, along, column_dim)

@@ -10,7 +10,9 @@ import xarray as xr
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from dcviz.core.stats.scores import contingency, entropy
+from dcviz.core.outcomes.classes import Classes
+from dcviz.core.outcomes.quantity import ratio
+from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import is_lazy
 from dcviz.data.encoder import Encoder
@@ -86,7 +88,7 @@ class Clusterer(TransformerMixin, Deployable):
         Returns
         -------
         ndarray or DataArray of shape (rows,)
-            Lazy, if `X` is. A row without a location, or an empty cell of a grid, gets -1.
+            Lazy, if `X` is. A row without a location, or with no value at all, gets -1.
 
         Examples
         --------
@@ -125,7 +127,8 @@ class Clusterer(TransformerMixin, Deployable):
         """Return the information gain: the mean of log2 p(c | cluster) - log2 p(c).
 
         Both probabilities come from the training table, so on unseen rows the score is about 0
-        for useless clusters and negative for overfitted ones.
+        for useless clusters and negative for overfitted ones. Of amounts, counts and survival it
+        is the same gain in the density of the target.
 
         Parameters
         ----------
@@ -145,20 +148,25 @@ class Clusterer(TransformerMixin, Deployable):
         >>> round(dcviz.DiscriminativeClustering(2).fit(X, y).score(X, y), 2)
         1.0
         """
-        if (counts := self._reference_table()) is None:
+        if (sums := self._outcome_table()) is None:
             raise ValueError("This model was fitted without y, so it has nothing to score.")
-        score = partial(passes.scored, self._sides(), Target.stored_in(self.result_), counts)
+        target, attrs = Target.stored_in(self.result_), self.result_.attrs
+        score = partial(passes.scored, self._sides(), target, sums)
         if is_lazy(X):
-            column_dim = self.result_.attrs["column_dim"]
-            bits, weight = self._chunks(X, y, sample_weight, column_dim=column_dim).total(score)
+            options = {
+                "column_dim": attrs["column_dim"],
+                "outcome": attrs.get("outcome", "classes"),
+            }
+            bits, weight = self._chunks(X, y, sample_weight, **options).total(score)
         else:
             bits, weight = score(table := self._new_table(X, y, sample_weight))
-            if weight == 0 and not self._pairs:
+            if weight == 0 and target is not None and target.response is None:
                 bits, weight = self._score_new_classes(table)
         if weight == 0:
             raise ValueError("No row can be scored: none has a label that was seen in training.")
         # Rows of a class that was rare in training gain more, but say no more of the clusters.
-        return float(min(bits / weight, np.log2(len(counts)), entropy(counts.sum(axis=0))))
+        outcome = Classes() if target is None else target.model
+        return float(min(bits / weight, outcome.ceiling(sums.sum(axis=0), len(sums))))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of `transform`."""
@@ -180,6 +188,18 @@ class Clusterer(TransformerMixin, Deployable):
             if name in self.result_:
                 return np.asarray(self.result_[name].values)
         return None
+
+    def _outcome_table(self) -> Floats | None:
+        """Return the sums that the outcome takes: a quantity's statistics, or those counts."""
+        if "statistics" in self.result_:
+            return np.asarray(self.result_["statistics"].values)
+        return self._reference_table()
+
+    def _target_means(self) -> Floats:
+        """Return a quantity's means in the user's units: by cluster, and last over all rows."""
+        totals, exposures = (self.result_[f"target_{n}"].values for n in ("total", "exposure"))
+        overall = ratio(totals.sum(axis=0), exposures.sum(axis=0))
+        return np.vstack([np.where(exposures > 0, ratio(totals, exposures), overall), overall])
 
     def _classified(self, rows: EncodedRows) -> EncodedRows:
         """Return rows with the classes that the clusters are about."""

@@ -17,12 +17,11 @@ from dcviz.core.kernel.optimize import Solver
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import better_of_warm_and_fresh
 from dcviz.core.stats.geometry import GEOMETRIES
-from dcviz.core.stats.scores import entropy
 from dcviz.core.stats.sparse_kmeans import cells
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models import results, streaming
 from dcviz.models.base import SEARCHED_ROWS
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
@@ -56,7 +55,8 @@ class DiscriminativeClustering(Clusterer):
         How soft the borders are in training: 1 over the spread of a logit within a class. 0.6 is
         soft and 0.08 sharp. "auto" chooses on rows set aside.
     prior : float, default=1
-        The Dirichlet prior's count in each cell of the table, n⁰.
+        The Dirichlet prior's count in each cell of the table, n⁰. For a quantity, the rows or
+        events that the prior on a cluster's mean is worth.
     geometry : {"euclidean", "sphere", "simplex"}, default="euclidean"
         "euclidean", or for texts and sparse counts "sphere" (cosine cells, on TF-IDF) or "simplex"
         (Kullback-Leibler cells, on word distributions). There `smoothing` is a weight decay.
@@ -75,9 +75,12 @@ class DiscriminativeClustering(Clusterer):
     missing : list, dict, None or "auto", default="auto"
         The numbers that stand for a missing value: a list for all columns, a dict of lists by
         column, or None for none. "auto" finds codes such as 99 and -999.
-    bins : int, None or "auto", default="auto"
-        The number of quantile bins for a numeric target, or None to take its values as classes.
-        "auto" bins measurements and leaves class codes alone.
+    outcome : {"auto", "classes", "amounts", "counts"}, default="auto"
+        What a numeric target is. "auto" takes measurements for amounts, whole numbers that thin
+        out from 0 for counts, and a few codes for classes.
+    bins : int, list of edges, None or "auto", default="auto"
+        Make classes of a numeric target: so many quantile bins, bins that begin at these edges, or
+        with None its very values.
     warm_start : bool or "challenge", default=False
         True continues from the last fit, splitting or merging if `n_clusters` changed. On
         other rows the strategy and the smoothing are chosen afresh. "challenge" then also searches
@@ -127,6 +130,7 @@ class DiscriminativeClustering(Clusterer):
         refine: int = 0,
         scale: Scale = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         warm_start: bool | Literal["challenge"] = False,
         progress: bool = True,
@@ -144,6 +148,7 @@ class DiscriminativeClustering(Clusterer):
         self.refine = refine
         self.scale = scale
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress
@@ -172,13 +177,21 @@ class DiscriminativeClustering(Clusterer):
         per_parameter = schedule.FINISH.rows_per_parameter * self.n_clusters * (n_columns + 1)
         return int(max(SEARCHED_ROWS, min(per_parameter, 30_000_000 // n_columns)))
 
+    def _sample(self, rows: EncodedRows) -> Sample:
+        """Return the rows to search. Documents and the on-line solver take a quantity's bins."""
+        by_class = self.geometry != "euclidean" or self.solver == "online"
+        return rows.sample if by_class else rows.outcome_sample
+
     def _task(self, rows: EncodedRows, class_weights: Floats | None = None) -> Task:
-        if self.equalize == "auto":
-            bits = entropy(rows.sample.class_weights if class_weights is None else class_weights)
+        criterion = Criterion(self.prior, 0, self.vq_weight, self.marginal)
+        totals = self._sample(rows).totals if class_weights is None else class_weights
+        if class_weights is None and self._sample(rows).statistics is not None:
+            criterion = criterion.about(rows.searched_outcome)
+        equalize = self.equalize
+        if equalize == "auto":
+            bits = criterion.outcome.information(totals)
             equalize = _EQUALIZE * min(1, bits / np.log2(max(self.n_clusters, 2)))
-        else:
-            equalize = self.equalize
-        criterion = Criterion(self.prior, equalize, self.vq_weight, self.marginal)
+        criterion = replace(criterion, equalize=equalize)
         smoothing = None if self.smoothing == "auto" else self.smoothing
         solver: Solver = "cg" if self.solver == "cg" else "lbfgs"
         return Task(int(self.n_clusters), criterion, smoothing, solver, self._rng())
@@ -252,7 +265,7 @@ class DiscriminativeClustering(Clusterer):
         for last in steps:
             stage = "passes over all rows" if last.progress == 1 else last.stage
             yield replace(last, progress=last.progress / 10, stage=stage)
-        sample, strategy = rows.sample, last.settings
+        sample, strategy = self._sample(rows), last.settings
         posterior = PopulationPosterior(rows, task.criterion)
         optimizer = task.optimizer(sample, task.scatter(sample), strategy)
         smoothing = min(strategy.smoothing, schedule.SMOOTHINGS[0])
@@ -267,8 +280,8 @@ class DiscriminativeClustering(Clusterer):
         if like is None and start is not None and rows.is_sparse:
             like = cells(start, rows.points[rows.probe])
         like = self._numbers_like(rows, like)
-        steps = self._refined(rows, task, self._search(task, rows.sample, start))
-        yield from results.described(steps, partial(_result, rows, task, like))
+        steps = self._refined(rows, task, self._search(task, self._sample(rows), start))
+        yield from results.described(steps, partial(_result, rows, self._sample(rows), task, like))
 
     def _iter_sizes(self, rows: EncodedRows, counts: list[int]) -> Iterator[Self]:
         """Merge down from the most clusters, which is several times as fast as a fit of each."""
@@ -277,7 +290,7 @@ class DiscriminativeClustering(Clusterer):
             return
         rows.require_distinct(counts[0])
         tasks = (copy(self).set_params(n_clusters=count)._task(rows) for count in counts)
-        for prototypes in search.merge_down(tasks, rows.sample):
+        for prototypes in search.merge_down(tasks, self._sample(rows)):
             cells = VoronoiCells(rows.from_core(prototypes))
             yield self._with_result(results.describe(rows, cells, None))
 
@@ -314,7 +327,7 @@ class DiscriminativeClustering(Clusterer):
                 first = copy(self).set_params(solver="online")
                 rows = first._prepare(first._checked(X, y, sample_weight))
                 *_, step = first._iter_rows(rows)
-                self._state = streaming.begun(step.result, self._task(rows), rows)
+                self._state = streaming.begun(step.result, first._task(rows), rows)
                 return self
             state = self.result_
             if state.sizes["cluster"] != self.n_clusters:
@@ -331,20 +344,25 @@ class DiscriminativeClustering(Clusterer):
 def _strategy(attrs: dict[Any, Any]) -> Strategy:
     """Read back the strategy that `_result` records."""
     screened = bool(attrs["screened"])
-    return Strategy(attrs["strategy"], attrs["smoothing"], attrs["shrinkage"], screened)
+    name = attrs["strategy"]
+    name = strategies.BANDS if name == strategies.QUANTITY_BANDS else name
+    return Strategy(name, attrs["smoothing"], attrs["shrinkage"], screened)
 
 
-def _result(rows: EncodedRows, task: Task, like: Ints | None, step: strategies.Step) -> xr.Dataset:
+def _result(
+    rows: EncodedRows, sample: Sample, task: Task, like: Ints | None, step: strategies.Step
+) -> xr.Dataset:
     criterion, strategy = task.criterion, step.settings
     chosen = task.smoothing is None and criterion.vq_weight < 1 and task.n_clusters > 1
+    is_of_quantity = strategy.name == strategies.BANDS and task.quantity is not None
     attrs = {
-        "strategy": strategy.name,
+        "strategy": strategies.QUANTITY_BANDS if is_of_quantity else strategy.name,
         "smoothing": float(strategy.smoothing),
         "shrinkage": float(strategy.shrinkage),
         "screened": int(strategy.screened),
         "equalize": float(criterion.equalize),
         "smoothing_was_chosen": int(chosen),
-        "chosen_on": rows.sample.fingerprint,
+        "chosen_on": sample.fingerprint,
     }
     if rows.is_sparse:
         return results.describe(
@@ -352,5 +370,5 @@ def _result(rows: EncodedRows, task: Task, like: Ints | None, step: strategies.S
         ).assign_attrs(attrs)
     result = results.describe(rows, VoronoiCells(rows.from_core(step.solution)), like)
     prototypes = rows.to_core(result["prototypes"].values)
-    objective = criterion.of_prototypes(rows.sample, prototypes[None])[0]
+    objective = criterion.of_prototypes(sample, prototypes[None])[0]
     return result.assign_attrs(attrs, objective=float(objective))

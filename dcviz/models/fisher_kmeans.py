@@ -13,7 +13,7 @@ from dcviz.core.stats.kmeans import kmeans
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.metric_state import MetricLearner
@@ -41,7 +41,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         As in `LearningMetric`.
     warm_start : bool, default=False
         Try the last fit's cells too, keep its numbers, and reuse its density on the same rows.
-    scale, missing, bins, progress, random_state
+    scale, missing, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -74,6 +74,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         density: Any = "auto",
         scale: Scale = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         warm_start: bool = False,
         progress: bool = True,
@@ -85,6 +86,7 @@ class FisherKMeans(Clusterer, MetricLearner):
         self.density = density
         self.scale = scale
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress

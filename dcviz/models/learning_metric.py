@@ -11,7 +11,7 @@ from dcviz.core.metric.distances import Distance, by_blocks
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models.metric_state import MetricLearner
 from dcviz.models.preparation import join
 from dcviz.models.rows import EncodedRows
@@ -33,7 +33,7 @@ class LearningMetric(MetricLearner):
     distance : {"auto", "local", "path", "hellinger"}, default="auto"
         "local" is (x - m)ᵀ J(x) (x - m). "path" adds up Fisher lengths along the segment.
         "hellinger", which "auto" means, does so in one step.
-    scale, missing, bins, progress, random_state
+    scale, missing, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -63,6 +63,7 @@ class LearningMetric(MetricLearner):
         distance: Distance | Literal["auto"] = "auto",
         scale: Scale = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         progress: bool = True,
         random_state: Any = 0,
@@ -72,6 +73,7 @@ class LearningMetric(MetricLearner):
         self.distance = distance
         self.scale = scale
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.progress = progress
         self.random_state = random_state

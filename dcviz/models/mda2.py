@@ -11,7 +11,7 @@ from dcviz.core.metric.mda2 import WIDENINGS, Joint, search
 from dcviz.core.types import Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.partitions import DocumentCells, MixtureCells, Partition
@@ -33,7 +33,7 @@ class MDA2(Clusterer):
     widening : float or "auto", default="auto"
         The kernels' variance over its most likely value. Wider kernels give the class more say.
         "auto" chooses on rows set aside, as the thesis does.
-    scale, missing, bins, progress, random_state
+    scale, missing, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -66,6 +66,7 @@ class MDA2(Clusterer):
         widening: float | Literal["auto"] = "auto",
         scale: Scale = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         progress: bool = True,
         random_state: Any = 0,
@@ -75,6 +76,7 @@ class MDA2(Clusterer):
         self.widening = widening
         self.scale = scale
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.progress = progress
         self.random_state = random_state

@@ -1,5 +1,6 @@
 """From the user's table to encoded rows: for a fit, or as a fitted model encodes them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from dcviz.core.stats.splits import draws
-from dcviz.core.types import Floats, Labels
+from dcviz.core.types import Floats, Labels, Mask
 from dcviz.data.categories import Labelling
+from dcviz.data.composite import columns_of, rows_of
 from dcviz.data.encoding import Encoding, encode_columns, encode_places
 from dcviz.data.order import canonical_order, keys_of_columns
 from dcviz.data.scaling import Scale
@@ -29,6 +31,7 @@ def encode_training(
     scale: Scale,
     missing: Missing,
     bins: Bins = None,
+    outcome: str = "auto",
     geographic: bool | str = False,
     geometry: str = "euclidean",
     bend: bool = False,
@@ -45,20 +48,23 @@ def encode_training(
         if not weights.any():
             raise ValueError("No row has a location.")
         weights = unit_mean(weights)
-    targets, left_out = np.full(len(table), -1), dict(table.left_out)
-    if isinstance(table.y, pd.Series):
-        target = target or Target.fit(table.y[weights > 0], bins, missing)
-        targets = target.labels(table.y)
+    targets, values, left_out = np.full(len(table), -1), None, dict(table.left_out)
+    if columns := columns_of(table.y):
+        target = target or Target.fit(rows_of(table.y, weights > 0), bins, missing, outcome)
+        targets, values = target.read(table.y)
         _require_two_classes(target, targets[weights > 0])
-        if table.named and _restates(table.frame.get(target.name), table.y):
-            left_out[target.name] = Reason.TARGET
-        check_columns(missing, [*table.frame.columns, target.name])
+        names = [target.name] if target.response is None else target.response.columns
+        for name, column in zip(names, columns, strict=True):
+            if table.named and _restates(table.frame.get(name), column):
+                left_out[name] = Reason.TARGET
+        check_columns(missing, [*table.frame.columns, *names])
     labelled = EncodedRows(
         encoder=None,
         target=target,
         raw=None,
         points=None,
         targets=targets,
+        values=values,
         weights=weights,
         groups=group_codes(table.groups),
         time=time_values(table.time),
@@ -99,8 +105,10 @@ def encode_like(
     encoder, target = encoder_of(state), Target.stored_in(state)
     if grow and target is not None and isinstance(table.y, pd.Series):
         target = target.including(table.y)
-    treatments = {name: state.variables[name] for name in ("treatment", "treatment_record")}
-    return _encoded(encoder, target, _state(encoder, target, treatments), table, model_name)
+    kept = {
+        n: own for n, own in state.variables.items() if str(n).startswith(("treatment", "usual_"))
+    }
+    return _encoded(encoder, target, _state(encoder, target, kept), table, model_name)
 
 
 def encode_as(rows: EncodedRows, table: Table) -> EncodedRows:
@@ -115,19 +123,23 @@ def encode_as(rows: EncodedRows, table: Table) -> EncodedRows:
 def _encoded(
     encoder: Any, target: Target | None, state: xr.Dataset, table: Table, name: str = "the model"
 ) -> EncodedRows:
-    raw, targets = encoder.raw(table, name), np.full(len(table), -1)
-    if target is not None and isinstance(table.y, pd.Series):
-        targets = target.labels(table.y)
+    raw, targets, values = encoder.raw(table, name), np.full(len(table), -1), None
+    if target is not None and columns_of(table.y):
+        targets, values = target.read(table.y)
+    elif target is not None and target.response is not None:
+        values = target.response.unknown(len(table))
+    blank, weights = encoder.without_cluster(table, raw), unit_mean(table.row_weights)
     return EncodedRows(
         encoder=encoder,
         target=target,
         raw=raw,
         points=encoder.scaler.transform(raw),
         targets=targets,
-        weights=unit_mean(table.row_weights),
+        values=values,
+        weights=weights if blank is None or blank.all() else unit_mean(weights * ~blank),
         groups=group_codes(table.groups),
         time=time_values(table.time),
-        blank=encoder.unplaced(raw) if encoder.scaler.projection else table.blank,
+        blank=blank,
         state=state,
     )
 
@@ -159,9 +171,11 @@ def _encode_columns(
         counted = table if rows.weights.all() else table.take(rows.weights > 0)
         uses, left_out = roles.choose_columns(counted.frame, table.named, left_out, table.insisted)
         table = table.with_uses(uses)
-    keys = keys_of_columns(table.frame, uses, missing)
+    keys, blank = keys_of_columns(table.frame, uses, missing), _blank(table.frame, uses)
+    if not np.all(blank | (rows.weights == 0)):
+        rows = replace(rows, weights=unit_mean(rows.weights * ~blank))
     labels = rows.classes, rows.n_classes
-    order = canonical_order(keys, *labels, rows.weights, rows.groups, rows.time)
+    order = canonical_order(keys, *labels, rows.weights, rows.groups, rows.time, rows.values)
     weighted = replace(order, rows=order.rows[rows.weights[order.rows] > 0])
     labelling = None
     if rows.target is not None:
@@ -171,17 +185,31 @@ def _encode_columns(
             weighted.of_values(rows.weights),
             weighted.of_groups(draws(rows.groups, rows.time)),
         )
+        if rows.response is not None:
+            statistics = weighted.of_values(rows.statistics)
+            labelling = replace(labelling, quantity=rows.response.model, statistics=statistics)
     ordered = replace(table, y=None).take(weighted.rows)
     encoding = encode_columns(ordered, uses, left_out, scale, missing, labelling, bend)
     encoder = encoding.encoder
     raw = order.undo(encoding.raw) if rows.weights.all() else encoder.raw(table)
-    rows = replace(_with_encoding(rows, encoding, raw), keys=keys, blank=table.blank)
+    rows = replace(
+        _with_encoding(rows, encoding, raw), keys=keys, blank=encoder.without_cluster(table, raw)
+    )
     if encoding.out_of_fold is None:
         return rows
     rates = np.equal(encoder.roles, "rate")
     out_of_fold = rows.points[:, rates]
     out_of_fold[weighted.rows] = encoder.scaler.columns(rates).transform(encoding.out_of_fold)
     return replace(rows, out_of_fold=out_of_fold)
+
+
+def _blank(frame: pd.DataFrame, names: Iterable[str]) -> Mask:
+    """Tell which rows have a gap in all of these columns."""
+    blank = np.ones(len(frame), bool)
+    for name in names:
+        if not (blank := blank & frame[name].isna().to_numpy()).any():
+            break
+    return blank
 
 
 def _with_encoding(rows: EncodedRows, encoding: Encoding, raw: Floats) -> EncodedRows:

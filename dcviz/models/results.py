@@ -1,4 +1,4 @@
-"""From a partition to a `result_`, with cluster numbers that follow the classes."""
+"""From a partition to a `result_`, with cluster numbers that follow the target."""
 
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
@@ -7,8 +7,10 @@ import numpy as np
 import xarray as xr
 
 from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.outcomes.quantity import ratio
 from dcviz.core.stats.numbering import order_by_class, order_like
 from dcviz.core.types import Ints
+from dcviz.models.out_of_core.sums import QUANTITY_SUMS, quantity_sums
 from dcviz.models.partitions import Partition
 from dcviz.models.preparation import join
 from dcviz.models.rows import EncodedRows
@@ -32,6 +34,9 @@ def numbering(rows: EncodedRows, labels: Ints, count: int, like: Ints | None) ->
         return order_like(labels[rows.probe], count, like)
     if rows.target is None:
         return np.argsort(-np.bincount(labels, rows.weights, count), kind="stable")
+    if rows.response is not None:
+        totals, exposures = rows.response.model.regressands(rows.sums(labels, count))
+        return np.argsort(ratio(totals[:, 0], exposures), kind="stable")
     return order_by_class(rows.table(labels, count))
 
 
@@ -63,6 +68,9 @@ def describe_as_is(
         variables["contingency"] = (dim, "category"), rows.table(labels, count)
     if rows.out_of_fold is not None:
         # A row's own class is part of its category's rate, so the table above is too pure.
-        table = rows.table(partition.label(rows.cross_fitted), count)
-        variables["contingency_out_of_fold"] = (dim, "category"), table
+        labels = partition.label(rows.cross_fitted)
+        variables["contingency_out_of_fold"] = (dim, "category"), rows.table(labels, count)
+    if rows.response is not None:
+        sums = quantity_sums(rows.response, rows.values, labels, count, rows.weights)
+        variables |= {name: ((dim, QUANTITY_SUMS[name]), own) for name, own in sums.items()}
     return join(partition.to_dataset(), xr.Dataset(variables), rows.state)

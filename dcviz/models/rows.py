@@ -9,18 +9,33 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from dcviz.core.dc.regression import with_measured_dispersion
 from dcviz.core.kernel.blocks import map_blocks, row_slices
-from dcviz.core.kernel.sample import Sample
+from dcviz.core.kernel.sample import Sample, group_sums
+from dcviz.core.outcomes.base import Outcome
+from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints, Labels, Mask
 from dcviz.data.order import Order, canonical_order, keys_of_points
+from dcviz.data.quantities import Response
 from dcviz.data.target import Target, main_classes
 from dcviz.models.out_of_core.sampling import Population
 from dcviz.models.out_of_core.sums import group_means
 
 # Enough rows to describe a step of a large table's fit, to match two partitions, and to draw.
 _DESCRIBED_ROWS, _PROBED_ROWS, _SHOWN_ROWS = 12_000, 4000, 3000
-_BY_ROW = ("raw", "points", "targets", "weights", "groups", "time", "keys", "blank", "out_of_fold")
+_BY_ROW = (
+    "raw",
+    "points",
+    "targets",
+    "values",
+    "weights",
+    "groups",
+    "time",
+    "keys",
+    "blank",
+    "out_of_fold",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +48,8 @@ class EncodedRows:
         In the user's units with NaN for gaps, and in the scaled space. Documents' are sparse.
     targets
         Each row's class, with -1 for none, or its shares of several.
+    values : (rows, columns)
+        For a quantity, the target in its own units. The classes are then its bins.
     groups, time
         What splits keep together, and the order in which they go forward.
     keys
@@ -56,6 +73,7 @@ class EncodedRows:
     points: Any
     targets: Labels
     weights: Floats
+    values: Floats | None = None
     groups: Ints | None = None
     time: Floats | None = None
     keys: Floats | None = None
@@ -123,6 +141,25 @@ class EncodedRows:
         """Whether the rows are documents."""
         return bool(sparse.issparse(self.points))
 
+    @property
+    def response(self) -> Response | None:
+        """How the `values` were read, if the target is a quantity."""
+        return None if self.target is None else self.target.response
+
+    @property
+    def outcome(self) -> Outcome:
+        """The model of the target within a cluster."""
+        return Classes() if self.target is None else self.target.model
+
+    @cached_property
+    def statistics(self) -> Any:
+        """What each row adds to its cluster's `sums`: (rows, statistics); sparse for classes."""
+        if self.response is None:
+            shares = sparse.csr_array(Classes().statistics(self.targets), copy=True)
+            shares.resize((len(self), self.n_classes))
+            return shares
+        return self.outcome.statistics(self.values)
+
     # The rows as the core takes them.
 
     @cached_property
@@ -132,7 +169,7 @@ class EncodedRows:
             return self.searched.order
         keys = keys_of_points(self.raw) if self.keys is None else self.keys
         labels = self.classes, self.n_classes
-        return canonical_order(keys, *labels, self.weights, self.groups, self.time)
+        return canonical_order(keys, *labels, self.weights, self.groups, self.time, self.values)
 
     @property
     def search_points(self) -> Any:
@@ -168,20 +205,45 @@ class EncodedRows:
             spread = np.linalg.norm(points.ravel("K")) / np.sqrt(points.size) or 1.0
             points /= spread
             unit = float(reach * spread)
-        sample = Sample.of(
+        if self.response is None:
+            return centre, unit, self._sample(points, self.targets)
+        return centre, unit, self._sample(points, self.classes, self.statistics[order.rows])
+
+    def _sample(self, points: Any, targets: Labels, statistics: Floats | None = None) -> Sample:
+        order = self.order
+        return Sample.of(
             points,
-            order.of_targets(self.targets),
+            order.of_targets(targets),
             self.n_classes,
-            weights,
+            order.of_values(self.weights),
             order.of_groups(self.groups),
-            time=order.of_values(self.time),
+            statistics,
+            order.of_values(self.time),
         )
-        return centre, unit, sample
 
     @property
-    def sample(self) -> Sample:
-        """The rows for the kernel. Its classes are numbered by ``order.ranks``."""
+    def outcome_sample(self) -> Sample:
+        """The rows for the kernel, with a quantity's statistics. Else it is the `sample`."""
         return self._standardized[2]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows for the kernel, with their classes or bins numbered by ``order.ranks``."""
+        if self.searched is not None:
+            return self.searched.sample
+        if self.response is None:
+            return self.outcome_sample
+        if not sparse.issparse(self.targets):
+            return replace(self.outcome_sample, statistics=None)
+        points = self.search_points[self.order.rows]
+        return self._sample(points if self.is_sparse else self.to_core(points), self.targets)
+
+    @cached_property
+    def searched_outcome(self) -> Outcome:
+        """The `outcome`, with the dispersion that the features leave, as a search needs it."""
+        if self.searched is not None:
+            return self.searched.searched_outcome
+        return with_measured_dispersion(self.outcome, self.outcome_sample)
 
     @property
     def centre(self) -> Floats:
@@ -247,6 +309,12 @@ class EncodedRows:
     def table(self, labels: Ints, n_clusters: int) -> Floats:
         """Cross-tabulate clusters and classes, with weights."""
         return contingency(labels, self.targets, (n_clusters, self.n_classes), self.weights)
+
+    def sums(self, labels: Ints, n_clusters: int) -> Floats:
+        """Return the table that the `outcome` takes: (clusters, statistics)."""
+        if self.response is None:
+            return self.table(labels, n_clusters)
+        return group_sums(self.statistics, labels, n_clusters, self.weights)
 
     def means(self, values: Floats, labels: Ints, n_clusters: int) -> Floats:
         """Return each cluster's weighted mean of `values`, such as `raw` or `points`."""

@@ -13,7 +13,7 @@ from dcviz.core.metric.lattice import Kind, Lattice
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models.base import SEARCHED_ROWS
 from dcviz.models.grid import GridClusterer
 from dcviz.models.metric_state import MetricLearner
@@ -22,7 +22,7 @@ from dcviz.models.results import describe_as_is
 from dcviz.models.rows import EncodedRows
 from dcviz.models.space import Space
 from dcviz.models.steps import Step, finish, lazily, relay
-from dcviz.models.streaming import memory
+from dcviz.models.streaming import add_quantity_sums, memory
 
 MOST_UNITS = 10_000
 # A stream's map orders itself over this many rows per unit.
@@ -51,7 +51,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         "batch", or "online" for the algorithm that `partial_fit` uses.
     warm_start : bool, default=False
         Continue from the last map, even of another shape, and reuse its density on the same rows.
-    scale, missing, bins, progress, random_state
+    scale, missing, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -88,6 +88,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         solver: Literal["batch", "online"] = "batch",
         scale: Scale = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         warm_start: bool = False,
         progress: bool = True,
@@ -103,6 +104,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
         self.solver = solver
         self.scale = scale
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress
@@ -216,6 +218,7 @@ class LearningMetricSOM(GridClusterer, MetricLearner):
             )
             kept = 1 if y is None else memory(before, after, rows, space.centre, space.unit)
             result["contingency"].values += kept * earlier["contingency"].values
+            add_quantity_sums(result, earlier, kept)
         self._state = result
         if earlier is None:
             self._warn_if_flat()

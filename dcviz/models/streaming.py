@@ -14,6 +14,7 @@ from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.whitening import Whitener
 from dcviz.core.types import Floats, Ints
+from dcviz.models.out_of_core.sums import QUANTITY_SUMS
 from dcviz.models.partitions import VoronoiCells
 from dcviz.models.results import describe_as_is
 from dcviz.models.rows import EncodedRows
@@ -59,6 +60,13 @@ def memory(
     return float(np.mean(before(points) == after(points)) ** 3)
 
 
+def add_quantity_sums(result: xr.Dataset, earlier: xr.Dataset, kept: float) -> None:
+    """Add a share of the `earlier` sums of a quantity to those of the latest chunk, in place."""
+    for name in QUANTITY_SUMS:
+        if name in earlier:
+            result[name].values += kept * earlier[name].values
+
+
 def continued(state: xr.Dataset, task: Task, chunk: EncodedRows) -> xr.Dataset:
     """Present a chunk's rows once. Old counts fade as fast as rows change their cluster."""
     attrs, old = state.attrs, state["prototypes"].values
@@ -78,9 +86,9 @@ def continued(state: xr.Dataset, task: Task, chunk: EncodedRows) -> xr.Dataset:
         )
         prototypes = moved * unit + centre
     result = describe_as_is(chunk, VoronoiCells(prototypes))
-    result["contingency"].values += (
-        memory(partial(nearest, old), partial(nearest, prototypes), chunk, centre, unit) * table
-    )
+    kept = memory(partial(nearest, old), partial(nearest, prototypes), chunk, centre, unit)
+    result["contingency"].values += kept * table
+    add_quantity_sums(result, state, kept)
     state = state.drop_vars("contingency_out_of_fold", errors="ignore")
     fixed = {name: part for name, part in state.data_vars.items() if name not in result}
     return result.assign(fixed).assign_attrs(

@@ -18,7 +18,7 @@ from dcviz.core.stats.scores import class_probabilities
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS
 from dcviz.models.grid import GridClusterer
@@ -44,7 +44,7 @@ class TopographicDC(GridClusterer):
         Whether a unit has six neighbours or four.
     equalize : float, default=1
         The pull toward equal sizes. Tied cells die easily, so it is stronger than DC's.
-    vq_weight, prior, scale, missing, bins, progress, random_state
+    vq_weight, prior, scale, missing, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`.
     warm_start : bool, default=False
         Start from the last map, even of another shape.
@@ -81,6 +81,7 @@ class TopographicDC(GridClusterer):
         prior: float = 1.0,
         scale: Scale = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         warm_start: bool = False,
         progress: bool = True,
@@ -94,6 +95,7 @@ class TopographicDC(GridClusterer):
         self.prior = prior
         self.scale = scale
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.warm_start = warm_start
         self.progress = progress
@@ -109,11 +111,13 @@ class TopographicDC(GridClusterer):
     def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
         side = int(np.clip(round((len(rows.sample) / 9) ** 0.25), 2, 10))
         lattice, rng = self._lattice((side, side)), self._rng()
-        criterion = Criterion(self.prior, self.equalize, self.vq_weight)
+        criterion = Criterion(self.prior, self.equalize, self.vq_weight).about(
+            rows.searched_outcome
+        )
         task = Task(len(lattice), criterion, None, "lbfgs", rng)
         weights = topographic.mixing(lattice, self.radius)
         start = self._continued(rows, lattice)
-        steps = topographic.search(task, rows.sample, lattice, weights, start)
+        steps = topographic.search(task, rows.outcome_sample, lattice, weights, start)
         describe = partial(_result, rows, lattice, weights, self.radius)
         yield from results.described(steps, describe)
 

@@ -10,7 +10,8 @@ import dcviz
 from benchmarks.evidence import frame, patients, plain_effect, walks
 from dcviz import DiscriminativeClustering as DC
 from dcviz.analysis.evaluation.cross_validation import CrossValidation
-from dcviz.analysis.evaluation.evidence import Fold, weigh
+from dcviz.analysis.evaluation.evidence import weigh
+from dcviz.analysis.evaluation.folds import Fold
 from dcviz.analysis.pipeline import analyse
 from dcviz.cli import app
 from dcviz.core.stats import splits
@@ -56,7 +57,7 @@ def test_a_location_beside_features_holds_out_whole_areas(rng):
     table = frame(fields[:, :4], lon=places[:, 0], lat=places[:, 1], y=fields[:, 4] > 0)
     columns = Columns.of(table)
     assert columns.dependence("y").unseen == "unseen areas"
-    blocks = columns.with_roles(table[["x0"]], table["y"]).groups
+    blocks = columns.with_roles(table[["x0"]], table["y"], "y").groups
     spans = table[["lon", "lat"]].groupby(blocks.to_numpy()).agg(np.ptp)
     assert spans.prod(axis=1).sum() < 1  # they do not overlap
 

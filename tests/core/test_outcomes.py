@@ -1,104 +1,165 @@
-"""The outcome seam: classes, and a kind of target that core has never seen."""
+"""Each outcome's likelihood, slope and gains, against integration, differences and SciPy."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import integrate, stats
 from scipy.special import softmax
 
 from dcviz.core.dc.objective import Criterion, SoftPosterior
-from dcviz.core.dc.search import merge_down, resume, search
-from dcviz.core.dc.strategies import OBJECTIVE, Task
-from dcviz.core.kernel.memberships import nearest
-from dcviz.core.kernel.sample import Sample
-from dcviz.core.outcomes.base import Outcome
+from dcviz.core.kernel.sample import Sample, group_sums
+from dcviz.core.outcomes.amounts import Amounts
 from dcviz.core.outcomes.classes import Classes
+from dcviz.core.outcomes.events import Counts, Survival
+from dcviz.core.stats import logistic, regression
 from dcviz.core.stats.scores import prior_strength
 from tests.core.test_objective import differences
 
 
-@dataclass(frozen=True)
-class Amounts(Outcome):
-    """y ~ N(μ, noise) with μ ~ N(0, noise) in each cluster. The statistics are 1, y and y²."""
-
-    noise: float = 0.5
-
-    def statistics(self, targets):
-        return np.nan_to_num(targets[:, None] ** [0, 1, 2]) * ~np.isnan(targets)[:, None]
-
-    def strata(self, targets):
-        quartile = np.digitize(targets, np.nanquantile(targets, [0.25, 0.5, 0.75]))
-        return np.where(np.isnan(targets), -1, quartile)
-
-    def log_likelihood(self, table):
-        n, total, squares = np.moveaxis(table, -1, 0)
-        return (total**2 / (n + 1) - squares) / (2 * self.noise) - np.log(n + 1) / 2
-
-    def slope(self, table):
-        n, mean = table[..., 0] + 1, table[..., 1] / (table[..., 0] + 1)
-        parts = -(mean**2) - self.noise / n, 2 * mean, -np.ones_like(n)
-        return np.stack(parts, axis=-1) / (2 * self.noise)
-
-    def gains(self, table, clusters, statistics):
-        y, means = statistics[:, 1], self.estimate(table)[0]
-        nats = (y**2 - (y - means[clusters]) ** 2) / (2 * self.noise)
-        return np.where(statistics[:, 0] > 0, nats / np.log(2), np.nan)
-
-    def information(self, totals):
-        return totals[2] / totals[0] / (2 * self.noise * np.log(2))
-
-    def estimate(self, table, level=0.95):
-        n = table[:, 0] + 1
-        posterior = stats.norm(table[:, 1] / n, np.sqrt(self.noise / n))
-        return posterior.mean(), *posterior.interval(level)
+def amounts(rng, effect):
+    values = np.c_[effect + rng.normal(size=len(effect)), rng.normal(size=len(effect)) - effect]
+    return Amounts.fit(values), values
 
 
-def test_the_kernel_carries_any_outcomes_slope_back(rng):
-    x, weights = rng.normal(size=(300, 3)), rng.uniform(0.5, 2, 300)
-    y = np.where(rng.random(300) < 0.1, np.nan, x[:, 0] + rng.normal(size=300))
-    criterion, planes = Criterion(given_outcome=Amounts(), equalize=0.3), rng.normal(size=(4, 4))
+def counts(rng, effect):
+    exposure = rng.uniform(0.2, 3, len(effect))
+    mean = 2 * exposure * np.exp(effect) * rng.gamma(2, 1 / 2, len(effect))
+    values = np.c_[rng.poisson(mean), exposure]
+    return Counts.fit(values), values
+
+
+def survival(rng, effect):
+    time, end = rng.exponential(np.exp(-effect)), rng.uniform(0, 4, len(effect))
+    values = np.c_[np.minimum(time, end), time <= end]
+    return Survival.fit(values), values
+
+
+each_quantity = pytest.mark.parametrize("draw", [amounts, counts, survival])
+
+
+def integral(density, low, high):
+    return np.log(integrate.quad(density, low, high, epsabs=0, limit=200)[0])
+
+
+def test_the_likelihood_of_amounts_integrates_each_mean_out(rng):
+    outcome, values = amounts(rng, rng.normal(size=40))
+    outcome = replace(outcome, prior=2.5, dispersion=0.6)
+    statistics, noise = outcome.statistics(values)[:7], np.sqrt(0.6)
+    prior = stats.norm(0, noise / np.sqrt(2.5))
+    expected = sum(
+        integral(lambda mean, y=y: stats.norm.pdf(y, mean, noise).prod() * prior.pdf(mean), -6, 6)
+        for y in statistics[:, 1:3].T
+    )
+    constant = 14 * np.log(np.sqrt(2 * np.pi) * noise)
+    assert outcome.log_likelihood(statistics.sum(axis=0)) == pytest.approx(expected + constant)
+
+
+@pytest.mark.parametrize("dispersion", [1, 2.5])
+def test_the_likelihood_of_counts_integrates_the_rate_out(rng, dispersion):
+    outcome, values = counts(rng, np.zeros(200))
+    outcome = replace(outcome, prior=1.5, dispersion=dispersion)
+    statistics = outcome.statistics(values)[:6]
+    _, seen, expected, _ = statistics.T
+
+    def density(rate):
+        likelihood = stats.poisson.pmf(seen, rate * expected) / stats.poisson.pmf(seen, expected)
+        return (likelihood * np.exp(-expected)).prod() ** (1 / dispersion) * prior.pdf(rate)
+
+    prior = stats.gamma(1.5, scale=1 / 1.5)
+    assert outcome.log_likelihood(statistics.sum(axis=0)) == pytest.approx(integral(density, 0, 30))
+
+
+def test_the_likelihood_of_survival_integrates_each_intervals_hazard_out(rng):
+    outcome, values = survival(rng, np.zeros(1500))
+    time, event = values[:12].T
+    lived, ends = outcome.cumulative_hazard(time), [0, *outcome.borders, np.inf]
+    assert len(ends) == 4
+    expected = 0
+    for start, end in zip(ends, ends[1:], strict=False):
+        n_events = sum(event[(lived > start) & (lived <= end)])
+        at_risk = sum(max(min(own, end) - start, 0) for own in lived)
+        expected += integral(lambda h, d=n_events, e=at_risk: h**d * np.exp(-h * e - h), 0, 40)
+    table = outcome.statistics(values[:12]).sum(axis=0)
+    assert outcome.log_likelihood(table) == pytest.approx(expected)
+
+
+@each_quantity
+def test_the_kernel_carries_a_quantitys_slope_back(rng, draw):
+    x, weights = rng.normal(size=(900, 3)), rng.uniform(0.5, 2, 900)
+    outcome, values = draw(rng, x[:, 0] / 2)
+    values[:50] = np.nan
+    outcome = replace(outcome, prior=2, dispersion=1.3)
+    statistics, planes = outcome.statistics(values), rng.normal(size=(4, 4))
+    criterion = Criterion(given_outcome=outcome, equalize=0.3)
 
     def witness(planes):
-        members = softmax(np.c_[x, np.ones(300)] @ planes.T, axis=1) * weights[:, None]
-        return criterion.log_posterior(members.T @ Amounts().statistics(y))
+        members = softmax(np.c_[x, np.ones(900)] @ planes.T, axis=1) * weights[:, None]
+        return criterion.log_posterior(members.T @ statistics)
 
-    value, gradient = SoftPosterior(Amounts().sample(x, y, weights), criterion, (4,))(planes)
+    sample = Sample.of(x, np.zeros(900, int), 1, weights, statistics=statistics)
+    value, gradient = SoftPosterior(sample, criterion, (4,))(planes)
     assert value == pytest.approx(witness(planes), rel=1e-5)
-    np.testing.assert_allclose(gradient, differences(witness, planes), atol=2e-3)
+    np.testing.assert_allclose(gradient, differences(witness, planes), atol=0.02)
+    table = group_sums(statistics, rng.integers(3, size=900), 3, weights)
+    slope = differences(criterion.log_posterior, table)
+    np.testing.assert_allclose(criterion.slope(table), slope, atol=1e-4)
 
 
-@pytest.mark.parametrize("n_rows", [600, 6000])
-def test_the_search_optimises_amounts_and_not_their_strata(rng, n_rows):
-    """A twelfth of the rows holds most of the variance, and no quartile sets them apart."""
-    x = rng.normal(size=(n_rows, 3))
-    y = x[:, 1] / 2 + 5 * (x[:, 0] > 1.4) + 0.3 * rng.normal(size=n_rows)
-    sample = Amounts().sample(x, y - y.mean())
+@each_quantity
+@pytest.mark.parametrize("effect", [0, 1, 6])
+def test_gains_are_about_zero_by_chance_and_never_above_the_clusters_own_bits(rng, draw, effect):
+    clusters = rng.integers(2, size=4000)
+    outcome, values = draw(rng, effect * (clusters - 0.5))
+    statistics = outcome.statistics(values)
+    table = group_sums(statistics[:2000], clusters[:2000], 2, np.ones(2000))
+    bits = outcome.gains(table, clusters[2000:], statistics[2000:]).mean()
+    low, high = {0: (-0.003, 0.003), 1: (0.05, 0.4), 6: (0.6, 1.001)}[effect]
+    assert low < bits < high
 
-    def task(count):
-        return Task(count, Criterion(given_outcome=Amounts()), None, "lbfgs", rng)
 
-    def finds_the_step(prototypes):
-        labels = nearest(prototypes, x)
-        means = np.bincount(labels, y) / np.bincount(labels)
-        return np.mean((means[labels] > 3) == (x[:, 0] > 1.4)) > 0.99
+def test_counts_are_scored_by_the_negative_binomial(rng):
+    clusters = rng.integers(2, size=20_000)
+    outcome, values = counts(rng, clusters - 0.5)
+    statistics = outcome.statistics(values)
+    table = group_sums(statistics, clusters, 2, np.ones(20_000))
+    alpha = outcome.overdispersion(table)
+    assert alpha == pytest.approx(0.5, abs=0.05)
+    means = statistics[:50, 2:3] * outcome.means(table).T
+    densities = stats.nbinom.pmf(values[:50, :1], 1 / alpha, 1 / (1 + alpha * means))
+    expected = np.log(densities / (densities @ table[:, :1] / 20_000))
+    np.testing.assert_allclose(outcome.log_lifts(table, statistics[:50]), expected, atol=1e-6)
 
-    *_, two = search(task(2), sample)
-    *_, three = resume(task(3), sample, two.solution, two.settings)
-    assert three.settings.name == OBJECTIVE
-    assert finds_the_step(two.solution)
-    assert finds_the_step(three.solution)
-    assert all(map(finds_the_step, merge_down([task(3), task(2)], sample)))
+
+def test_only_heavy_tails_are_drawn_in(rng):
+    mild, heavy = rng.gamma(3, size=(3000, 1)), rng.lognormal(0, 2, (3000, 1))
+    assert np.corrcoef(Amounts.fit(mild).standardized(mild).T, mild.T)[0, 1] > 0.9999
+    assert abs(stats.skew(Amounts.fit(heavy).standardized(heavy))[0]) < 0.8
+    spoilt = np.r_[mild, [[1e9], [3e7], [-1e8]]]
+    assert np.corrcoef(Amounts.fit(spoilt).standardized(mild).T, mild.T)[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize("is_rate", [False, True])
+def test_regression_agrees_with_scikit_learn_where_rows_are_ample(rng, is_rate):
+    from sklearn.linear_model import LinearRegression, PoissonRegressor
+
+    weights, exposures = np.ones(5000), rng.uniform(0.5, 2, 5000) if is_rate else np.ones(5000)
+    x = logistic.standardized(rng.normal(size=(5000, 3)), weights)[0]
+    scores = x @ [0.6, -0.4, 0.3, 0.5]
+    totals = rng.poisson(exposures * np.exp(scores)) if is_rate else rng.normal(scores)
+    model = regression.fit(x, totals[:, None], exposures, weights, is_rate=is_rate, n_updates=3)
+    peer = PoissonRegressor(alpha=0) if is_rate else LinearRegression()
+    peer.fit(x[:, :-1], totals / exposures, exposures)
+    np.testing.assert_allclose(model.planes[0], [*peer.coef_, peer.intercept_], atol=0.005)
+    assert model.dispersion == pytest.approx(1, abs=0.06)
 
 
 def test_runs_of_classes_give_what_their_statistics_give(rng):
     x, weights, classes = rng.normal(size=(500, 3)), rng.random(500), rng.integers(-1, 4, 500)
     outcome, planes = Classes(0.5), rng.normal(size=(5, 4))
-    fast = outcome.sample(x, classes, weights)
+    fast = Sample.of(x, classes, 4, weights)
     statistics = outcome.statistics(classes).toarray()
-    general = Sample.of(
-        x, outcome.strata(sparse.csr_array(statistics)), 4, weights, None, statistics
-    )
+    general = Sample.of(x, classes, 4, weights, statistics=statistics)
     assert fast.statistics is None
     ours, theirs = (
         SoftPosterior(s, Criterion(given_outcome=outcome), (5,))(planes) for s in (fast, general)

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from dcviz.analysis.evaluation.evidence import Evidence, Fold, trained_score, weigh
+from dcviz.analysis.evaluation.evidence import Evidence, weigh
+from dcviz.analysis.evaluation.folds import Fold, QuantityFold
 from dcviz.core.stats import splits
-from dcviz.core.stats.scores import gains, mean_and_error
+from dcviz.core.stats.scores import mean_and_error
 from dcviz.core.types import Floats, Ints, Mask
+from dcviz.data.composite import columns_of
 from dcviz.data.table import Table
 from dcviz.data.treatment import Reason, treatments_of
 from dcviz.models.clusterer import Clusterer
@@ -31,6 +33,8 @@ _PRECISION, _ENOUGH_DRAWS = 0.05, 100
 _KEPT_CELLS = 1_500_000
 # The steps of a fit that are scored, for its course: each this many times as late as the last.
 _STEP_SPACING = 1.6
+# The parameters that decide what the target is.
+_TARGET = "outcome", "bins"
 
 
 class TrainingStep(NamedTuple):
@@ -58,9 +62,9 @@ class Split:
     probe: EncodedRows
 
     def fold(self, table: Floats, clusters: Ints, test: EncodedRows | None = None) -> Fold | None:
-        """Pair a training table with the held-out rows' clusters; None if no row can be scored."""
+        """Pair the training rows' sums with the held-out rows' clusters; None if none is scored."""
         test = self.test if test is None else test
-        known = table.sum(axis=0) > 0
+        known = table.sum(axis=0) > 0 if test.response is None else np.ones(test.n_classes, bool)
         if sparse.issparse(test.targets):
             shares = test.targets.toarray() * known
         else:
@@ -70,14 +74,23 @@ class Split:
         if not kept.any():
             return None
         shares = shares[kept] / totals[kept, None]
-        return Fold(table, clusters[kept], shares, test.weights[kept], self.draws[kept])
+        parts = table, clusters[kept], shares, test.weights[kept], self.draws[kept]
+        if test.response is None or test.values is None:
+            return Fold(*parts)
+        return QuantityFold(*parts, test.response, test.values[kept], test.statistics[kept])
 
     def fold_of(self, model: Clusterer) -> Fold | None:
         """Do `fold` for a model that was fitted to the training rows."""
-        table = model._reference_table()
+        table = model._outcome_table()
         assert table is not None
         clusters = model._partition().label(self.test)
-        return self.fold(table, clusters, model._classified(self.test))
+        fold = self.fold(table, clusters, model._classified(self.test))
+        if not isinstance(fold, QuantityFold):
+            return fold
+        some = self.train.probe
+        bits = fold.outcome.gains(table, model.labels_[some], self.train.statistics[some])
+        trained = mean_and_error(bits, self.train.weights[some])[0]
+        return replace(fold, means=model._target_means(), trained_score=trained)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +133,7 @@ class Validation:
         fits = []
         for fit in self.fits:
             groups = groups_of(fit.model)
-            table = (groups == np.arange(groups.max() + 1)[:, None]) @ fit.fold.table
-            fold = replace(fit.fold, table=table, clusters=groups[fit.fold.clusters])
+            fold = fit.fold.grouped(groups)
             fits.append(replace(fit, fold=fold, probe_labels=groups[fit.probe_labels]))
         evidence = weigh(by_round(fits), self.forward, n_permutations=0)
         return replace(self, fits=fits, evidence=evidence)
@@ -230,7 +242,8 @@ class CrossValidation:
 
     def _encode(self, number: int, model: Clusterer) -> Split | None:
         round_, train, test = self._masks[number]
-        target = self._target if model.bins == self._model.bins else None
+        is_alike = all(repr(getattr(model, n)) == repr(getattr(self._model, n)) for n in _TARGET)
+        target = self._target if is_alike else None
         try:
             rows = model._encode_training(self.table.take(train), target)
         except ValueError:  # such as one class alone in the training rows
@@ -304,8 +317,8 @@ def _with_uses(table: Table, rows: EncodedRows) -> Table:
 def _usable_sample(table: Table, rows: EncodedRows | None) -> Ints:
     """Draw rows of a large table, from those with a label and a weight."""
     usable = table.row_weights > 0
-    if not isinstance(table.y, Table | None):
-        usable = usable & table.y.notna().to_numpy()
+    for column in columns_of(table.y)[:1]:
+        usable = usable & column.notna().to_numpy()
     is_whole = rows is not None and len(rows) == len(table)
     shuffled = rows.order.rows if is_whole else np.random.default_rng(0).permutation(len(table))  # type: ignore[union-attr]
     return np.sort(shuffled[usable[shuffled]][:MOST_ROWS])
@@ -327,6 +340,4 @@ def _timed_steps(model: Clusterer, rows: EncodedRows, kept: list[Any]) -> Iterat
 def _scored(split: Split, seconds: float, stage: str, model: Clusterer) -> TrainingStep:
     fold = split.fold_of(model)
     assert fold is not None
-    bits = gains(fold.table, fold.clusters, sparse.csr_array(fold.shares))
-    score = mean_and_error(bits, fold.weights)[0]
-    return TrainingStep(seconds, stage, trained_score(fold.table), score)
+    return TrainingStep(seconds, stage, fold.trained, fold.score())

@@ -10,7 +10,7 @@ from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.models.rows import EncodedRows
 
-_TAIL = 0.025
+TAIL = 0.025
 # Folds train on each other's rows, which doubles the variance of what is measured across them.
 _SHARED_ROWS = 2
 # One slope serves all clusters, so each one's correction may be off by about this share of itself.
@@ -38,7 +38,7 @@ def estimate_rates(
     slope, slope_error = (1, 0) if evidence is None else (evidence.slope, evidence.slope_error)
     estimate = np.clip(overall + slope * excess, 1e-9, 1 - 1e-9)
     binomial = estimate * (1 - estimate)
-    variance = binomial / (_effective_sizes(rows, labels, len(counts))[:, None] + 1)
+    variance = binomial / (effective_sizes(rows, labels, len(counts))[:, None] + 1)
     variance += _SHARED_ROWS * (slope_error * excess) ** 2 * (slope > 0)
     trained = reference / np.maximum(reference.sum(axis=1, keepdims=True), 1e-300)
     variance += (_UNEVEN * (trained - estimate)) ** 2 * (evidence is not None)
@@ -50,8 +50,8 @@ def estimate_rates(
     return xr.Dataset(
         {
             "estimate": (dims, estimate),
-            "low": (dims, np.minimum(betaincinv(*shapes, _TAIL), estimate)),
-            "high": (dims, np.maximum(betaincinv(*shapes, 1 - _TAIL), estimate)),
+            "low": (dims, np.minimum(betaincinv(*shapes, TAIL), estimate)),
+            "high": (dims, np.maximum(betaincinv(*shapes, 1 - TAIL), estimate)),
             "observed": (dims, counts / np.where(totals > 0, totals, np.nan)),
             "overall": ("category", overall),
             "labelled": ("cluster", np.bincount(labels[labelled], minlength=len(counts))),
@@ -66,20 +66,27 @@ def estimate_means(
     values = np.where(rows.classes >= 0, values, np.nan)[:, None]
     observed = rows.means(values, labels, n_clusters)[:, 0]
     overall = rows.means(values, np.zeros_like(labels), 1).item()
-    excess, sizes = np.nan_to_num(observed - overall), _effective_sizes(rows, labels, n_clusters)
+    excess, sizes = np.nan_to_num(observed - overall), effective_sizes(rows, labels, n_clusters)
     estimate = overall + evidence.slope * excess
     squares = rows.means((values - estimate[labels, None]) ** 2, labels, n_clusters)[:, 0]
     variance = squares / np.maximum(sizes - 1, 1)
-    variance += _SHARED_ROWS * (evidence.slope_error * excess) ** 2 * (evidence.slope > 0)
-    variance += (_UNEVEN * (1 - evidence.slope) * excess) ** 2
-    reach = stdtrit(np.maximum(sizes - 1, 1), 1 - _TAIL) * np.sqrt(variance)
+    variance += shrinking_variance(evidence, excess, evidence.slope)
+    reach = stdtrit(np.maximum(sizes - 1, 1), 1 - TAIL) * np.sqrt(variance)
     columns = {"observed": observed, "estimate": estimate}
     columns |= {"low": estimate - reach, "high": estimate + reach}
     by_cluster = {name: ("cluster", column) for name, column in columns.items()}
     return xr.Dataset({**by_cluster, "overall": overall})
 
 
-def _effective_sizes(rows: EncodedRows, labels: Ints, n_clusters: int) -> Floats:
+def shrinking_variance(evidence: Evidence | None, excess: Floats, kept: Floats | float) -> Floats:
+    """Return the variance that comes of keeping only a share of the clusters' `excess`."""
+    if evidence is None:
+        return np.zeros(excess.shape)
+    of_slope = _SHARED_ROWS * evidence.slope_error**2 * (evidence.slope > 0)
+    return np.asarray((of_slope + (_UNEVEN * (1 - kept)) ** 2) * excess**2)
+
+
+def effective_sizes(rows: EncodedRows, labels: Ints, n_clusters: int) -> Floats:
     """Return how many independent rows each cluster's are worth (Kish's design effects)."""
     weights = rows.weights * (rows.classes >= 0)
     total, squares = (np.bincount(labels, own, n_clusters) for own in (weights, weights**2))

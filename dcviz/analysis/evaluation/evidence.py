@@ -7,8 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from dcviz.analysis.evaluation.folds import Fold, QuantityFold
+from dcviz.analysis.evaluation.measures import Measure, measure
 from dcviz.core.kernel.sample import group_sums
-from dcviz.core.stats.scores import class_probabilities, entropy, gains, mean_and_error
+from dcviz.core.stats.scores import mean_and_error
+from dcviz.core.stats.scores import trained_score as trained_score
 from dcviz.core.types import Floats, Ints
 
 Verdict = Literal["found", "nothing", "too few"]
@@ -25,32 +28,6 @@ _FLATTEST = 0.2
 _TESTED_DRAWS, _TESTED_MIXTURES = 6000, 1500
 # This many shuffles of so many draws take a few megabytes.
 _SHUFFLES_AT_ONCE = 250
-
-
-@dataclass(frozen=True)
-class Fold:
-    """One fit's training table, and the rows that it never saw.
-
-    Attributes
-    ----------
-    table : (clusters, classes)
-    clusters, weights, draws : (rows,)
-        Rows with one number in `draws` depend on each other, and count as one draw.
-    shares : (rows, classes)
-        Each row's class as a 1, or its shares of several. All are classes that `table` has.
-    """
-
-    table: Floats
-    clusters: Ints
-    shares: Floats
-    weights: Floats
-    draws: Ints
-
-    def lifts(self) -> Floats:
-        """Return p(c | cluster) / p(c) for each row, by the training table."""
-        overall = self.table.sum(axis=0) / self.table.sum()
-        lifts = class_probabilities(self.table) / np.where(overall > 0, overall, np.inf)
-        return np.asarray(np.where(overall > 0, lifts, 1)[self.clusters])
 
 
 @dataclass(frozen=True)
@@ -73,6 +50,8 @@ class Evidence:
         The permutation test: the score of the rows that were tested, and those of their shuffles.
     n_rows, n_draws
         The held-out rows, and how many independent draws they amount to.
+    measure
+        For a quantity, R², deviance explained or concordance.
     """
 
     score: float = np.nan
@@ -87,6 +66,7 @@ class Evidence:
     null_scores: Floats | None = None
     n_rows: int = 0
     n_draws: int = 0
+    measure: Measure | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -123,12 +103,17 @@ def weigh(
     lifts = [fold.lifts() for fold in folds]
     weights, draws = (np.concatenate([getattr(f, n) for f in folds]) for n in ("weights", "draws"))
     entries = _Entries(folds, lifts)
-    slope = entries.best_slope()
+    quantities = [fold for fold in folds if isinstance(fold, QuantityFold)]
+    if quantities:
+        slope, slope_error = _regression_slope(quantities, weights, draws)
+    else:
+        slope = entries.best_slope()
+        slope_error = entries.slope_error(slope, weights, draws)
     bits = entries.gains(slope)
     score, error = mean_and_error(bits, weights, draws)
     ends = np.cumsum([len(fold.weights) for fold in folds])[:-1]
     by_fold = map(mean_and_error, np.split(bits, ends), np.split(weights, ends))
-    tables, first = [fold.table for fold in folds], rounds[0]
+    first = rounds[0]
     n_rows = sum(len(fold.weights) for fold in first)
     rarer = sum(len(fold.weights) - fold.shares.sum(axis=0).max() for fold in first)
     test = {}
@@ -138,39 +123,43 @@ def weigh(
         score=score,
         error=error,
         by_fold=tuple(mean for mean, _ in by_fold),
-        trained=float(np.mean([trained_score(table) for table in tables])),
-        ceiling=float(np.mean([ceiling(table) for table in tables])),
+        trained=float(np.mean([fold.trained for fold in folds])),
+        ceiling=float(np.mean([fold.ceiling for fold in folds])),
         slope=slope,
-        slope_error=entries.slope_error(slope, weights, draws),
+        slope_error=slope_error,
         n_rows=n_rows,
         n_draws=int(min(len(np.unique(draws)), 2 * rarer if not forward else n_rows)),
         **test,
     )
     if n_permutations and evidence.verdict == "nothing":
         # Every cluster then has the overall rates, which gain nothing.
-        return replace(evidence, score=0, by_fold=(0,) * len(folds), slope=0)
+        evidence = replace(evidence, score=0, by_fold=(0,) * len(folds), slope=0)
+    if n_permutations and quantities and quantities[0].means is not None:
+        evidence = replace(evidence, measure=measure(quantities, evidence.slope))
     return evidence
 
 
-def trained_score(table: Floats) -> float:
-    """Return the mean gain of the very rows that a table counts."""
-    return float(np.nansum(gains(table, *np.indices(table.shape)) * table) / table.sum())
-
-
-def ceiling(table: Floats) -> float:
-    """Return the most bits per row that a table of this many clusters could hold."""
-    return min(float(np.log2(len(table))), entropy(table.sum(axis=0)))
+def _regression_slope(
+    folds: list[QuantityFold], weights: Floats, draws: Ints
+) -> tuple[float, float]:
+    """Regress held-out targets on their clusters' means. Return the slope, and its error."""
+    products, squares = np.concatenate([fold.calibration() for fold in folds], axis=1)
+    spread = mean_and_error(squares, weights)[0]
+    if not spread > 0:
+        return 0, 1
+    slope = float(np.clip(mean_and_error(products, weights)[0] / spread, 0, 1))
+    return slope, min(mean_and_error(products - slope * squares, weights, draws)[1] / spread, 1)
 
 
 class _Entries:
-    """Each held-out row's lift in each class that it has a share of."""
+    """Each held-out row's lift by each answer that it has a share of."""
 
-    def __init__(self, folds: list[Fold], lifts: list[Floats]) -> None:
+    def __init__(self, folds: list[Fold], lifts: list[tuple[Floats, Floats]]) -> None:
         rows, shares, excesses, start = [], [], [], 0
-        for fold, lift in zip(folds, lifts, strict=True):
-            row, column = np.nonzero(fold.shares)
+        for fold, (lift, answers) in zip(folds, lifts, strict=True):
+            row, column = np.nonzero(answers)
             rows.append(start + row)
-            shares.append(fold.shares[row, column])
+            shares.append(answers[row, column])
             excesses.append(lift[row, column] - 1)
             start += len(fold.weights)
         self._rows, self._shares = np.concatenate(rows), np.concatenate(shares)
@@ -199,7 +188,7 @@ class _Entries:
 
 def _test(
     rounds: Sequence[Sequence[Fold]],
-    lifts: list[Floats],
+    lifts: list[tuple[Floats, Floats]],
     slope: float,
     forward: bool,
     n_permutations: int,
@@ -214,12 +203,10 @@ def _test(
     leads, nulls = [], []
     for round_ in rounds:
         most = _TESTED_DRAWS // len(round_)
-        parts = [
-            _shuffled(
-                fold, np.log2(1 + slope * (next(lookups) - 1)), forward, n_permutations, most, rng
-            )
-            for fold in round_
-        ]
+        parts = []
+        for fold, (lift, answers) in zip(round_, lookups, strict=False):
+            bits = np.log2(1 + slope * (lift - 1))
+            parts.append(_shuffled(fold, bits, answers, forward, n_permutations, most, rng))
         totals = np.sum(parts, axis=0)
         scores = totals[1:] / totals[0]
         leads.append(scores[0])
@@ -227,7 +214,7 @@ def _test(
     null = nulls[0] - nulls[0].mean()
     if not forward:
         tested = sum(fold.weights.sum() for fold in rounds[0])
-        whole = np.mean([fold.table.sum() + fold.weights.sum() for fold in rounds[0]])
+        whole = np.mean([fold.n_trained + fold.weights.sum() for fold in rounds[0]])
         null *= np.sqrt(1 + (len(rounds[0]) > 1) * min(tested / whole, 1))
     null += np.mean(nulls)
     observed = float(np.mean(leads))
@@ -236,19 +223,25 @@ def _test(
 
 
 def _shuffled(
-    fold: Fold, lookup: Floats, forward: bool, count: int, most: int, rng: np.random.Generator
+    fold: Fold,
+    lookup: Floats,
+    answers: Floats,
+    forward: bool,
+    count: int,
+    most: int,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return a fold's weight, its total gain, and the totals of `count` shuffles.
 
-    Whole draws trade their mixtures of classes, and what a draw gains by the order of its own
+    Whole draws trade their mixtures of answers, and what a draw gains by the order of its own
     rows gets a random sign. Stretches of time are not traded, as their neighbours are alike.
     """
     draws = np.unique(fold.draws, return_inverse=True)[1]
     n_draws = int(draws.max()) + 1
     sizes = np.bincount(draws, fold.weights)
     by_class = group_sums(lookup, draws, n_draws, fold.weights)
-    mixtures = group_sums(fold.shares, draws, n_draws, fold.weights) / sizes[:, None]
-    gained = np.bincount(draws, fold.weights * np.sum(lookup * fold.shares, axis=1))
+    mixtures = group_sums(answers, draws, n_draws, fold.weights) / sizes[:, None]
+    gained = np.bincount(draws, fold.weights * np.sum(lookup * answers, axis=1))
     keys = np.round(mixtures @ np.linspace(1, 2, mixtures.shape[1]) ** np.pi, 9)
     if len(np.unique(keys)) > _TESTED_MIXTURES:
         most = _TESTED_MIXTURES

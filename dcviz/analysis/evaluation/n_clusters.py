@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 
 from dcviz.analysis.evaluation.cross_validation import HOPELESS, CrossValidation, Split, cold_copy
-from dcviz.analysis.evaluation.evidence import Evidence, Fold, weigh
+from dcviz.analysis.evaluation.evidence import Evidence, weigh
+from dcviz.analysis.evaluation.folds import Fold
 from dcviz.core.types import Floats
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
@@ -63,7 +64,8 @@ def default_count(
 
     Unless more clusters plainly do better, it is 2.
     """
-    most = int(np.clip(rows.n_classes + _SPARE, *_SEARCHED))
+    n_classes = rows.n_classes if rows.response is None else 0
+    most = int(np.clip(n_classes + _SPARE, *_SEARCHED))
     most = min(most, rows.count_distinct(most), max(folds.n_labelled // _FEWEST_ROWS, 3))
     counts = [k for k in range(2, most + 1) if k in _DOCUMENT_COUNTS or not rows.is_sparse]
     if len(counts) < 2:

@@ -15,7 +15,7 @@ from dcviz.core.stats.kmeans import best_kmeans
 from dcviz.core.types import Floats, Ints
 
 # The widths of the priors have settled, as far as held-out rows can tell, after so many updates.
-_PRIOR_UPDATES = 3
+PRIOR_UPDATES = 3
 # A border between bands is one of so many places, or of two for each band.
 _PLACES = 256
 
@@ -28,7 +28,7 @@ class Regression:
         rows = self._rows.sample
         self._present, classes = np.unique(rows.classes, return_inverse=True)
         targets = logistic.one_hot(classes, len(self._present))
-        self._model = logistic.fit(rows.x, targets, rows.weights, _PRIOR_UPDATES)
+        self._model = logistic.fit(rows.x, targets, rows.weights, PRIOR_UPDATES)
 
     def residuals(self, sample: Sample) -> Floats:
         """Return a 1 in each row's class, less its probabilities: (rows, classes)."""
@@ -60,15 +60,25 @@ def _cells(
 def _bands(sample: Sample, plane: Floats, n_clusters: int) -> Floats:
     """Return the planes of the bands of one logit that are best for K-means on √p."""
     logits = sample.x @ plane
-    order = np.argsort(logits)
-    logits, weights = logits[order], sample.weights[order]
     angles = np.arctan(np.exp(np.minimum(logits / 2, 50)))  # of (√(1 - p), √p) on the unit circle
-    steps = np.linspace(angles[0], angles[-1], max(_PLACES, 2 * n_clusters) + 1)[1:-1]
-    places = np.unique([0, *np.searchsorted(angles, steps), len(angles)])
-    places = optimal_cuts(angles, weights, places, min(n_clusters, len(places) - 1))
-    borders = (logits[places[1:-1] - 1] + logits[places[1:-1]]) / 2
+    return band_planes(plane, logits, angles, sample.weights, n_clusters)
+
+
+def band_planes(
+    plane: Floats, scores: Floats, values: Floats, weights: Floats, n_clusters: int
+) -> Floats:
+    """Return the planes of the bands of a plane's `scores` that are best for K-means on `values`.
+
+    The values must not fall as the scores rise.
+    """
+    order = np.argsort(scores)
+    scores, values, weights = scores[order], values[order], weights[order]
+    steps = np.linspace(values[0], values[-1], max(_PLACES, 2 * n_clusters) + 1)[1:-1]
+    places = np.unique([0, *np.searchsorted(values, steps), len(values)])
+    places = optimal_cuts(values, weights, places, min(n_clusters, len(places) - 1))
+    borders = (scores[places[1:-1] - 1] + scores[places[1:-1]]) / 2
     # Any rising slopes would give these borders. The bands' means suit Voronoi prototypes best.
-    slopes = np.add.reduceat(weights * logits, places[:-1]) / np.add.reduceat(weights, places[:-1])
+    slopes = np.add.reduceat(weights * scores, places[:-1]) / np.add.reduceat(weights, places[:-1])
     planes = np.outer(slopes, plane)
     planes[1:, -1] -= np.cumsum(np.diff(slopes) * borders)
     return planes

@@ -1,7 +1,7 @@
 """Prototypes without a gradient: K-means in spaces that know the classes, and a tree's leaves."""
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from dcviz.core.dc import schedule
 from dcviz.core.dc.optimizer import Optimizer
@@ -13,6 +13,7 @@ from dcviz.core.kernel.memberships import (
     with_offsets,
 )
 from dcviz.core.kernel.sample import Sample
+from dcviz.core.outcomes.quantity import Quantity, ratio
 from dcviz.core.stats.kmeans import kmeans, lloyd
 from dcviz.core.stats.marginals import cell_means
 from dcviz.core.stats.whitening import Scatter, Whitener
@@ -26,6 +27,8 @@ _KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 5000, 60
 # at this level, within these counts, and these rows, or fewer beyond so many classes.
 _TREE_LEVEL, _TREE_COLUMNS = 0.01, (16, 80)
 _TREE_ROWS, _TREE_CLASSES = 5000, 25
+# Least squares would spend leaves on single large values, unless each has this share of the rows.
+_SMALLEST_LEAF = 0.002
 
 
 def _prototypes(sample: Sample, whitener: Whitener, normals: Floats, offsets: Floats) -> Floats:
@@ -97,10 +100,18 @@ def kmeans_along(
 
 
 class Tree:
-    """An entropy tree with up to `n_leaves` leaves, on the columns that `scatter` ranks first."""
+    """An entropy tree with up to `n_leaves` leaves, on the columns that `scatter` ranks first.
+
+    For a `quantity` it is a regression tree.
+    """
 
     def __init__(
-        self, sample: Sample, scatter: Scatter, n_leaves: int, rng: np.random.Generator
+        self,
+        sample: Sample,
+        scatter: Scatter,
+        n_leaves: int,
+        rng: np.random.Generator,
+        quantity: Quantity | None = None,
     ) -> None:
         self._sample = sample
         count = np.clip(np.count_nonzero(scatter.p_values < _TREE_LEVEL), *_TREE_COLUMNS)
@@ -108,9 +119,17 @@ class Tree:
         self._columns = self._ranked[:count]
         size = _TREE_ROWS * _TREE_CLASSES // max(sample.n_classes, _TREE_CLASSES)
         few = sample.labelled().subsample(max(size, 30 * n_leaves), rng)
-        self._tree = DecisionTreeClassifier(
-            criterion="entropy", max_leaf_nodes=n_leaves, random_state=0
-        ).fit(few.points[:, self._columns], few.classes, few.weights)
+        points, settings = (
+            few.points[:, self._columns],
+            {"max_leaf_nodes": n_leaves, "random_state": 0},
+        )
+        if quantity is None:
+            self._tree = DecisionTreeClassifier(criterion="entropy", **settings)
+            self._tree.fit(points, few.classes, few.weights)
+        else:
+            totals, exposures = quantity.regressands(few.statistics)  # type: ignore[arg-type]
+            self._tree = DecisionTreeRegressor(min_weight_fraction_leaf=_SMALLEST_LEAF, **settings)
+            self._tree.fit(points, ratio(totals, exposures[:, None]), few.weights * exposures)
 
     @property
     def eligible_columns(self) -> Ints:

@@ -1,7 +1,7 @@
 """The objective of discriminative clustering, and its gradient."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import digamma, gammaln
@@ -17,6 +17,7 @@ from dcviz.core.kernel.memberships import (
 from dcviz.core.kernel.sample import Block, Sample
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.outcomes.classes import Classes
+from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats.marginals import MARGINALS
 from dcviz.core.types import Floats, Ints, Mask
 
@@ -48,6 +49,12 @@ class Criterion:
     def outcome(self) -> Outcome:
         """The given outcome, or else classes under the `prior`."""
         return self.given_outcome or Classes(self.prior)
+
+    def about(self, outcome: Outcome) -> "Criterion":
+        """Return the criterion for an outcome, which takes this one's prior."""
+        if not isinstance(outcome, Quantity):
+            return self
+        return replace(self, given_outcome=replace(outcome, prior=self.prior))
 
     def log_posterior(self, table: Floats) -> Floats:
         """Return MAP_DC of (..., clusters, statistics) tables."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dcviz.core.dc import bands, initialization, schedule, strategies
+from dcviz.core.dc.regression import QuantityRegression
 from dcviz.core.dc.strategies import BANDS, LDA, OBJECTIVE, TREE, Step, Strategy, Task
 from dcviz.core.kernel.sample import Sample, group_sums
 from dcviz.core.stats.holdout import Selector, folds, hold_out
@@ -30,7 +31,7 @@ Selection = tuple[Strategy, Scatter, Floats | None]
 def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
     """Select a strategy, yielding previews up to a progress of 0.7."""
     # Where classes must share cells, only the objective finds which of them should.
-    cell_for_each = np.count_nonzero(sample.class_weights) <= task.n_clusters
+    cell_for_each = _n_kinds(task, sample) <= task.n_clusters
     planes_suffice = bool(cell_for_each) and _suits_planes(task, sample)
     if not planes_suffice and (ample := (yield from _if_ample(task, sample))):
         return ample
@@ -44,6 +45,13 @@ def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
             yield Step(preview, rough, "choosing the strategy", 0.3 + 0.4 * next(work))
     except StopIteration as stop:
         return stop.value, scatter, None
+
+
+def _n_kinds(task: Task, sample: Sample) -> int:
+    """Count the classes. A quantity counts as two, low and high, and one more for each column."""
+    if task.quantity is None:
+        return int(np.count_nonzero(sample.class_weights))
+    return task.quantity.regressands(sample.totals[None])[0].shape[1] + 1
 
 
 def _free_choice(task: Task) -> bool:
@@ -66,7 +74,7 @@ def _tries_bands(task: Task, sample: Sample) -> bool:
 
 def _suits_planes(task: Task, sample: Sample) -> bool:
     """Tell whether the logistic regression or the sparse fit is likely to do as well as any."""
-    n_classes, width = np.count_nonzero(sample.class_weights), sample.points.shape[1]
+    n_classes, width = _n_kinds(task, sample), sample.points.shape[1]
     return bool(
         _tries_bands(task, sample)
         and n_classes <= schedule.FEW_CLASSES
@@ -96,7 +104,7 @@ def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | N
     scatter, selector = task.scatter(train), Selector[Selection]([validation])
     informative = replace(task.criterion, vq_weight=0)
     if _suits_planes(task, sample):
-        (found,) = bands.Regression(train).prototypes(task.n_clusters, task.rng)
+        (found,) = task.regression(train).prototypes(task.n_clusters, task.rng)
         selector.offer((_BANDS, scatter, None), informative.held_out(train, validation, found))
     for number, screened in enumerate([True, False] if _mostly_idle(scatter) else [False]):
         strategy = Strategy(OBJECTIVE, task.smoothing or sharpest, screened=screened)
@@ -166,11 +174,11 @@ class _Fold:
     @cached_property
     def _tree(self) -> initialization.Tree:
         n_leaves = self._task.n_clusters + schedule.SPARE_LEAVES[0]
-        return initialization.Tree(self.train, self.scatter, n_leaves, self._task.rng)
+        return self._task.tree(self.train, self.scatter, n_leaves)
 
     @cached_property
-    def _regression(self) -> bands.Regression:
-        return bands.Regression(self.train)
+    def _regression(self) -> bands.Regression | QuantityRegression:
+        return self._task.regression(self.train)
 
     @cached_property
     def bands_gains(self) -> Floats:

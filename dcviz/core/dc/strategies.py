@@ -9,9 +9,11 @@ from dcviz.core.dc import bands, initialization, schedule, sparse
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.dc.optimizer import Optimizer
 from dcviz.core.dc.planes import Standardized
+from dcviz.core.dc.regression import QuantityRegression
 from dcviz.core.kernel.optimize import Solver
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats.kmeans import lloyd_steps
 from dcviz.core.stats.marginals import MARGINALS
 from dcviz.core.stats.whitening import Scatter
@@ -20,12 +22,14 @@ from dcviz.core.types import Floats
 OBJECTIVE = "DC objective"
 LDA = "shrunk LDA + K-means"
 BANDS = "logistic regression + K-means"
+# What `BANDS` is called for a quantity.
+QUANTITY_BANDS = "regression + K-means"
 TREE = "sparse DC from a tree"
 LOGISTIC = "logistic regression"
 KMEANS = "K-means"
 MIXTURE = "Gaussian mixture"
 # What may run in the objective's place without having been asked for.
-FALLBACKS = (BANDS, LDA, TREE, LOGISTIC)
+FALLBACKS = (BANDS, QUANTITY_BANDS, LDA, TREE, LOGISTIC)
 
 # K-means shows its progress once in this many steps.
 _SHOWN_EVERY = 8
@@ -70,6 +74,22 @@ class Task:
         size = max(schedule.SCATTER_ROWS, schedule.SCATTER_ROWS_PER_COLUMN * sample.x.shape[1])
         return Scatter(sample.subsample(size, self.rng))
 
+    @property
+    def quantity(self) -> Quantity | None:
+        """The outcome, unless it is classes."""
+        outcome = self.criterion.outcome
+        return outcome if isinstance(outcome, Quantity) else None
+
+    def regression(self, sample: Sample) -> bands.Regression | QuantityRegression:
+        """Fit the regression that suits the outcome."""
+        if self.quantity is None:
+            return bands.Regression(sample)
+        return QuantityRegression(sample, self.quantity)
+
+    def tree(self, sample: Sample, scatter: Scatter, n_leaves: int) -> initialization.Tree:
+        """Grow the tree that suits the outcome."""
+        return initialization.Tree(sample, scatter, n_leaves, self.rng, self.quantity)
+
     def optimizer(self, sample: Sample, scatter: Scatter, strategy: Strategy) -> Optimizer:
         """Set up the optimizer, whitened as the strategy says."""
         plainness = np.sqrt(self.criterion.vq_weight)
@@ -103,7 +123,7 @@ def explore(
     more = at(schedule.SHARPEN)
     starts = few.resized(more.best(starts, keep=schedule.SURVIVORS), n_clusters)
     if schedule.TREE_START and n_clusters > few.sample.x.shape[1]:
-        leaves = initialization.Tree(more.sample, scatter, n_clusters, task.rng).centroids()
+        leaves = task.tree(more.sample, scatter, n_clusters).centroids()
         leaves = more.resized(leaves, n_clusters)
         leaves = more.optimize(leaves, strategy.smoothing, schedule.SHARPEN.n_steps)
         starts = more.best(starts, leaves, keep=schedule.SURVIVORS + 1)
@@ -160,10 +180,10 @@ def free_planes(task: Task, sample: Sample, scatter: Scatter, strategy: Strategy
     """Run the logistic regression or the sparse fit, and split cells if it finds too few."""
     rows = task.subsample(sample, schedule.FREE_PLANES)
     if strategy.name == BANDS:
-        found = bands.Regression(rows).prototypes(task.n_clusters, task.rng)
+        found = task.regression(rows).prototypes(task.n_clusters, task.rng)
     else:
         sizes = [task.n_clusters + spare for spare in schedule.SPARE_LEAVES]
-        trees = [initialization.Tree(rows, scatter, size, task.rng) for size in sizes]
+        trees = [task.tree(rows, scatter, size) for size in sizes]
         found = from_tree(task, rows, trees)
     if found.shape[1] == task.n_clusters:
         return Step(found[0], strategy)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from dcviz.core.kernel.sample import Sample
 from dcviz.core.types import Floats, Ints
 
 
@@ -22,13 +21,6 @@ class Outcome(ABC):
     @abstractmethod
     def statistics(self, targets: Any) -> Any:
         """Return each row's statistics, all zero where it has no target: (rows, statistics)."""
-
-    @abstractmethod
-    def strata(self, targets: Any) -> Ints:
-        """Sort rows into a few classes of like targets, with -1 for none.
-
-        Subsamples and folds keep them in proportion, and whitening and starts take them as classes.
-        """
 
     @abstractmethod
     def log_likelihood(self, table: Floats) -> Floats:
@@ -46,10 +38,6 @@ class Outcome(ABC):
     def information(self, totals: Floats) -> float:
         """Return the bits per row that there are to find, given the sum over all rows."""
 
-    @abstractmethod
-    def estimate(self, table: Floats, level: float = 0.95) -> tuple[Floats, Floats, Floats]:
-        """Return each cluster's expected target, and the two ends of its interval."""
-
     def ceiling(self, totals: Floats, n_clusters: int) -> float:
         """Return the most bits per row that so many clusters could gain."""
         return min(self.information(totals), float(np.log2(n_clusters)))
@@ -57,15 +45,3 @@ class Outcome(ABC):
     def sizes(self, table: Floats) -> Floats:
         """Return the rows in each cluster, with those that the prior is worth."""
         return np.asarray(table[..., self.counting].sum(axis=-1) + 1)
-
-    def sample(
-        self,
-        points: Floats,
-        targets: Any,
-        weights: Floats | None = None,
-        groups: Ints | None = None,
-    ) -> Sample:
-        """Return centred rows and their targets as the kernel takes them."""
-        strata = self.strata(targets)
-        n_strata = int(strata.max()) + 1
-        return Sample.of(points, strata, n_strata, weights, groups, self.statistics(targets))

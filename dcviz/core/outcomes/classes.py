@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import betaincinv, digamma, gammaln
 
-from dcviz.core.kernel.sample import Sample
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.stats import scores
 from dcviz.core.types import Floats, Ints, Labels
@@ -30,11 +29,6 @@ class Classes(Outcome):
         rows = np.flatnonzero(targets >= 0)
         shape = len(targets), targets.max() + 1
         return sparse.csr_array((np.ones(len(rows)), (rows, targets[rows])), shape)
-
-    def strata(self, targets: Labels) -> Ints:
-        """Return each row's class, or the main one of several."""
-        shares = self.statistics(targets)
-        return np.where(np.diff(shares.indptr) > 0, shares.argmax(axis=1), -1)
 
     def log_likelihood(self, table: Floats) -> Floats:
         """Return Σ_c log Γ(n_kc + n⁰) - log Γ(n_k + C n⁰)."""
@@ -63,13 +57,3 @@ class Classes(Outcome):
     def sizes(self, table: Floats) -> Floats:
         """Return n_k + C n⁰."""
         return np.asarray(table.sum(axis=-1) + table.shape[-1] * self.prior)
-
-    def sample(
-        self,
-        points: Floats,
-        targets: Labels,
-        weights: Floats | None = None,
-        groups: Ints | None = None,
-    ) -> Sample:
-        """Return rows that store no statistics: the kernel counts runs of one class faster."""
-        return Sample.of(points, targets, self.statistics(targets).shape[1], weights, groups)

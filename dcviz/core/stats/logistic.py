@@ -101,22 +101,42 @@ class Logistic:
         return softmax(self.planes.astype(np.float32) @ x.T)
 
 
+@dataclass(frozen=True)
+class Priors:
+    """The precision of each column's prior after so many updates, and their `common` variance."""
+
+    precisions: Floats
+    common: float = 0
+    n_updates: int = 0
+
+    @classmethod
+    def first(cls, width: int) -> "Priors":
+        """Return the priors of so many columns, of which the last is all ones."""
+        return cls(np.append(np.full(width - 1, _FIRST_PRECISION), _PRECISIONS[0] / 100))
+
+    def updated(self, planes: Floats, determined: Floats) -> "Priors":
+        """Follow `planes`, of whose coefficients the rows have `determined` so many by column."""
+        determined, squares = determined[:-1], np.sum(planes[:, :-1] ** 2, axis=0)
+        common = self.common
+        if self.n_updates < 2:  # two rounds settle the common width, the others each feature's own
+            common = squares.sum() / max(determined.sum(), 1e-9)
+        pooled = _POOLING * _COMMON_SHARE * common
+        variances = (squares + pooled) / (determined + _POOLING) if self.n_updates else common
+        precisions = self.precisions.copy()
+        precisions[:-1] = np.clip(1 / (variances + 1e-30), *_PRECISIONS)
+        return Priors(precisions, common, self.n_updates + 1)
+
+
 def fit(x: Floats, targets: Floats, weights: Floats, n_updates: int) -> Logistic:
     """Fit `standardized` rows to (classes, rows) targets, updating the priors so many times."""
     planes = np.zeros((len(targets), x.shape[1]))
     planes[:, -1] = np.log(targets @ weights + 1e-3)
-    precisions = np.append(np.full(x.shape[1] - 1, _FIRST_PRECISION), _PRECISIONS[0] / 100)
-    model, common = Logistic(planes - planes.mean(axis=0), precisions), 0.0
-    for update in range(n_updates):
+    priors = Priors.first(x.shape[1])
+    model = Logistic(planes - planes.mean(axis=0), priors.precisions)
+    for _ in range(n_updates):
         model, determined = improved(model, x, targets, weights)
-        determined, squares = determined[:-1], np.sum(model.planes[:, :-1] ** 2, axis=0)
-        if update < 2:  # two rounds settle the common width, and the others each feature's own
-            common = squares.sum() / max(determined.sum(), 1e-9)
-        pooled = _POOLING * _COMMON_SHARE * common
-        variances = (squares + pooled) / (determined + _POOLING) if update else common
-        precisions = precisions.copy()
-        precisions[:-1] = np.clip(1 / (variances + 1e-30), *_PRECISIONS)
-        model = Logistic(model.planes, precisions)
+        priors = priors.updated(model.planes, determined)
+        model = Logistic(model.planes, priors.precisions)
     return improved(model, x, targets, weights)[0]
 
 

@@ -84,6 +84,11 @@ def gains(table: Floats, clusters: Ints, classes: Labels) -> Floats:
     return lookup[clusters, classes]
 
 
+def trained_score(table: Floats) -> float:
+    """Return the mean gain of the very rows that a table counts."""
+    return float(np.nansum(gains(table, *np.indices(table.shape)) * table) / table.sum())
+
+
 def mean_and_error(
     values: Floats, weights: Floats | None = None, groups: Ints | None = None
 ) -> tuple[float, float]:

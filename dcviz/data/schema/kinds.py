@@ -93,10 +93,15 @@ def codes_among(column: pd.Series, keys: Any, gap: str | None = None) -> Ints:
     """Return each row's position in `keys`, or -1 if it is not there. A gap has the key `gap`."""
     codes, values = as_categories(column)
     positions = {name: position for position, name in enumerate(keys)}
-    names = [key(value) for value in values]
+    names = [name if name in positions else tidied(name) for name in map(key, values)]
     spelt = respelt([n for n in names if len(n) > 2 and is_plainly_cased(n)], positions)
     found = [positions.get(spelt.get(name, name), -1) for name in names]
     return np.array([*found, positions.get(gap, -1)])[codes]
+
+
+def tidied(text: str) -> str:
+    """Drop the spaces around a text, and leave one between its words."""
+    return " ".join(text.split())
 
 
 def is_plainly_cased(word: str) -> bool:

@@ -15,6 +15,8 @@ _NEARLY = 0.05
 _TELLING = 10
 # A numeric target with more values than this is a quantity, whose recodings keep its order.
 _MOST_CODES = 30
+# A total keeps this rank correlation with its time, even where the monthly amounts differ fivefold.
+_ACCUMULATING = 0.7
 
 
 def recodings(table: pd.DataFrame, target: pd.Series) -> list[str]:
@@ -41,6 +43,29 @@ def recodings(table: pd.DataFrame, target: pd.Series) -> list[str]:
         return _is_constant_within(own[known], codes[known])
 
     return [name for name, column in table.items() if follows(column)]
+
+
+def accumulating(table: pd.DataFrame, time: pd.Series, event: pd.Series) -> list[str]:
+    """List the numbers that add up while a row is followed, such as the total paid so far.
+
+    They tell its time by being measured at the end of it. A risk may shorten the times that end
+    in the event, but only these also rise with the times that are merely cut off.
+    """
+    rows = slice(None, None, len(table) // _MOST_ROWS + 1)
+    names = [name for name in table if kinds.kind_of(table[name]) == "number"]
+    if not names or kinds.kind_of(time) != "number":
+        return []
+    numbers = pd.DataFrame({n: kinds.as_numbers(table[n].iloc[rows], "number") for n in names})
+    times = pd.Series(kinds.as_numbers(time.iloc[rows], "number"))
+    correlations = []
+    for _, own in times.groupby(kinds.as_categories(event.iloc[rows])[0]):
+        if own.nunique() >= _TELLING:
+            ranks = numbers.loc[own.index].rank()
+            varying = ranks.loc[:, ranks.nunique() > 2]
+            correlations.append(varying.corrwith(own.rank()).reindex(names))
+    if len(correlations) < 2:
+        return []
+    return [name for name in names if all(own[name] >= _ACCUMULATING for own in correlations)]
 
 
 def _is_constant_within(values: Ints, classes: Ints) -> bool:

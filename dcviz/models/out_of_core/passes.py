@@ -14,13 +14,13 @@ from dcviz.core.dc.objective import Criterion, SoftPosterior
 from dcviz.core.kernel.blocks import map_blocks
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.scores import contingency, gains
-from dcviz.core.types import Floats, Ints, Labels, Mask
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.chunks import slices
 from dcviz.data.table import Table
-from dcviz.data.target import Target
+from dcviz.data.target import Target, main_classes
 from dcviz.data.treatment import Treatment, to_variables, treatments_of
 from dcviz.models.out_of_core.sampling import Population
-from dcviz.models.out_of_core.sums import Sums
+from dcviz.models.out_of_core.sums import QUANTITY_SUMS, Sums, quantity_sums
 from dcviz.models.partitions import Partition
 from dcviz.models.rows import EncodedRows
 
@@ -53,12 +53,8 @@ class Side:
     def encoded(self, table: Table) -> tuple[Floats, Floats, Mask]:
         """Return the raw and the scaled rows, and which of them get no cluster."""
         raw = self.encoder.raw(table, self.model_name)
-        if self.prefix:
-            blank = self.encoder.blank(raw)
-        elif self.encoder.scaler.projection:
-            blank = self.encoder.unplaced(raw)
-        else:
-            blank = np.zeros(len(table), bool) if table.blank is None else table.blank
+        blank = self.encoder.blank(raw) if self.prefix else self.encoder.without_cluster(table, raw)
+        blank = np.zeros(len(table), bool) if blank is None else blank
         return raw, self.encoder.scaler.transform(raw), blank
 
 
@@ -67,7 +63,8 @@ def counted(result: xr.Dataset, sides: list[Side], population: Population) -> xr
     chunks, target = population.chunks, Target.stored_in(result)
     count = partial(_count, sides, target, population.mean_weight, not chunks.lazy)
     tally = chunks.total(count)
-    values = {n: sums for n, sums in tally.sums.items() if n.endswith(("sizes", "contingency"))}
+    added_up = "sizes", "contingency", *QUANTITY_SUMS
+    values = {name: sums for name, sums in tally.sums.items() if name.endswith(added_up)}
     values |= {name: np.concatenate(parts) for name, parts in tally.by_row.items()}
     if len(sides) == 2:
         values["profiles"] = tally.means("profiles")
@@ -103,7 +100,10 @@ def _count(
         tally.sums["contingency"] = contingency(labels[0], labels[1], shape, weights)
     elif target is not None:
         shape = count, len(target.classes)
-        tally.sums["contingency"] = contingency(labels[0], target.labels(table.y), shape, weights)
+        classes, own = target.read(table.y)
+        tally.sums["contingency"] = contingency(labels[0], classes, shape, weights)
+        if target.response is not None:
+            tally.sums |= quantity_sums(target.response, own, labels[0], count, weights)
     return tally
 
 
@@ -116,11 +116,16 @@ def _recounted(result: xr.Dataset, side: Side, gaps: Ints) -> list[Treatment]:
     ]
 
 
-def scored(sides: list[Side], target: Target | None, counts: Floats, table: Table) -> Floats:
+def scored(sides: list[Side], target: Target | None, sums: Floats, table: Table) -> Floats:
     """Return a chunk's weighted sum of gains in bits, and the weight of the rows that have one."""
     y: Any = table.y
-    classes: Labels = sides[1].answers(y) if target is None else target.labels(y)
-    bits = gains(counts, sides[0].answers(table), classes)
+    clusters = sides[0].answers(table)
+    if target is None:
+        bits = gains(sums, clusters, sides[1].answers(y))
+    else:
+        classes, values = target.read(y)
+        statistics = classes if values is None else target.model.statistics(values)
+        bits = target.model.gains(sums, clusters, statistics)
     weights = table.row_weights * ~np.isnan(bits)
     return np.array([weights @ np.nan_to_num(bits), weights.sum()])
 
@@ -135,7 +140,7 @@ class PopulationPosterior:
         population = rows.population
         assert population is not None and rows.target is not None
         self._chunks, self._criterion = population.chunks, criterion
-        self._share = population.count / rows.sample.weights.sum()
+        self._share = population.count / rows.outcome_sample.weights.sum()
         encoding = rows.encoder, rows.target, rows.centre, rows.unit, population.mean_weight
         self._pass = partial(_soft_pass, *encoding)
 
@@ -157,12 +162,14 @@ def _soft_pass(
     table: Table,
 ) -> Floats:
     raw = encoder.raw(table)
-    weights, unplaced = table.row_weights / mean_weight, encoder.unplaced(raw)
+    weights, blank = table.row_weights / mean_weight, encoder.without_cluster(table, raw)
+    classes, values = target.read(table.y)
     sample = Sample.of(
         (encoder.scaler.transform(raw) - centre) / unit,
-        target.labels(table.y),
+        classes if values is None else main_classes(classes),
         len(target.classes),
-        weights if unplaced is None else weights * ~unplaced,
+        weights if blank is None else weights * ~blank,
+        statistics=None if values is None else target.model.statistics(values),
     )
     posterior = SoftPosterior(sample, Criterion(), planes.shape[:-1], keep=False)
     return posterior.counts(planes) if slope is None else posterior.carried_back(planes, slope)

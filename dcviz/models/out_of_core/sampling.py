@@ -11,11 +11,12 @@ import pandas as pd
 
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Chunks, joined
+from dcviz.data.composite import Composite, columns_of, rows_of
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.target import MOST_CLASSES, Target, exploded
 
-FitTarget = Callable[[pd.Series], Target]
+FitTarget = Callable[..., Target]
 
 # This many labels tell what kind of target it is, and where its bins are cut.
 _PILOT_ROWS = 50_000
@@ -45,7 +46,7 @@ class _Census:
     rows: int
     weight: float
     labels: pd.Series | None = None
-    pilot: pd.Series | None = None
+    pilot: Any = None
     keywords: frozenset = frozenset()
 
 
@@ -74,9 +75,11 @@ def _census(table: Table, n_pilot: int) -> _Census:
     weights, y = table.row_weights, table.y
     counted = np.flatnonzero(weights)
     census = _Census(table.chunk, len(table), len(counted), float(weights.sum()))
-    if not isinstance(y, pd.Series):
+    if not columns_of(y):
         return census
-    pilot = y.iloc[np.random.default_rng(table.chunk).permutation(counted)[:n_pilot]]
+    pilot = rows_of(y, np.random.default_rng(table.chunk).permutation(counted)[:n_pilot])
+    if not isinstance(y, pd.Series):
+        return replace(census, pilot=pilot)
     labels, keywords = None, frozenset[Any]()
     if kinds.holds_collections(y):
         keywords = frozenset(exploded(y.iloc[counted])[1].dropna())
@@ -95,7 +98,14 @@ def _target_of(
     if not pilots:
         return None, None
     share = min(len(labels) / rows for labels, rows in pilots if rows)
-    pilot = pd.concat([labels.iloc[: int(np.ceil(share * rows))] for labels, rows in pilots])
+    parts = [rows_of(labels, slice(int(np.ceil(share * rows)))) for labels, rows in pilots]
+    if len({type(part) for part in parts}) > 1:
+        raise ValueError("y's columns may be shares of classes, or amounts. Say which by outcome.")
+    pilot = parts[0].stacked(parts) if isinstance(parts[0], Composite) else pd.concat(parts)
+    if isinstance(pilot, Composite):  # the pilot's bins keep rare events in the sample
+        target, weight = fit_target(pilot), sum(part.weight for part in censuses)
+        counts = np.bincount(target.codes(pilot) + 1, minlength=len(target.classes) + 1) + 1
+        return target, np.roll(counts, -1) * weight / counts.sum()
     if keywords := frozenset().union(*(part.keywords for part in censuses)):
         return fit_target(pd.Series([list(keywords)], name=pilot.name)), None
     if any(part.labels is None for part in censuses):
@@ -103,6 +113,8 @@ def _target_of(
     labels = pd.concat([part.labels for part in censuses]).groupby(level=0, sort=False).sum()
     values = pd.Series(labels.index[labels > 0], name=pilot.name)
     target = fit_target(pd.concat([pilot, values.astype(pilot.dtype)]))
+    if target.response is not None:  # the rare values that were added would distort its tails
+        target = fit_target(pilot, outcome=target.outcome)
     totals = np.bincount(target.codes(values) + 1, labels[labels > 0], len(target.classes) + 1)[1:]
     return target, np.append(totals, max(sum(part.weight for part in censuses) - totals.sum(), 0))
 
@@ -116,7 +128,7 @@ def _drawn(
     rows = np.flatnonzero(luck < weights * rates.max())
     y: Any = table.y
     alike = target is None or len(rates) == 1
-    classes = np.zeros(len(rows), int) if alike else target.codes(y.iloc[rows])  # type: ignore[union-attr]
+    classes = np.zeros(len(rows), int) if alike else target.codes(rows_of(y, rows))  # type: ignore[union-attr]
     chance = np.minimum(weights[rows] * rates[classes], 1)
     rows, chance = rows[luck[rows] < chance], chance[luck[rows] < chance]
     return replace(table.take(rows), weights=weights[rows] / chance), start + rows

@@ -7,6 +7,10 @@ import numpy as np
 
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.types import Floats, Ints
+from dcviz.data.quantities import Response
+
+# What a model keeps of a quantity, by cluster and this dimension. A mean is a total / an exposure.
+QUANTITY_SUMS = {"statistics": "statistic", "target_total": "part", "target_exposure": "part"}
 
 
 @dataclass
@@ -41,6 +45,15 @@ class Sums:
         """Return the means that `add_means` prepared; NaN where there are no values."""
         sums, totals = self.sums[name]
         return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+
+
+def quantity_sums(
+    response: Response, values: Any, labels: Ints, count: int, weights: Floats
+) -> dict[str, Floats]:
+    """Return the `QUANTITY_SUMS` of rows with these target `values`."""
+    by_row = response.model.statistics(values), *response.observed(values)
+    sums = (group_sums(own, labels, count, weights) for own in by_row)
+    return dict(zip(QUANTITY_SUMS, sums, strict=True))
 
 
 def group_means(values: Floats, labels: Ints, count: int, weights: Floats) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import xarray as xr
 
+from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.types import Floats, Ints
 from dcviz.models.partitions.base import PrototypePartition
 from dcviz.models.preparation import join
@@ -28,6 +29,9 @@ class MetricCells(PrototypePartition):
 
     def distances(self, points: Floats) -> Floats:
         return self.space.distances(points, self.prototypes, self.roots)
+
+    def planes(self) -> Floats | None:
+        return None if self.space.metric.fisher else voronoi_planes(self.prototypes)
 
     def renumbered(self, order: Ints) -> Self:
         roots = None if self.roots is None else self.roots[order]

@@ -1,0 +1,62 @@
+"""Cells of like predictions of a quantity: what `bands` is for classes."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from dcviz.core.dc import bands, schedule
+from dcviz.core.dc.planes import Standardized
+from dcviz.core.kernel.memberships import voronoi_planes
+from dcviz.core.kernel.sample import Sample
+from dcviz.core.outcomes.base import Outcome
+from dcviz.core.outcomes.quantity import Quantity
+from dcviz.core.stats.kmeans import best_kmeans
+from dcviz.core.types import Floats
+
+# So many rows tell the dispersion to a few percent.
+_DISPERSION_ROWS = 3000
+
+
+def with_measured_dispersion(outcome: Outcome, sample: Sample) -> Outcome:
+    """Give a quantity the dispersion that a regression leaves, or that it has without one."""
+    if not (isinstance(outcome, Quantity) and outcome.is_dispersed and sample.n_labelled):
+        return outcome
+    if sparse.issparse(sample.x) or sample.points.shape[1] > schedule.BANDS_COLUMNS:
+        return outcome.with_dispersion(float(outcome.variances(sample.totals[None]).mean()))
+    rows = Standardized.of(sample.subsample(_DISPERSION_ROWS, np.random.default_rng(0))).sample
+    model = outcome.regression(rows.x, rows.statistics, rows.weights, n_updates=2)
+    return outcome.with_dispersion(model.dispersion)
+
+
+class QuantityRegression:
+    """The linear, Poisson or proportional-hazards regression of a sample's outcome."""
+
+    def __init__(self, sample: Sample, outcome: Quantity) -> None:
+        self._rows, self._outcome = Standardized.of(sample), outcome
+        rows = self._rows.sample
+        self._model = outcome.regression(rows.x, rows.statistics, rows.weights, bands.PRIOR_UPDATES)
+
+    def residuals(self, sample: Sample) -> Floats:
+        """Return each row's totals, less those that are expected: (rows, columns)."""
+        model = replace(self._model, planes=self._model.planes @ self._rows.to_original)
+        totals, exposures = self._outcome.regressands(sample.statistics)
+        return np.asarray(totals - exposures[:, None] * model.means(sample.x))
+
+    def prototypes(self, n_clusters: int, rng: np.random.Generator) -> Floats:
+        """Return one start's prototypes, of at most `n_clusters` cells."""
+        sample, planes = self._rows.sample, self._model.planes
+        means = self._model.means(sample.x)
+        if len(planes) > 1:
+            cells = voronoi_planes(best_kmeans(sample.moved(means), n_clusters, rng))
+            joined = cells[:, :-1] @ planes
+            joined[:, -1] += cells[:, -1]
+            return self._rows.prototypes(joined)
+        exposures = self._outcome.regressands(sample.statistics)[1]
+        # Between square roots of rates, the squared distance is near to the deviance.
+        values = np.sqrt(means[:, 0]) if self._model.is_rate else means[:, 0]
+        weights = sample.weights * (exposures + 1e-9)
+        scores = sample.x @ planes[0]
+        return self._rows.prototypes(
+            bands.band_planes(planes[0], scores, values, weights, n_clusters)
+        )
