@@ -32,7 +32,7 @@ from .plots.lattice import plot_map as plot_map
 from .plots.metric import plot_metric as plot_metric
 from .plots.partition import plot_partition as plot_partition
 from .plots.planes import plot_planes as plot_planes
-from .plots.profiles import plot_profiles as plot_profiles
+from .plots.profile_figures import plot_profiles as plot_profiles
 from .plots.spaces import plot_spaces as plot_spaces
 from .plots.trade_off import plot_trade_off as plot_trade_off
 from .plots.training import plot_training as plot_training

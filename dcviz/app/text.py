@@ -12,17 +12,23 @@ from dcviz.plots.markup import spelt as spelt
 from dcviz.plots.markup import text as text
 
 CSS = f"""
-:host {{ font-family: {style.FONT}; font-size: 12px; color: {style.INK}; }}
+:host {{ font-family: {style.FONT}; font-size: 12px; color: {style.CSS_INK}; }}
 .bk-clearfix {{ display: block !important; }}
 .line {{ white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 20px; }}
-.headline {{ display: flex; align-items: baseline; gap: 12px; font-size: 14px; line-height: 28px; }}
-.headline b.big {{ font-size: 21px; }}
+.caption, .details {{ line-height: 16px; padding: 3px 0; overflow-wrap: anywhere; }}
+.headline {{ display: flex; align-items: baseline; gap: 12px; }}
+.finding {{ font-size: 17px; font-weight: 650; line-height: 23px; padding-top: 2px; min-width: 0;
+            overflow-wrap: break-word; }}
 .status {{ margin-left: auto; flex: none; font-size: 12px; }}
-.error {{ background: #fdecea; color: #8a1c12; border-radius: 4px; padding: 4px 10px;
-          max-height: 48px; line-height: 16px; overflow: auto; font-size: 13px; }}
+.error {{ {html.tinted("#d5281b")} padding: 4px 10px;
+          line-height: 16px; overflow-wrap: anywhere; font-size: 13px; }}
 .ends {{ display: flex; justify-content: space-between; font-size: 11px; }}
 {html.CSS}
 """
+_ABOUT_BITS = (
+    "Bits say how much a row's group tells about its target: one halves the possibilities, and 0 "
+    "is chance. The ± is one standard error."
+)
 
 
 def line(words: str) -> str:
@@ -52,29 +58,25 @@ def slider_ends(low: str, high: str, tooltip: str) -> str:
     return f'<div class="ends muted" title="{tooltip}"><span>{low}</span><span>{high}</span></div>'
 
 
-def headline(result: Result, failure: str | None) -> str:
-    """Say what was found on unseen rows, or what went wrong."""
+def headline(result: Result, failure: str | None, status: str | None = None) -> str:
+    """Say what was found on unseen rows, or what went wrong. A `status` replaces the result's."""
     if failure is not None:
         return error(failure, "The last good fit is shown below.")
     last = result.status
-    status = f"settled, {last.seconds:.1f} s" if result.done else f"{last.stage}…"
+    status = status or (f"settled, {last.seconds:.1f} s" if result.done else f"{last.stage}…")
     if result.sampled is not None:
         status = f"preview on {len(result.sampled):,} rows · {status}"
     words, details = describe_headline.headline(result), describe_headline.details(result)
-    tooltip = (
-        f"{' '.join(words)} {details}. Bits say how much a row's cluster tells about its target: "
-        "one halves the possibilities, and 0 is chance. The ± is one standard error."
-    )
     first = (
-        f'<div class="headline"><span class="line" style="line-height:28px">{html.finding(words)}'
-        f'</span><span class="status muted">{status}</span></div>'
+        f'<div class="headline"><span class="finding">{text(words.finding)}</span>'
+        f'<span class="status muted">{status}</span></div>'
     )
-    second = f'<div class="line">{text(words.more, 400)} <span class="muted">{details}</span></div>'
-    return f'<div title="{text(tooltip, 900)}">{first}{second}</div>'
+    score = f'<span class="muted" title="{_ABOUT_BITS}">{text(details)}</span>'
+    return f'<div>{first}<div class="details">{text(words.more)} {score}</div></div>'
 
 
 def notes(result: Result) -> str:
     """Say in short what was done to the table; the Training tab has the rest."""
-    words = text(" ".join(describe_notes.notes(result)), 420)
+    words = text(" ".join(describe_notes.notes(result)))
     small = f'<div class="muted" style="font-size: 11px; overflow-wrap: anywhere">{words}</div>'
     return warning(describe_notes.warning(result)) + small

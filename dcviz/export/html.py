@@ -1,22 +1,36 @@
-"""The styles and the headline that the report and the explorers share."""
+"""The styles of an explorer's plain HTML, and a result as HTML that needs no script."""
 
-from dcviz.analysis.describe.headline import Headline
-from dcviz.plots import style
+from dcviz.analysis.describe import headline
+from dcviz.analysis.result import Result
+from dcviz.plots import css, style
 from dcviz.plots.markup import text
+from dcviz.plots.segments import SegmentTable
+
+
+def tinted(colour: str) -> str:
+    """Return the declarations of a box in a pale tint of a colour, on light or dark paper."""
+    return (
+        f"background: color-mix(in srgb, {colour} 12%, {style.CSS_PAPER}); "
+        f"color: {style.CSS_INK}; border-left: 3px solid {colour}; border-radius: 4px;"
+    )
+
 
 CSS = f"""
-.muted {{ color: {style.MUTED}; }}
-.warning {{ background: #fff4d6; color: #6b4e00; border-radius: 4px; padding: 3px 6px; }}
+.muted {{ color: {style.CSS_MUTED}; }}
+.warning {{ {tinted("#e69f00")} padding: 3px 6px; }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; }}
 th, td {{ padding: 2px 9px; white-space: nowrap; text-align: right; }}
-th {{ position: sticky; top: 0; background: #f3f5f7; }}
-td {{ border-bottom: 1px solid #eef0f3; }}
-.left th, .left td {{ text-align: left; vertical-align: top; white-space: normal; width: 50%;
-                      overflow-wrap: anywhere; }}
-.dot {{ display: inline-block; width: 9px; height: 9px; border-radius: 50%; margin-right: 5px; }}
+th {{ position: sticky; top: 0; background: {style.CSS_SURFACE}; }}
+td {{ border-bottom: 1px solid {style.CSS_RULE}; }}
 """
 
 
-def finding(headline: Headline) -> str:
-    """Return a headline's first sentence."""
-    return f'<b class="big">{text(headline.large)}</b> {text(headline.rest, 200)}'
+def still_summary(result: Result) -> str:
+    """Return the finding and the segment table, with styles that reach nothing else on a page."""
+    words = headline.headline(result)
+    return (
+        f'<style>{css.VIEWS}</style><div class="{css.SCOPE}" style="font: 12px/1.3 {style.FONT}">'
+        f'<p style="font-size: 17px; font-weight: 600">{text(words.finding)}</p>'
+        f'<p class="muted">{text(words.more)} {text(headline.details(result))}</p>'
+        f"{SegmentTable(result).html()}</div>"
+    )

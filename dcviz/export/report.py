@@ -1,16 +1,16 @@
 """One HTML page that holds its scripts and figures, and asks nothing of the network."""
 
+from datetime import datetime
 from importlib.metadata import version
 
 from bokeh.embed import components
 from bokeh.resources import Resources
 
-from dcviz.analysis.describe import headline, notes
+from dcviz.analysis.describe import belief, headline, notes
 from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.result import Result
-from dcviz.export import html
-from dcviz.plots import markup, style
-from dcviz.plots.base import Pane, Section
+from dcviz.plots import css, markup, style
+from dcviz.plots.base import Chapter, Pane, Section
 from dcviz.plots.markup import text
 from dcviz.plots.views import views_of
 
@@ -18,95 +18,132 @@ _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data: blob:"
 )
+# Figures are drawn before printing begins, so they have one size, which is scaled to the paper.
+_WIDTH, _GAP, _ON_PAPER = 900, 24, 0.77
 _CSS = f"""
-body {{ font: 14px/1.5 {style.FONT}; color: {style.INK}; background: white; max-width: 1180px;
-        margin: 24px auto; padding: 0 20px; }}
-h1 {{ font-size: 24px; margin: 0; overflow-wrap: anywhere; }}
-h2 {{ font-size: 17px; margin: 28px 0 6px; }}
-h3 {{ font-size: 13px; margin: 0 0 4px; }}
-h3 .muted {{ font-weight: normal; }}
-h2 + .grid {{ margin-top: 0; }}
-.big {{ font-size: 26px; }}
-.verdict {{ font-size: 17px; margin: 14px 0 0; }}
-.grid {{ display: grid; gap: 14px 24px; margin-top: 14px;
-         grid-template-columns: repeat(auto-fit, minmax(min(var(--least), 100%), 1fr)); }}
-.grid > div {{ min-width: 0; break-inside: avoid; }}
-.groups tr > :last-child {{ text-align: left; white-space: normal; width: 100%; }}
-{html.CSS}
+body {{ font: 14px/1.5 {style.FONT}; color: {style.INK}; background: white; margin: 0;
+  print-color-adjust: exact; }}
+main {{ max-width: {_WIDTH}px; margin: 36px auto; padding: 0 16px; overflow-wrap: break-word; }}
+h1 {{ font-size: 15px; font-weight: normal; color: {style.MUTED}; margin: 0; }}
+h2 {{ font-size: 19px; margin: 34px 0 10px; break-after: avoid; }}
+h3 {{ font-size: 13px; margin: 0 0 4px; break-after: avoid; }}
+.muted {{ color: {style.MUTED}; }}
+.finding {{ font-size: 25px; line-height: 1.25; font-weight: 650; margin: 10px 0; }}
+.warning {{ background: #fff4d6; color: #6b4e00; border-radius: 4px; padding: 6px 10px; }}
+li {{ margin: 3px 0; }}
+.panes {{ display: flex; flex-wrap: wrap; gap: {_GAP}px; margin-bottom: 18px;
+  break-inside: avoid; }}
+.panes.long {{ display: block; break-inside: auto; }}
+.panes > div {{ flex: 1 1 380px; min-width: 0; font-size: 13px; }}
+.panes > .half {{ flex: 0 1 {(_WIDTH - _GAP) // 2}px; }}
+.figure-frame {{ overflow-x: auto; }}
+.card {{ box-sizing: border-box; height: 100%; padding: 10px 12px; font-size: 12.5px;
+  border: 1px solid {style.RULE}; border-top-width: 4px; border-radius: 6px; }}
+.card h3 {{ display: flex; align-items: center; gap: 8px; font-size: 15px; }}
+.card h3 > * {{ min-width: 0; }}
+.card p {{ margin: 7px 0; }}
+{css.VIEWS}
+@page {{ margin: 14mm 12mm; @bottom-right {{ content: counter(page); font: 9px {style.FONT}; }} }}
+@media print {{
+  main {{ width: {_WIDTH}px; margin: 0 auto; padding: 0; zoom: {_ON_PAPER}; }}
+  tr, li {{ break-inside: avoid; }}
+  .{css.SCOPE} :is(thead, tfoot), .{css.SCOPE} .segments tfoot {{ position: static; }}
+  .{css.SCOPE} .scroller, .figure-frame {{ overflow: visible; }}
+}}
 """
-_ABOUT = (
-    "The score is how much knowing a row's group tells about its target: one bit halves the "
-    "possibilities, and 0 is chance. The ± is one standard error. The baseline is the same method "
-    "with the target ignored. Rates are estimates for new rows. A group's stability is its overlap "
-    "with its like in fits to other rows, from 0 to 1. Figures in brackets after a feature are "
-    "means, unless they are named."
-)
+
+
+def _pane(pane: Pane, drawn: dict[Pane, str], is_half: bool) -> str:
+    body = f'<div class="figure-frame">{drawn[pane]}</div>' if pane in drawn else pane.html
+    if pane.title or pane.note:
+        body = (
+            f'<h3>{text(pane.title or "")} <span class="muted">{text(pane.note)}</span></h3>{body}'
+        )
+    return f'<div class="{css.SCOPE}{" half" if is_half else ""}">{body}</div>'
+
+
+def _section(section: Section, drawn: dict[Pane, str]) -> str:
+    """Put panes in rows. A page may break between those, and within a table that stands alone."""
+    parts = [f'<p class="muted">{text(section.note)}</p>'] if section.note else []
+    for start in range(0, len(section.panes), section.columns):
+        row = section.panes[start : start + section.columns]
+        is_long = section.columns == 1 and row[0].figure is None
+        cells = "".join(_pane(pane, drawn, is_half=section.columns == 2) for pane in row)
+        parts.append(f'<div class="panes{" long" if is_long else ""}">{cells}</div>')
+    return "".join(parts)
 
 
 def _sections(result: Result) -> list[Section]:
-    """Return the main views side by side, under no heading, and then each of the others."""
-    main, sections = Section(""), []
+    """Return what the views report, with the main ones side by side."""
+    main, others = Section(Chapter.PICTURES, columns=2), []
     for view in views_of(result):
         for section in view.report(result):
-            if view.main:
+            if view.main and section.columns == 2:
                 main.panes += section.panes
             else:
-                sections.append(section)
-    if len(main.panes) > 2:
-        main.least_width = 340
-    return [main, *sections]
+                others.append(section)
+    return [main, *others]
 
 
-def _pane(pane: Pane, divs: dict[Pane, str]) -> str:
-    body = divs.get(pane, pane.html)
-    if pane.title is None:
-        return f"<div>{body}</div>"
-    note = f'<span class="muted">{text(pane.note, 400)}</span>' if pane.note else ""
-    return f"<div><h3>{text(pane.title, 200)} {note}</h3>{body}</div>"
-
-
-def _views(result: Result) -> str:
-    """Return the views of a result, and the script that draws their figures."""
-    sections = _sections(result)
-    drawn = [pane for section in sections for pane in section.panes if pane.figure is not None]
-    script, places = components([pane.figure for pane in drawn])
-    divs, parts = dict(zip(drawn, places, strict=True)), []
+def _drawn(sections: list[Section]) -> tuple[dict[Pane, str], str]:
+    """Return the place of each figure, and the script that draws them all."""
+    panes = []
     for section in sections:
-        if section.heading:
-            parts.append(f"<h2>{section.heading}</h2>")
-        cells = "".join(_pane(pane, divs) for pane in section.panes)
-        parts.append(f'<div class="grid" style="--least: {section.least_width}px">{cells}</div>')
-    return "".join(parts) + script
+        width = (_WIDTH - _GAP * (section.columns - 1)) // section.columns
+        for pane in section.panes:
+            if pane.figure is not None:
+                pane.figure.update(sizing_mode="fixed", width=width, toolbar_location=None)
+                pane.figure.toolbar.active_drag = None
+                panes.append(pane)
+    script, places = components([pane.figure for pane in panes])
+    return dict(zip(panes, places, strict=True)), script
+
+
+def _list(lines: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{text(line)}</li>' for line in lines)}</ul>" if lines else ""
 
 
 def _finding(result: Result) -> str:
-    inputs, words = result.inputs, headline.headline(result)
-    about = f"{inputs.method.title} of {len(result.labels):,} rows, by dcviz {version('dcviz')}."
-    if credit := inputs.columns.original.attrs.get("credit"):
-        about += f" Data: {text(credit, 300)}"
+    words, today = headline.headline(result), datetime.now().astimezone().date()
+    about = f"{headline.method_of(result).title} of {len(result.labels):,} rows"
     parts = [
-        f'<div class="muted">{about}</div>',
-        f'<p class="verdict">{html.finding(words)}<br>{text(words.more, 400)}</p>',
-        f'<div class="muted">{headline.details(result)}</div>',
+        f'<p class="finding">{text(words.finding)}</p>',
+        f"<p>{text(words.more)}</p>" if words.more else "",
+        f'<p class="muted">{about} · {today.day} {today:%B %Y} · dcviz {version("dcviz")}</p>',
     ]
     if warning := notes.warning(result):
-        parts.append(f'<p class="warning">{text(warning, 300)}</p>')
+        parts.append(f'<p class="warning">{text(warning)}</p>')
     return "".join(parts)
 
 
-def _data_and_method(result: Result) -> str:
-    parts = ["<h2>What was done to the table</h2>"]
-    if lines := [*result.inputs.columns.original.attrs.get("notes", ()), *notes.notes(result)]:
-        parts += ["<ul>", *(f"<li>{text(line, 400)}</li>" for line in lines), "</ul>"]
-    parts.append(markup.treatment_table(result, most=60, name_length=120))
-    settings = {
-        name: text(value)
-        for name, value in result.model.get_params(deep=False).items()
+def _data(result: Result) -> str:
+    attrs = result.inputs.columns.original.attrs
+    lines = [f"Data: {attrs['credit']}"] if attrs.get("credit") else []
+    lines += [*attrs.get("notes", ()), *notes.notes(result, room=None)]
+    table = Section(Chapter.METHOD, [Pane(html=markup.treatment_table(result))])
+    return _list(lines) + _section(table, {})
+
+
+def _settings(result: Result) -> str:
+    settings = result.model.get_params(deep=False)
+    given = (
+        f"{name}={own!r}"
+        for name, own in settings.items()
         if name not in ("progress", "warm_start")
-    }
-    parts.append(f"<h2>How to read the figures</h2><p>{_ABOUT}</p>")
-    parts += ["<h2>Settings</h2>", markup.pairs(("setting", "value"), settings)]
-    return "".join(parts)
+    )
+    call = f"{type(result.model).__name__}({', '.join(given)})"
+    return f'<h3>Settings</h3><p class="muted">{text(call)}</p>'
+
+
+def _chapters(result: Result) -> str:
+    sections = _sections(result)
+    drawn, script = _drawn(sections)
+    openings = {Chapter.BELIEF: _list(belief.reasons(result)), Chapter.METHOD: _data(result)}
+    parts = []
+    for chapter in Chapter:
+        own = (_section(section, drawn) for section in sections if section.chapter is chapter)
+        parts.append(f"<h2>{chapter}</h2>{openings.get(chapter, '')}{''.join(own)}")
+    return "".join(parts) + _settings(result) + script
 
 
 def page(result: Result, name: str = "") -> str:
@@ -114,8 +151,8 @@ def page(result: Result, name: str = "") -> str:
     result = with_quick_analyses(result)
     title = f"{result.n_clusters} {result.group_name}s"
     if name:
-        title = f"{text(name, 80)}: {title}"
-    body = f"<h1>{title}</h1>{_finding(result)}{_views(result)}{_data_and_method(result)}"
+        title = f"{text(name)}: {title}"
+    body = f"<main><h1>{title}</h1>{_finding(result)}{_chapters(result)}</main>"
     library = "".join(
         f"<script>{js}</script>" for js in Resources("inline", components=["bokeh"]).js_raw[:1]
     )

@@ -1,19 +1,21 @@
 """A result in a few lines of plain text."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dcviz.analysis.describe import headline, notes
-from dcviz.analysis.describe.profiles import listed
-from dcviz.analysis.describe.rates import group_profiles
+from dcviz.analysis.describe import headline, notes, segments
+from dcviz.analysis.describe.measures import measure_of
+from dcviz.analysis.describe.profiles import listed, shorten
+from dcviz.analysis.describe.rates import percent, write_lift
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
 from dcviz.data.encoder import Encoder
 from dcviz.data.schema import kinds
 
-_MOST_LINES = 12
+_MOST_GROUPS, _TITLE_LENGTH = 12, 32
 
 
 def _table_notes(table: pd.DataFrame, *others: str) -> list[str]:
@@ -24,21 +26,55 @@ def _table_notes(table: pd.DataFrame, *others: str) -> list[str]:
     return lines
 
 
+def _segment_lines(result: Result) -> list[str]:
+    """Write the segment table, each group's definition under its figures."""
+    measure = measure_of(result)
+    table = segments.table(result, measure)
+    shown = table[table["rows"].rank(ascending=False, method="first") <= _MOST_GROUPS]
+
+    def written(name: str, write: Callable[[float], str]) -> list[str]:
+        return ["" if np.isnan(value) else write(value) for value in shown[name]]
+
+    ends = shown[["low", "high"]].to_numpy()
+    columns = {
+        "rows": written("rows", "{:,}".format),
+        "share": written("share", percent),
+        shorten(measure.title, _TITLE_LENGTH): written("estimate", measure.write),
+        "95% interval": [
+            "" if np.isnan(own).any() else measure.write_interval(*own) for own in ends
+        ],
+        "lift": written("lift", write_lift),
+        "of cases": written("share_of_cases", percent),
+        "stability": written("stability", "{:.2f}".format),
+    }
+    overall = [f"{table['rows'].sum():,}", "", measure.write(measure.overall), "", "", "", ""]
+    aligned = [
+        [cell.rjust(max(map(len, [title, *cells, last]))) for cell in [title, *cells, last]]
+        for (title, cells), last in zip(columns.items(), overall, strict=True)
+        if any(cells)
+    ]
+    head, *figures, foot = map("  ".join, zip(*aligned, strict=True))
+    lines = [f"{'':3}  {head}  {measure.noun}"]
+    for row, own in zip(shown.itertuples(), figures, strict=True):
+        fit = segments.fit_words(row.coverage, row.purity)
+        details = [f"{column.title}: {column.cells[row.Index]}" for column in measure.columns()]
+        details.append(f"{row.definition} ({fit})" if fit else row.definition)
+        lines += [f"{row.Index:3}  {own}  {row.name}", *(f"{'':7}{words}" for words in details)]
+    if len(table) > len(shown):
+        lines.append(f"{'':5}and {len(table) - len(shown)} smaller ones")
+    return [*lines, f"all  {foot}".rstrip()]
+
+
 def of_result(result: Result) -> list[str]:
     """Say what was found, what the largest groups are, and what was done to the table."""
-    groups = group_profiles(result)
-    sizes, words = groups["rows"].values, groups["line"].values
-    stability = ["–" if np.isnan(own) else f"{own:.2f}" for own in groups["stability"].values]
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LINES])
-    verdict = " ".join(headline.headline(result)).strip()
+    about = f"{result.n_clusters} {result.group_name}s of {len(result.labels):,} rows"
     lines = [
-        f"{result.n_clusters} {result.group_name}s of {len(result.labels):,} rows. {verdict}",
-        headline.details(result),
-        f"{'':19}  stability  in new rows (95% interval); what sets it apart",
-        *(f"{k:4} {sizes[k]:9,} rows  {stability[k]:>9}  {words[k]}" for k in shown),
+        " ".join(headline.headline(result)).strip(),
+        " · ".join(filter(None, [about, headline.details(result)])),
+        "",
+        *_segment_lines(result),
+        "",
     ]
-    if len(sizes) > len(shown):
-        lines.append(f"     and {len(sizes) - len(shown)} smaller ones")
     if warning := notes.warning(result):
         lines.append(warning)
     return lines + _table_notes(result.inputs.columns.original, *notes.notes(result))

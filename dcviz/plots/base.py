@@ -7,6 +7,7 @@ the report and the ``plot_*`` functions take them as still pictures.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, ClassVar, Self
 
 from bokeh.models import BoxSelectTool, LassoSelectTool
@@ -16,12 +17,14 @@ from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats
 
-STILL_HEIGHT = 420
+STILL_HEIGHT, REPORTED_HEIGHT = 420, 340
 # What a pane's caption and menus take from the height of a tab.
 HEADER_HEIGHT = 24
 
 # A click gives a selection, None to clear it, or settings to retrain with.
-Click = Callable[[Result, float, float], Selection | dict[str, Any] | None]
+Answer = Selection | dict[str, Any] | None
+Click = Callable[[Result, float, float], Answer]
+Action = Callable[[Result, dict[str, Any]], Answer]
 Lasso = Callable[[Result, Floats], Selection | None]
 
 
@@ -52,8 +55,12 @@ class Pane:
         The caption, as plain text.
     on_click, on_lasso
         What a point, and the corners of a lasso or box, select.
-    scrolls, width
-        Whether it may be taller than its tab, and its CSS width if that is not an equal share.
+    on_action
+        Answers the controls in the HTML. A click in a row with ``data-select`` gives ``select``,
+        its number. That row's ``.rename`` button opens its input, which gives ``rename`` and
+        ``name``. A menu gives its ``data-key``, with the chosen position.
+    tallest, share
+        The height beyond which the HTML scrolls on a page, and the pane's share of the width.
     """
 
     figure: Any = None
@@ -63,17 +70,29 @@ class Pane:
     menus: Sequence[Menu] = ()
     on_click: Click | None = None
     on_lasso: Lasso | None = None
-    scrolls: bool = False
-    width: str | None = None
+    on_action: Action | None = None
+    tallest: int | None = None
+    share: float = 1
+
+
+class Chapter(StrEnum):
+    """The report's headings, in their order."""
+
+    SEGMENTS = "The segments"
+    CARDS = "Each in turn"
+    PICTURES = "In pictures"
+    BELIEF = "Whether to believe it"
+    METHOD = "Data and method"
 
 
 @dataclass
 class Section:
-    """A part of the report: panes in a grid, each at least `least_width` pixels wide."""
+    """A part of the report: panes in one or two `columns`, under a `note`."""
 
-    heading: str
+    chapter: Chapter
     panes: list[Pane] = field(default_factory=list)
-    least_width: int = 480
+    columns: int = 1
+    note: str = ""
 
 
 class View(ABC):
@@ -84,17 +103,20 @@ class View(ABC):
     title
         The name of its tab.
     main
-        Whether it stands above the tabs, and at the head of the report.
+        Whether it stands above the tabs.
     leads
         Whether it stands above even those.
     follows_training
         Whether it changes with every step, and not only with the partition or the selection.
+    is_live
+        Whether Python is behind it, so that controls in its HTML would work.
     """
 
     title: ClassVar[str]
     main: ClassVar[bool] = False
     leads: ClassVar[bool] = False
     follows_training: ClassVar[bool] = False
+    is_live: bool = True
     panes: list[Pane]
 
     @abstractmethod
@@ -113,6 +135,7 @@ class View(ABC):
     def still(cls, result: Result, height: int = STILL_HEIGHT, **options: Any) -> Self:
         """Return the view drawn once, to show with no Python behind it. `options` set its menus."""
         view = cls(result, height)
+        view.is_live = False
         for pane in view.panes:
             for menu in pane.menus:
                 menu.value = options.get(menu.name, menu.value)
@@ -124,7 +147,8 @@ class View(ABC):
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return what the report shows of the view."""
-        return [Section(cls.title, cls.still(result).panes)]
+        panes = cls.still(result, REPORTED_HEIGHT).panes
+        return [Section(Chapter.PICTURES, panes, columns=2)]
 
     @property
     def figure(self) -> figure:

@@ -1,5 +1,6 @@
 """The table of clusters by classes, as a heat map, or of two classes as bars of one's rate."""
 
+from textwrap import fill
 from typing import Any, Literal
 
 import numpy as np
@@ -8,15 +9,25 @@ from bokeh.models import CustomJS, CustomJSHover, HoverTool, LinearColorMapper, 
 from bokeh.plotting import figure
 
 from dcviz.analysis.describe.crosstab import arrange
-from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.describe.rates import class_name, has_rates, shown_classes
+from dcviz.analysis.describe.measures import ClassRate
+from dcviz.analysis.describe.profiles import shorten, shorten_all
+from dcviz.analysis.describe.rates import has_rates
 from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats
 from dcviz.plots import style
-from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, Section, View, one_of
+from dcviz.plots.base import (
+    REPORTED_HEIGHT,
+    STILL_HEIGHT,
+    Chapter,
+    Menu,
+    Pane,
+    Section,
+    View,
+    one_of,
+)
 from dcviz.plots.rate_bars import RateBars
 
 Measure = Literal["count", "share", "residual"]
@@ -24,6 +35,9 @@ Measure = Literal["count", "share", "residual"]
 _FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+z.0f}"}
 _HOVERED = (*_FORMATS, "low", "high")
 _TITLES = {"count": "rows counted", "share": "rates in new rows", "residual": "residuals"}
+# With more classes the table takes a report's whole width.
+_NARROW_CLASSES = 12
+_TICK_LETTERS = 12
 # Only the browser knows how wide a column is, and so whether numbers and names fit in one.
 _FIT = """
 const [columns, digits, letters] = marks.tags
@@ -42,7 +56,6 @@ class ContingencyPlot:
         plot = self.figure = style.blank_figure(height, "contingency", min_border_left=2)
         plot.yaxis.visible = False
         plot.xaxis[0].update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
-        plot.xaxis.major_label_text_color = style.INK
         self._cells = style.source("x", "y", "value", *_HOVERED, "cluster")
         self._texts = [style.source("x", "y", "text") for _ in range(2)]
         self._badges = style.source("x", "y", "colour", "number", "size")
@@ -56,6 +69,7 @@ class ContingencyPlot:
             source=self._cells,
             fill_color={"field": "value", "transform": self._mapper},
             line_color="white",
+            line_alpha=0.6,
         )
         centred = {"text_align": "center", "text_baseline": "middle"}
         self._figures = [
@@ -148,9 +162,13 @@ class ContingencyPlot:
         is_rated = not np.isnan(table["share"].values).all()
         self._hover.tooltips = self._tooltips if is_rated else self._tooltips[:-2]
         ticks = self._rates.update(table, as_bars, selected)
-        ticks = ticks or {column: shorten(name, 16) for column, name in enumerate(names)}
+        ticks = ticks or dict(enumerate(_wrapped(names)))
         style.set_ticks(self.figure.xaxis[0], ticks)
-        self._marks.tags = [n_columns, digits, max(map(len, ticks.values()))]
+        self._marks.tags = [
+            n_columns,
+            digits,
+            max(len(line) for tick in ticks.values() for line in tick.split("\n")),
+        ]
         self._clusters, self._n_columns = clusters, n_columns if as_bars is None else 0
 
     def _write(self, values: Floats, measure: Measure, top: float, shaded: bool) -> int:
@@ -176,6 +194,16 @@ class ContingencyPlot:
             int(self._clusters[row]) if 0 <= row < len(self._clusters) else None,
             column if 0 <= column < self._n_columns else None,
         )
+
+
+def _wrapped(names: list[str]) -> list[str]:
+    """Break the classes' names into lines, or if they are many shorten them."""
+    if len(names) > _NARROW_CLASSES:
+        return shorten_all(names, _TICK_LETTERS + 4)
+    short = shorten_all(names, 3 * _TICK_LETTERS)
+    return [
+        fill(name, _TICK_LETTERS, break_long_words=False, break_on_hyphens=False) for name in short
+    ]
 
 
 class ContingencyView(View):
@@ -204,12 +232,16 @@ class ContingencyView(View):
             columns = np.append(self._column_of, -1)[result.rows.classes[rows]]
             chosen = contingency(result.labels[rows], columns, shape)
             marked = chosen[table["cluster"].values] > 0.1 * chosen.max()
-        pane.title = f"{result.group_name.title()}s × {shorten(target.name, 32)}"
+        pane.title = f"{result.group_name.title()}s × {shorten(target.name, 80)}"
         pane.note, bars = _TITLES[measure], None
         if measure == "share" and len(target.classes) == 2:
-            shown = shown_classes(result.rates)[0]
-            pane.title = f"Rate of {class_name(result, shown)}"
-            pane.note, bars = "in new rows", self._column_of[shown]
+            rate = ClassRate(result)
+            pane.title, pane.note = f"Rate of {rate.title}", "thicker bars have more rows"
+            bars, rows = (
+                self._column_of[rate.position],
+                np.argsort(table["cluster"].values)[rate.order],
+            )
+            table, marked = table.isel(cluster=rows), None if marked is None else marked[rows]
         table = style.coloured(table, result.colours)
         self._plot.update(table, measure, marked, shaded=result.differs, as_bars=bars)
 
@@ -222,12 +254,14 @@ class ContingencyView(View):
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return the table, with room for every row."""
-        return [Section(cls.title, cls.still(result, _still_height(result)).panes)]
+        is_wide = len(result.class_names) > _NARROW_CLASSES
+        panes = cls.still(result, _still_height(result, REPORTED_HEIGHT)).panes
+        return [Section(Chapter.PICTURES, panes, columns=1 if is_wide else 2)]
 
 
-def _still_height(result: Result) -> int:
+def _still_height(result: Result, least: int = STILL_HEIGHT) -> int:
     """Give each row room for its number, up to a page."""
-    return max(STILL_HEIGHT, min(15 * result.n_clusters + 60, 1200))
+    return max(least, min(15 * result.n_clusters + 60, 1200))
 
 
 def plot_contingency(

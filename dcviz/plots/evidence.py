@@ -13,9 +13,10 @@ from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats
 from dcviz.plots import style
-from dcviz.plots.base import Menu, Pane, Section, View
+from dcviz.plots.base import Chapter, Menu, Pane, Section, View
 
 _BITS = "bits per unseen row"
+_REPORTED_HEIGHT = 220
 
 
 def _frame(plot: figure, x: Floats | list[float], y: Floats | list[float]) -> None:
@@ -67,7 +68,7 @@ def plot_comparison(comparison: xr.Dataset, *, measure: str = "score", height: i
     source = ColumnDataSource(columns | {"end": np.maximum(values.max(axis=1), 0)})
     bars = plot.hbar("y", 0.7, "mean", color="colour", source=source)
     plot.scatter(
-        values.ravel(), np.repeat(places, values.shape[1]), size=3, color=style.INK, alpha=0.5
+        values.ravel(), np.repeat(places, values.shape[1]), size=3, color=style.NEUTRAL, alpha=0.5
     )
     plot.text(
         "end",
@@ -86,7 +87,6 @@ def plot_comparison(comparison: xr.Dataset, *, measure: str = "score", height: i
     )
     plot.y_range.update(start=-0.6, end=len(names) - 0.4)
     style.set_ticks(plot.yaxis[0], dict(enumerate(names)))
-    plot.yaxis.major_label_text_color = style.INK
     return plot
 
 
@@ -115,7 +115,7 @@ def plot_n_clusters(selection: xr.Dataset, *, height: int = 300) -> figure:
     counts, best = selection["n_clusters"].values, int(selection["best"])
     mean, error = selection["score"].mean("fold").values, selection["error"].values
     plot = style.blank_figure(height, "n_clusters", x_axis_label="clusters (K)", y_axis_label=_BITS)
-    plot.hspan(y=[0], line_color=style.RULE)
+    plot.hspan(y=[0], line_color=style.FAINT)
     plot.varea(counts, mean - error, mean + error, color=style.ACCENT, alpha=0.15)
     plot.line(counts, mean, color=style.ACCENT, width=2)
     dots = plot.scatter(counts, mean, color=style.ACCENT, size=6)
@@ -124,7 +124,7 @@ def plot_n_clusters(selection: xr.Dataset, *, height: int = 300) -> figure:
         mean[counts == best],
         size=15,
         fill_color=None,
-        color=style.INK,
+        color=style.NEUTRAL,
         line_width=2,
     )
     plot.add_tools(HoverTool(renderers=[dots], tooltips="K = @x: @y{0.000} bits"))
@@ -218,8 +218,10 @@ def plot_stability(stability: xr.Dataset, *, height: int = 300) -> figure:
         fill_color=style.by_cluster(),
         line_color=None,
     )
-    plot.scatter(np.tile(clusters, len(values)), values.ravel(), size=3, color=style.INK, alpha=0.4)
-    plot.hspan(y=[STABLE, DISSOLVED], line_color=style.MUTED, line_dash="dashed")
+    plot.scatter(
+        np.tile(clusters, len(values)), values.ravel(), size=3, color=style.NEUTRAL, alpha=0.4
+    )
+    plot.hspan(y=[STABLE, DISSOLVED], line_color=style.NEUTRAL, line_dash="dashed")
     plot.add_tools(HoverTool(renderers=[bars], tooltips="@x: @top{0.00}"))
     plot.x_range.update(start=-0.6, end=len(clusters) - 0.4)
     plot.y_range.update(start=0, end=1.03)
@@ -267,5 +269,5 @@ class EvidenceView(View):
     def report(cls, result: Result) -> list[Section]:
         """Return every analysis that has been run."""
         names = [name for name in ANALYSES if name in result.analyses]
-        panes = [cls.still(result, style.CURVE_HEIGHT, analysis=name).panes[0] for name in names]
-        return [Section(cls.title, panes)] if panes else []
+        panes = [cls.still(result, _REPORTED_HEIGHT, analysis=name).panes[0] for name in names]
+        return [Section(Chapter.BELIEF, panes, columns=2)]

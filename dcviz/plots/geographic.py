@@ -17,16 +17,17 @@ from bokeh.models import (
 from bokeh.palettes import Viridis256
 from bokeh.plotting import figure
 
+from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.atlas import Atlas, Outlines
 from dcviz.analysis.describe.layout import inside
-from dcviz.analysis.describe.rates import group_profiles, has_rates
+from dcviz.analysis.describe.rates import has_rates
 from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.plots import style
-from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, Section, View, one_of
+from dcviz.plots.base import STILL_HEIGHT, Chapter, Menu, Pane, Section, View, one_of
 
 # The colour menu's values, where these are not the number of a paired feature.
 _BY_REGION, _BY_CLASS = -2, -1
@@ -50,7 +51,7 @@ class GeoPlot:
             **ranges,
         )
         plot.axis.visible = False
-        plot.outline_line_color = style.RULE
+        plot.outline_line_color = style.FAINT
         self._mapper = LinearColorMapper(Viridis256, low=0, high=1, nan_color="#d0d0d0")
         shaded = {
             "fill_color": {"field": "shade", "transform": self._mapper},
@@ -276,7 +277,7 @@ class RegionsView(View):
             result.labels,
             colours,
             marks,
-            descriptions=group_profiles(result)["line"].values.tolist(),
+            descriptions=segments.lines(result),
             values=result.described.raw[:, by] if by >= 0 else None,
             selected=None if selection is None else selection.mask(result),
         )
@@ -293,7 +294,7 @@ class RegionsView(View):
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return the map, a little taller than other figures."""
-        return [Section(cls.title, cls.still(result, _STILL_HEIGHT).panes)]
+        return [Section(Chapter.PICTURES, cls.still(result, _STILL_HEIGHT).panes)]
 
 
 def plot_regions(

@@ -17,7 +17,7 @@ from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats, Mask
 from dcviz.plots import style
-from dcviz.plots.base import Menu, Pane, Section, View, named, one_of
+from dcviz.plots.base import REPORTED_HEIGHT, Chapter, Menu, Pane, Section, View, named, one_of
 
 # What can be drawn, and how to read it.
 _LAYERS = {
@@ -236,9 +236,10 @@ class MapView(View):
 
     @classmethod
     def report(cls, result: Result) -> list[Section]:
-        """Return the U-matrix, named in place of the menu."""
-        pane = Pane(cls.still(result).figure, title="U-matrix: dark is far apart")
-        return [Section(cls.title, [pane])]
+        """Return the map as it first shows, with the layer named in place of the menu."""
+        view = cls.still(result, REPORTED_HEIGHT)
+        view.panes[0].title = f"{view.panes[0].title}: {view._layer.value}"
+        return [Section(Chapter.PICTURES, view.panes, columns=2)]
 
 
 def _clicked(result: Result, x: float, y: float) -> Selection | None:

@@ -1,5 +1,6 @@
 """The Features view of a map: each feature's values above its relevance."""
 
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,19 @@ from bokeh.plotting import figure
 from scipy.spatial import KDTree
 
 from dcviz.analysis.describe import maps
-from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.describe.profiles import shorten_all
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.plots import style
-from dcviz.plots.base import HEADER_HEIGHT, Menu, Pane, Section, View, one_of
+from dcviz.plots.base import HEADER_HEIGHT, Chapter, Menu, Pane, Section, View, one_of
 from dcviz.plots.lattice import map_result
 
 _PER_PAGE = 6
 _PIXELS, _PITCH = 72, 2.1
 _STILL_HEIGHT = 260
+_NOTE = "Above, values in your units (dark = low). Below, share in the target's change."
+_NAME_LETTERS = 20
+_CLEAR = "#00000000"
 
 
 class PlanesPlot:
@@ -32,9 +36,9 @@ class PlanesPlot:
         )
         plot.axis.visible = False
         # Two invisible corners hold the frame still.
-        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 2.95], alpha=0)
-        self._relevance = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color="white")
-        values = LinearColorMapper(Cividis256, low=0, high=1, nan_color="white")
+        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 3.2], alpha=0)
+        self._relevance = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color=_CLEAR)
+        values = LinearColorMapper(Cividis256, low=0, high=1, nan_color=_CLEAR)
         self._rows = [style.source("image", "x", "name", "shown") for _ in range(2)]
         for source, mapper, y in zip(
             self._rows, (values, self._relevance), (1.62, 0.3), strict=True
@@ -71,10 +75,12 @@ class PlanesPlot:
         shares = [
             f"relevance {share:.0%}" if share >= 0 else "" for share in planes["overall"].values
         ]
+        short = shorten_all(names, 2 * _NAME_LETTERS - 6)
+        titles = [fill(name, _NAME_LETTERS, break_long_words=False) for name in short]
         self._labels.data = {
             "x": [x + 0.5 for x in common["x"]] * 3,
-            "y": np.repeat([2.78, 1.47, 0.14], len(names)),
-            "text": [*(shorten(name, 16) for name in names), *planes["span"].values, *shares],
+            "y": np.repeat([2.9, 1.47, 0.14], len(names)),
+            "text": [*titles, *planes["span"].values, *shares],
         }
 
 
@@ -102,8 +108,7 @@ class PlanesView(View):
 
     def __init__(self, result: Result, height: int) -> None:
         self._plot, self._page = PlanesPlot(height - HEADER_HEIGHT), Menu("page", {}, 0)
-        note = "Above, values in your units (dark = low). Below, share in the target's change."
-        self.panes = [Pane(self._plot.figure, title="", note=note, menus=[self._page])]
+        self.panes = [Pane(self._plot.figure, title="", note=_NOTE, menus=[self._page])]
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the chosen page."""
@@ -120,8 +125,8 @@ class PlanesView(View):
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return the first page."""
-        pane = Pane(_still(_planes(result)), title="Values, above relevance")
-        return [Section("The most relevant features", [pane])]
+        pane = Pane(_still(_planes(result)), title="The most relevant features", note=_NOTE)
+        return [Section(Chapter.PICTURES, [pane])]
 
 
 def plot_planes(model: Any, X: Any, *, features: list[str] | None = None) -> figure:

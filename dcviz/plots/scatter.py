@@ -1,21 +1,22 @@
 """Rows on a plane, coloured by cluster, with the cells' borders where they are exact."""
 
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 from bokeh.models import CustomJSHover, HoverTool
 from bokeh.plotting import figure
 
 from dcviz.analysis.describe.layout import Axis, Layout
-from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.describe.profiles import shorten, shorten_all
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats
 from dcviz.plots import style
 from dcviz.plots.base import Menu, Pane
 
-# So many letters fit under a main view, and along its side.
-_TITLE_LENGTHS = 70, 56
+# So many letters fit on a line under a narrow main view, or along its side.
+_TITLE_LETTERS = 46
 
 
 class ScatterPlot:
@@ -28,19 +29,19 @@ class ScatterPlot:
         plot = self.figure = style.blank_figure(
             height, name, tools="pan,wheel_zoom,reset", toolbar_location="right"
         )
-        plot.outline_line_color = style.RULE
+        plot.outline_line_color = style.FAINT
         self._cells = style.source("xs", "ys", "colour")
         self._rows = style.source("x", "y", "colour", "cluster", "category", "alpha")
         self._badges = style.source("x", "y", "colour", "number", "size")
         self._bounds: Floats | None = None
         self._titles: list[str] = []
-        plot.patches(
+        self._patches = plot.patches(
             "xs",
             "ys",
             source=self._cells,
             fill_color=style.by_cluster(),
             fill_alpha=0.1,
-            line_color=style.MUTED,
+            line_color=style.NEUTRAL,
         )
         self._dots = plot.scatter(
             "x",
@@ -95,11 +96,14 @@ class ScatterPlot:
         self._dots.glyph.size = float(np.clip(200 / np.sqrt(len(clusters)), 4, 8))
         self._names.args = {"names": names}
         cells = self.layout.cells
-        self._cells.data = {
-            "xs": [corners[:, 0].tolist() for corners in cells],
-            "ys": [corners[:, 1].tolist() for corners in cells],
-            "colour": colours[: len(cells)],
-        }
+        # Patches are hidden and not emptied, since Bokeh throws on painting them once they are.
+        self._patches.visible = bool(cells)
+        if cells:
+            self._cells.data = {
+                "xs": [corners[:, 0].tolist() for corners in cells],
+                "ys": [corners[:, 1].tolist() for corners in cells],
+                "colour": colours[: len(cells)],
+            }
         present = np.unique(clusters)
         middles = np.array([positions[clusters == k].mean(axis=0) for k in present])
         self._badges.data = {
@@ -143,17 +147,19 @@ class ScatterPlot:
 
 def label_axes(plot: figure, axes: Sequence[Axis]) -> None:
     """Give a figure's two axes their titles and ticks."""
-    for axis, wanted, length in zip(plot.axis, axes, _TITLE_LENGTHS, strict=True):
-        axis.axis_label = _title(wanted, length)
+    for axis, wanted in zip(plot.axis, axes, strict=True):
+        axis.axis_label = style.plain(_title(wanted))
         style.set_ticks(axis, wanted.ticks)
 
 
-def _title(axis: Axis, length: int) -> str:
-    """Write an axis's title, and as many of its leading columns as fit beside it."""
-    title = shorten(axis.title, length)
-    if axis.columns:
-        room = max(length - len(title), 16)
-        ends = np.cumsum([len(name) + 2 for name in axis.columns])
-        names = axis.columns[: max(int(np.count_nonzero(ends <= room)), 1)]
-        title += f" ({', '.join(shorten(name, room) for name in names)})"
-    return style.plain(title)
+def _title(axis: Axis) -> str:
+    """Write an axis's title in two lines at most, with as many of its leading columns as fit."""
+    if not axis.columns:
+        return fill(shorten(axis.title, 2 * _TITLE_LETTERS - 10), _TITLE_LETTERS)
+    ends = np.cumsum([len(name) + 2 for name in axis.columns])
+    count = max(int(np.count_nonzero(ends <= _TITLE_LETTERS)), 1)
+    names = ", ".join(shorten_all(axis.columns[:count], _TITLE_LETTERS - 2))
+    title = f"{axis.title} ({names})"
+    if len(title) <= _TITLE_LETTERS:
+        return title
+    return f"{shorten(axis.title, _TITLE_LETTERS)}\n({names})"

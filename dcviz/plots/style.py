@@ -28,6 +28,17 @@ CSS_INK, CSS_MUTED = f"var(--dcviz-ink, {INK})", f"var(--dcviz-muted, {MUTED})"
 CSS_RULE, CSS_ACCENT = f"var(--dcviz-rule, {RULE})", f"var(--dcviz-accent, {ACCENT})"
 CSS_PAPER = "var(--dcviz-paper, white)"
 CSS_SURFACE = f"color-mix(in srgb, {CSS_INK} 5%, {CSS_PAPER})"
+# Figures are transparent. Within their frames, text and lines have greys that show on any paper.
+NEUTRAL, FAINT = "#6c7785", "#8592a34d"
+# Around the frames, Bokeh reads these properties from the page at each painting.
+_FIGURE_CSS = """
+:host {
+  --bk-major-label-text-color: var(--dcviz-muted);
+  --bk-axis-label-text-color: var(--dcviz-muted);
+  --bk-label-text-color: var(--dcviz-ink);
+}
+.bk-events:focus-visible, :host { outline: none !important; }
+"""
 FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
 CURVE_HEIGHT = 300
 
@@ -82,13 +93,13 @@ def blank_figure(height: int, name: str, **options: Any) -> figure:
     settings = {"x_range": Range1d(), "y_range": Range1d(), "tools": "", "toolbar_location": None}
     plot = figure(height=height, sizing_mode="stretch_width", name=name, **settings | options)
     plot.toolbar.logo = None
-    plot.stylesheets = [".bk-events:focus-visible, :host { outline: none !important; }"]
+    plot.update(stylesheets=[_FIGURE_CSS], background_fill_color=None, border_fill_color=None)
     plot.grid.visible = False
     plot.outline_line_color = None
     for axis in plot.axis:
         axis.update(
-            axis_line_color=RULE,
-            major_tick_line_color=RULE,
+            axis_line_color=FAINT,
+            major_tick_line_color=FAINT,
             minor_tick_line_color=None,
             major_tick_in=0,
             **text_style("major_label_", 11, MUTED),
@@ -108,13 +119,15 @@ def curve_figure(height: int, name: str, x_title: str, y_title: str) -> figure:
         x_axis_label=x_title,
         y_axis_label=y_title,
     )
-    plot.ygrid[0].update(visible=True, grid_line_color=RULE)
-    legend = Legend(border_line_color=None, **text_style("label_", 11))
+    plot.ygrid[0].update(visible=True, grid_line_color=FAINT)
+    legend = Legend(
+        border_line_color=None, background_fill_color=None, **text_style("label_", 11, INK)
+    )
     plot.add_layout(legend, "right")
     return plot
 
 
-def text_style(prefix: str = "", size: int = 12, colour: Any = INK) -> dict[str, Any]:
+def text_style(prefix: str = "", size: int = 12, colour: Any = NEUTRAL) -> dict[str, Any]:
     """Return the properties of text, under the `prefix` that a Bokeh model gives them."""
     properties = {"text_font": FONT, "text_font_size": f"{size}px", "text_color": colour}
     if not prefix:  # a glyph would take a bare string for the name of a column
@@ -144,6 +157,7 @@ def colour_bar(plot: figure, mapper: LinearColorMapper, **options: Any) -> Color
     bar = ColorBar(
         color_mapper=mapper,
         width=8,
+        background_fill_color=None,
         padding=4,
         ticker=BasicTicker(desired_num_ticks=4),
         major_tick_line_color=None,

@@ -10,7 +10,7 @@ from bokeh.plotting import figure
 from dcviz.analysis.result import Result, TradeOffPoint
 from dcviz.analysis.selection import Selection
 from dcviz.plots import style
-from dcviz.plots.base import HEADER_HEIGHT, Pane, Section, View
+from dcviz.plots.base import HEADER_HEIGHT, Chapter, Pane, Section, View
 
 _SYMBOLS = {"vq_weight": "λ", "fisher_mix": "mix"}
 # The value of each setting that ignores the target.
@@ -45,11 +45,11 @@ class TradeOffPlot:
             source=self._plain,
             marker="diamond",
             size=14,
-            color=style.MUTED,
+            color=style.NEUTRAL,
             legend_label="K-means",
         )
         plot.scatter(
-            "x", "y", source=self._now, size=14, fill_color=None, color=style.INK, line_width=2
+            "x", "y", source=self._now, size=14, fill_color=None, color=style.NEUTRAL, line_width=2
         )
         plot.text("x", "y", "text", source=self._now, x_offset=9, y_offset=-6, **style.text_style())
         tooltips = [("value", "@weight{0.00}"), ("bits", "@y{0.00}"), ("compactness", "@x{0.0%}")]
@@ -85,12 +85,14 @@ class TradeOffView(View):
 
     @staticmethod
     def applies(result: Result) -> bool:
-        """To clusters whose baseline is K-means."""
-        return result.is_clustering
+        """To clusters that have a setting by which they go over to K-means."""
+        has_setting = hasattr(result.model, result.trade_off_setting)
+        return result.is_clustering and has_setting
 
     def __init__(self, result: Result, height: int) -> None:
         self._plot = TradeOffPlot(height - HEADER_HEIGHT)
-        hint = "Move λ or the Fisher mix to trace the curve. Click a point to go back to it."
+        slider = "λ" if result.trade_off_setting == "vq_weight" else "the Fisher mix"
+        hint = f"Move {slider} to trace the curve. Click a point to go back to it."
         self.panes = [Pane(self._plot.figure, title="", note=hint, on_click=self._clicked)]
 
     def update(self, result: Result, selection: Selection | None) -> None:
@@ -112,8 +114,8 @@ class TradeOffView(View):
         if len(result.trade_off) < 2:
             return []
         note = "Clusters that are more compact in the features usually say less about the target."
-        curve = Pane(cls.still(result, style.CURVE_HEIGHT).figure, title="", note=note)
-        return [Section(cls.title, [curve])]
+        curve = Pane(cls.still(result, style.CURVE_HEIGHT).figure, title=cls.title, note=note)
+        return [Section(Chapter.METHOD, [curve])]
 
 
 def plot_trade_off(models: Sequence[Any], X: Any, y: Any) -> figure:

@@ -10,7 +10,7 @@ from dcviz.analysis.evaluation.evidence import trained_score
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.plots import markup, style
-from dcviz.plots.base import Pane, Section, View
+from dcviz.plots.base import HEADER_HEIGHT, Chapter, Pane, Section, View
 
 
 class TrainingPlot:
@@ -20,7 +20,7 @@ class TrainingPlot:
         plot = self.figure = style.curve_figure(height, "training", x_title, "bits per row")
         self._steps = style.source("seconds", "stage", "trained", "score")
         for column, colour, label in [
-            ("trained", style.MUTED, "training rows"),
+            ("trained", style.NEUTRAL, "training rows"),
             ("score", style.ACCENT, "unseen rows"),
         ]:
             plot.line(
@@ -44,12 +44,12 @@ class TrainingView(View):
 
     def __init__(self, result: Result, height: int) -> None:
         self._plot = TrainingPlot(height)
-        self.panes = [Pane(self._plot.figure), Pane(scrolls=True)]
+        self.panes = [Pane(self._plot.figure), Pane(tallest=height - HEADER_HEIGHT)]
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the course of the first fold's fit, once it is known."""
         self._plot.update(() if result.validation is None else result.validation.course)
-        treatments = markup.treatment_table(result, most=6, name_length=28)
+        treatments = markup.treatment_table(result, most=12)
         self.panes[1].html = _strategy(result) + treatments
 
     @classmethod
@@ -57,8 +57,9 @@ class TrainingView(View):
         """Return the strategy and the course. The report has its own section on the columns."""
         panes = [Pane(html=_strategy(result))] if result.strategy else []
         if result.validation is not None and result.validation.course:
-            panes.append(cls.still(result, style.CURVE_HEIGHT).panes[0])
-        return [Section(cls.title, panes, least_width=900)] if panes else []
+            course = cls.still(result, style.CURVE_HEIGHT).figure
+            panes.append(Pane(course, title=cls.title, note="the course of one fold's fit"))
+        return [Section(Chapter.METHOD, panes)]
 
 
 def _strategy(result: Result) -> str:

@@ -1,23 +1,29 @@
 """The Types view: the clusters of an associative clustering's paired columns."""
 
 import numpy as np
-import xarray as xr
 
 from dcviz.analysis.describe.profiles import profiles
-from dcviz.analysis.describe.rates import described
+from dcviz.analysis.describe.traits import Traits
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
-from dcviz.plots import style
-from dcviz.plots.base import HEADER_HEIGHT, Pane, Section, View
-from dcviz.plots.profiles import REPORTED_NAME_LENGTH, ClusterList, group_table
+from dcviz.plots import markup, style
+from dcviz.plots.base import HEADER_HEIGHT, Chapter, Pane, Section, View
+from dcviz.plots.markup import heading, text
 from dcviz.plots.spaces import Space
 
 
-def _type_profiles(result: Result, **options: int) -> xr.Dataset:
+def _type_table(result: Result) -> str:
     count, classes = len(result.target.classes), result.rows.classes
     types = np.where(classes < 0, count, classes)  # rows of no type are a last group, and dropped
-    every = described(profiles(result.described, types, count + 1))
-    return style.coloured(every.isel(cluster=slice(count)), style.type_index(np.arange(count)))
+    groups = profiles(result.described, types, count + 1).isel(cluster=slice(count))
+    traits, colours = Traits(groups), style.type_index(np.arange(count))
+    lines = (
+        f'<tr><th scope="row">{markup.badge(number, colours[number])}</th><td>{size:,}</td>'
+        f'<td class="words" width="100%">{text(traits.description(number))}</td></tr>'
+        for number, size in enumerate(groups["rows"].values)
+    )
+    head = heading("type") + heading("rows") + heading("what sets it apart", "words")
+    return markup.table("types", "Types", head, lines)
 
 
 class TypesView(View):
@@ -31,21 +37,20 @@ class TypesView(View):
         return result.is_associative
 
     def __init__(self, result: Result, height: int) -> None:
-        self._list, self._space = ClusterList("type list"), None
-        self.panes = [Pane(self._list.figure, scrolls=True)]
+        self._space = None
+        self.panes = [Pane(tallest=height, share=2)]
         if result.is_geographic:
             self._space = Space(height - HEADER_HEIGHT, paired=True)
-            self._space.pane.width = "32%"
             self.panes.append(self._space.pane)
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """List the types."""
-        self._list.update(_type_profiles(result))
+        self.panes[0].html = _type_table(result)
         if self._space is not None:
             self._space.update(result, selection)
 
     @classmethod
     def report(cls, result: Result) -> list[Section]:
         """Return the types as a table."""
-        types = _type_profiles(result, name_length=REPORTED_NAME_LENGTH)
-        return [Section("The types", [Pane(html=group_table(types, "type"))])]
+        pane = Pane(html=_type_table(result), title="The types", note="of the paired columns")
+        return [Section(Chapter.SEGMENTS, [pane])]

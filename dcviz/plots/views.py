@@ -10,12 +10,14 @@ from dcviz.plots.partition import PartitionView
 from dcviz.plots.planes import PlanesView
 from dcviz.plots.profiles import ProfilesView
 from dcviz.plots.rows import RowsView
+from dcviz.plots.segments import SegmentsView
 from dcviz.plots.spaces import SpacesView
 from dcviz.plots.trade_off import TradeOffView
 from dcviz.plots.training import TrainingView
 from dcviz.plots.types import TypesView
 
 VIEWS: list[type[View]] = [
+    SegmentsView,
     PartitionView,
     MapView,
     RegionsView,

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 import dcviz
-from dcviz.analysis.describe import layout
+from dcviz.analysis.describe import layout, segments
 from dcviz.analysis.describe.headline import headline
+from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.notes import notes
-from dcviz.analysis.describe.rates import group_profiles, percent
+from dcviz.analysis.describe.rates import percent
 from dcviz.analysis.pipeline import analyse
 from dcviz.export import summary, tables
 from dcviz.export.report import page
@@ -18,7 +19,7 @@ from dcviz.plots.contingency import ContingencyView
 from dcviz.plots.lattice import MapView
 from dcviz.plots.partition import PartitionView
 from dcviz.plots.planes import PlanesView
-from dcviz.plots.profiles import ProfilesView
+from dcviz.plots.segments import SegmentTable
 from tests.plots.test_plot_functions import column
 
 
@@ -55,25 +56,23 @@ def test_one_rate_is_shown_everywhere(customers, found):
     X, y = customers.drop(columns="left"), customers["left"]
     expected = dcviz.summarize(found.model, X, y)
     assert set(expected["of"]) == {"yes"}
-    parts = ["estimate", "low", "high", "stability"]
-    np.testing.assert_allclose(tables.profiles(found)[parts][:-1], expected[parts])
+    pd.testing.assert_frame_equal(segments.table(found).sort_index(), expected)
     texts = (
         "\n".join(summary.of_result(found)),
-        page(found),
-        "\n".join(column(ProfilesView.still(found).figure, "text")),
-        "\n".join(column(dcviz.plot_profiles(found.model, X, y), "text")),
+        page(found).split("<body>")[-1],
+        SegmentTable(found, is_live=True).html(),
     )
-    for estimate, low, high in expected[parts[:3]].to_numpy():
-        words = f"{percent(estimate)} yes ({percent(low)[:-1]}–{percent(high)})"
-        assert all(words in text for text in texts)
+    for name, estimate, low, high in expected[["name", "estimate", "low", "high"]].to_numpy():
+        words = name, percent(estimate), f"{percent(low)[:-1]}–{percent(high)}"
+        assert all(own in text for text in texts for own in words)
     bars = column(ContingencyView.still(found).figure, "rate")
-    assert bars.tolist() == list(map(percent, sorted(expected["estimate"])))
-    assert headline(found).large == f"{bars[0]} to {bars[-1]}"
+    assert bars.tolist() == list(map(percent, sorted(expected["estimate"], reverse=True)))
+    assert headline(found).finding.startswith(f"Left runs from {bars[-1]} to {bars[0]} across 4")
 
 
 def test_no_rate_is_shown_before_a_verdict(found):
     waiting = replace(found, validation=None)
-    assert set(group_profiles(waiting)["rate"].values) == {""}
+    assert segments.table(waiting)[["estimate", "low", "high", "lift"]].isna().all(axis=None)
     assert np.isnan(column(ContingencyView.still(waiting).figure, "share")).all()
 
 
@@ -99,7 +98,7 @@ def test_a_weight_counts_in_a_median_as_copies_would(customers, rng):
 
 def test_derived_features_are_never_shown(customers, found):
     known = ["spend", "age", "calls", "grade", "calls is missing"]
-    groups = group_profiles(found)
+    groups = segments.portraits(found).profiles
     assert groups["feature"].values.tolist() == known
     riskiest = groups.sel(feature="grade").isel(
         cluster=found.rates["estimate"][:, 1].values.argmax()
@@ -143,12 +142,15 @@ def test_training_rows_of_noise_show_no_difference_in_any_order(noise, rng):
 def test_an_axis_is_called_a_score_only_if_something_is_found(noise, found):
     nothing = analyse(noise[0].assign(y=noise[1]), target="y")
     titles = [PartitionView.still(own).figure.xaxis.axis_label for own in (found, nothing)]
-    assert [title.split(" (")[0] for title in titles] == ["score for left = yes", "first axis"]
+    assert [title.split("(")[0].strip() for title in titles] == [
+        "score for left = yes",
+        "first axis",
+    ]
 
 
 def test_a_map_of_noise_is_pale(noise):
     result = analyse(noise[0].assign(y=noise[1]), target="y", method="som")
-    assert headline(result).large == "Nothing found"
+    assert headline(result).finding == "Nothing found about y on unseen rows."
     relevance = PlanesView.still(result).figure.renderers[2].data_source.data["image"]
     assert np.nanmax(relevance) == 0
     assert np.ptp(column(MapView.still(result, map="class probability").figure, "value")) == 0
@@ -169,9 +171,10 @@ def test_a_rate_says_how_few_labelled_rows_it_rests_on(rng):
     heat = np.where(asked, rng.choice(["mild", "hot"], 300), None)
     heat[:2] = "hot"
     result = analyse(pd.DataFrame({"asked": asked, "heat": heat}), target="heat", n_clusters=[2])
-    words = group_profiles(result)["rate"].values[result.labels[0]]
+    words = measure_of(result).words()[result.labels[0]]
     assert words.endswith("from 2 labelled")
-    assert not words.startswith("100%")
+    assert ": 100%" not in words
+    assert "from 2 labelled" in SegmentTable(result).html()
 
 
 def test_the_headline_names_recodings_that_together_define_the_class(noise, rng):

@@ -10,9 +10,10 @@ import pytest
 import dcviz
 from dcviz.analysis.pipeline import analyse
 from dcviz.analysis.result import VALIDATING, Status
+from dcviz.app.panels.live_html import LiveHtml
 from dcviz.export.report import page
 from dcviz.plots import views
-from dcviz.plots.base import Menu, Pane, View
+from dcviz.plots.base import Chapter, Menu, Pane, View
 from dcviz.plots.training import TrainingView
 
 KINDS = {
@@ -29,17 +30,21 @@ KINDS = {
 }
 
 
-def headings(result):
-    return re.findall("<h2>(.*?)</h2>", page(result).split("<body>")[-1])
+def body(result):
+    return page(result).split("<body>")[-1]
 
 
 @pytest.mark.parametrize(("roles", "titles"), KINDS.values(), ids=KINDS)
 def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, roles, titles):
     result = analyse(stripes, **roles)
     found = views.views_of(result)
-    assert ", ".join(view.title for view in found) == f"{titles}, Rows, Training, Evidence"
-    expected = {view.title for view in found} & {"Training", "Evidence"}
-    assert expected <= set(headings(result))
+    assert (
+        ", ".join(view.title for view in found) == f"Segments, {titles}, Rows, Training, Evidence"
+    )
+    report = body(result)
+    assert re.findall("<h2>(.*?)</h2>", report) == list(Chapter)
+    assert report.count('<article class="card"') == result.n_clusters
+    assert "Is it chance?" in report
     unscored = replace(
         result, validation=None, baseline=None, trade_off={}, status=Status(VALIDATING)
     )
@@ -49,8 +54,8 @@ def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, ro
 
 def test_a_table_too_small_to_score_still_gets_a_report(stripes):
     result = analyse(stripes[:4], target="kind", features=["signal"], n_clusters=[4])
-    assert "Evidence" not in headings(result)
-    assert "Too few rows to tell" in page(result)
+    assert "Is it chance?" not in body(result)
+    assert "Too few rows to tell" in body(result)
 
 
 def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
@@ -71,8 +76,8 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
     (tabs,) = layout.select(pn.Tabs)
     (menu,) = tabs[-1].select(pn.widgets.Select)
     tabs.active, menu.value = len(tabs) - 1, np.min
-    shown = tabs[-1].select(pn.widgets.StaticText)[-1]
-    assert shown.value == f"<i>{sizes.min()}</i>"
+    shown = tabs[-1].select(LiveHtml)[-1]
+    assert shown.html == f"<i>{sizes.min()}</i>"
 
 
 def test_the_strategy_is_named_on_the_page_and_in_the_report(stripes):

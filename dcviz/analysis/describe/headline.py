@@ -4,75 +4,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcviz.analysis.describe import rates
+from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.notes import defining_columns
 from dcviz.analysis.describe.profiles import listed, shorten
+from dcviz.analysis.plan import Method
 from dcviz.analysis.result import Result
-from dcviz.data.schema.kinds import spell
+from dcviz.models.partitions import RulePartition
 
 # Scores under a lower ceiling than this, in bits, get a third decimal.
 _LOW_CEILING = 0.5
-# A group with fewer labelled rows is too unsure to be an end of the headline's range.
-_FEWEST_ROWS = 10
-# Of many classes, the best guess is told if it is right for this share of the rows more.
-_BETTER_GUESS = 0.1
+_NAME_LENGTH = 80
+# Rules and planes whose scores differ by less than this share count as equal.
+_AS_MUCH = 0.03
 
 
 class Headline(NamedTuple):
-    """Plain text: a few `large` words, the `rest` of their sentence, and `more` sentences."""
+    """Plain text: the `finding` in a sentence, and any `more` that must be read with it."""
 
-    large: str
-    rest: str
+    finding: str
     more: str
 
 
-def _bits(value: float, ceiling: float) -> str:
-    decimals = 2 if ceiling >= _LOW_CEILING else 3
+def bits(value: float, ceiling: float) -> str:
+    """Write a score, with as many decimals as suit its `ceiling`."""
+    decimals = 3 if ceiling < _LOW_CEILING else 2
     return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
 
 
 def _about(result: Result, length: int) -> str:
     subject = "the paired columns" if result.is_associative else shorten(result.target.name, length)
-    return f"about {subject} on {result.inputs.dependence.unseen}."
+    return f"about {subject} on {result.inputs.dependence.unseen}"
 
 
 def headline(result: Result) -> Headline:
-    """Say what was found, and on which held-out rows."""
-    verdict, definition = result.verdict, _definition(result)
-    about = _about(result, 48)
+    """Say what was found."""
+    verdict, about = result.verdict, _about(result, _NAME_LENGTH)
     if verdict is None:
-        return Headline("Scoring", f"what the {result.group_name}s say {about}", definition)
-    if verdict.found:
-        score = f"That is {_bits(verdict.score, verdict.ceiling)} bits {_about(result, 26)}"
-        return Headline(*_finding(result), f"{score} {definition}".strip())
-    large = "Too few rows to tell" if verdict.verdict == "too few" else "Nothing found"
-    return Headline(large, about, definition)
+        finding = f"Scoring what the {measure_of(result).noun}s say {about}…"
+    elif verdict.found:
+        finding = measure_of(result).finding()
+    elif verdict.verdict == "too few":
+        finding = f"Too few rows to tell {about}."
+    else:
+        finding = f"Nothing found {about}."
+    return Headline(finding, f"{_definition(result)} {_against_planes(result)}".strip())
 
 
-def _finding(result: Result) -> tuple[str, str]:
-    """Give the range of a rate or a mean between groups, or how well they guess a class."""
-    group, name = result.group_name, shorten(result.target.name, 48)
-    estimate, overall, sizes = (result.rates[n].values for n in ("estimate", "overall", "labelled"))
-    is_large = sizes >= min(_FEWEST_ROWS, np.median(sizes))
-    shown = rates.shown_rates(result)
-    if "shown" not in shown:
-        means = shown["estimate"].values[is_large]
-        mean = spell(shown["overall"].item())
-        span = f"{spell(means.min())} to {spell(means.max())}"
-        return span, f"is the mean {name}, depending on the {group} ({mean} overall)."
-    position = shown["shown"].values[0]
-    if not rates.is_two_classes(result.rates):
-        right = np.average(estimate.max(axis=1), weights=result.table().sum(axis=1))
-        if right >= overall.max() + _BETTER_GUESS:
-            blind = f"{rates.percent(overall.max())} without it"
-            return f"{rates.percent(right)} right", f"in guessing {name} by the {group} ({blind})."
-        position = np.ptp(estimate[is_large], axis=0).argmax()
-    shares, value = estimate[is_large, position], shorten(result.class_names[position], 24)
-    have = f"are {value}" if result.is_associative else f"have {name} = {value}"
-    return (
-        f"{rates.percent(shares.min())} to {rates.percent(shares.max())}",
-        f"{have}, depending on the {group} ({rates.percent(overall[position])} overall).",
-    )
+def method_of(result: Result) -> Method:
+    """Return the method that made a result, under its algorithm's name."""
+    return result.inputs.method.for_model(result.model)
+
+
+def _against_planes(result: Result) -> str:
+    """Say what rules give up against clusters that weigh all columns, once that is known."""
+    is_found = result.verdict is not None and result.verdict.found
+    if not (isinstance(result.partition, RulePartition) and is_found):
+        return ""
+    if result.baseline is None or np.isnan(result.baseline.score):
+        return ""
+    planes, score = "planes (a formula of all columns)", result.baseline.score
+    if result.score > (1 + _AS_MUCH) * score:
+        return f"These rules find more than {planes} do."
+    if result.score >= (1 - _AS_MUCH) * score:
+        return f"These rules find as much as {planes} do."
+    return f"These rules keep {result.score / score:.0%} of what {planes} find."
 
 
 def _definition(result: Result) -> str:
@@ -91,17 +86,18 @@ def _definition(result: Result) -> str:
 
 
 def details(result: Result) -> str:
-    """Put the score beside its baseline, its ceiling and its error."""
+    """Give the score and the rows that it holds on, beside its error, baseline and ceiling."""
     verdict = result.verdict
     if verdict is None or not verdict.n_rows:
         return ""
-    ceiling = verdict.ceiling
-    if result.baseline is None:
-        baseline = "–" if result.done else "…"
-    else:
-        baseline = _bits(result.baseline.score, ceiling)
-    return (
-        f"{result.inputs.method.baseline_name} {baseline} · at most {_bits(ceiling, ceiling)} · "
-        f"{_bits(verdict.score, ceiling)} ± {_bits(verdict.error, ceiling)} bits on "
-        f"{verdict.n_rows:,} held-out rows"
-    )
+    ceiling, baseline = verdict.ceiling, "–" if result.done else "…"
+    if result.baseline is not None:
+        baseline = bits(result.baseline.score, ceiling)
+    parts = [
+        f"{bits(verdict.score, ceiling)} bits {_about(result, 40)}",
+        f"± {bits(verdict.error, ceiling)} on {verdict.n_rows:,} rows",
+        measure_of(result).short_skill(),
+        f"{method_of(result).baseline_name} {baseline}",
+        f"at most {bits(ceiling, ceiling)}" if np.isfinite(ceiling) else "",
+    ]
+    return " · ".join(filter(None, parts))

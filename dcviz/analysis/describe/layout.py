@@ -8,8 +8,8 @@ import shapely
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from dcviz.analysis.describe.measures import ClassRate
 from dcviz.analysis.describe.profiles import in_units, shorten
-from dcviz.analysis.describe.rates import shown_classes
 from dcviz.analysis.result import Result
 from dcviz.core.stats import projections
 from dcviz.core.stats.polygons import cell_polygons
@@ -109,7 +109,7 @@ def along_score(result: Result) -> Layout:
     rows = np.flatnonzero((encoded.classes >= 0) & (encoded.weights > 0))
     rows = np.random.default_rng(0).permutation(rows)[:_SCORED_ROWS]
     if result.target.edges is None:
-        shown = shown_classes(result.rates)[0]
+        shown = ClassRate(result).position
         outcomes = (encoded.classes[rows] == shown).astype(float)
         title = f"score for {name} = {shorten(result.class_names[shown], 16)}"
     else:

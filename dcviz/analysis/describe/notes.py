@@ -25,26 +25,33 @@ def treatments(result: Result) -> dict[str, list[str]]:
     for record in _records(result):
         for phrase in record.phrases(counted=False):
             groups.setdefault(phrase, []).append(record.column)
-    for column, reason in result.inputs.left_out.items():
+    reasons = result.inputs.left_out | dict.fromkeys(left_out_by_choice(result), Reason.ASKED)
+    for column, reason in reasons.items():
         groups.setdefault(f"left out: {reason}", []).append(column)
     return groups
 
 
-def notes(result: Result) -> list[str]:
-    """Say in a few short sentences what was imputed, encoded or left out."""
+def notes(result: Result, room: int | None = 44) -> list[str]:
+    """Say what was imputed, encoded or left out. A list of columns gets `room` letters, or any."""
     records, source = _records(result), result.inputs.columns
     numeric = [own for own in records if own.use in ("number", "date")]
     unused = [own.column for own in records if own.use == "none"]
     recoded = left_out_recodings(result)
-    others = [name for name in result.inputs.left_out if name not in recoded]
+    chosen = left_out_by_choice(result)
+    others = [name for name in result.inputs.left_out if name not in {*recoded, *chosen}]
     columns = {
         "Gaps filled in": [own.column for own in numeric if own.n_missing],
         "Codes read as missing in": [own.column for own in records if own.missing_codes],
         "As categories:": [own.column for own in records if own.use == "category"],
         "Left out:": [*others, *unused],
+        "Left out by choice:": chosen,
         "Left out, for following from the target:": recoded,
     }
-    lines = [f"{title} {listed(names)}." for title, names in columns.items() if names]
+    lines = [
+        f"{title} {', '.join(names) if room is None else listed(names, room)}."
+        for title, names in columns.items()
+        if names
+    ]
     lines += _splits(result)
     if count := int(np.count_nonzero(result.rows.classes < 0)):
         lines.append(f"Assigned but not counted, for want of a target: {counted_rows(count)}.")
@@ -66,6 +73,26 @@ def _splits(result: Result) -> list[str]:
     elif dependence.in_order:
         lines.append("Later rows are held out, in the table's order.")
     return lines
+
+
+def target_columns(result: Result) -> list[str]:
+    """List the columns that the groups are about."""
+    names = []
+    for role in ("target", "event", "exposure", "paired"):
+        given = result.settings.get(role) or []
+        names += [given] if isinstance(given, str) else list(given)
+    return names
+
+
+def left_out_by_choice(result: Result) -> list[str]:
+    """List the columns that the user left out: by name, or by not making them features."""
+    columns, reasons = result.inputs.columns, result.inputs.left_out
+    roles = [*result.settings.get("features", ()), *target_columns(result), *columns.coords]
+    taken = {*roles, columns.weights, columns.groups, columns.time, *reasons}
+    # On a map the location is the only feature, which is nobody's choice.
+    can_choose = result.is_associative or not columns.coords
+    unticked = [name for name in columns.usable if can_choose and name not in taken]
+    return [name for name, why in reasons.items() if why is Reason.ASKED] + unticked
 
 
 def left_out_recodings(result: Result) -> list[str]:

@@ -72,6 +72,11 @@ def interval(low: float, high: float) -> str:
     return f"{percent(low).removesuffix('%')}–{percent(high)}"
 
 
+def write_lift(lift: float) -> str:
+    """Write how many times the overall figure a group's is."""
+    return "" if np.isnan(lift) else f"{lift:.{2 if lift < 0.095 else 1}f}×"
+
+
 def class_name(result: Result, position: int) -> str:
     """Name a class, with its column if it is a bare number."""
     target, name = result.target, shorten(result.class_names[position], 24)

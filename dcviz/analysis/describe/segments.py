@@ -1,5 +1,6 @@
 """The segment table: each group's name, size, estimate for new rows, and definition."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,19 +10,27 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dcviz.analysis.describe import surrogates
 from dcviz.analysis.describe.measures import Measure, measure_of
 from dcviz.analysis.describe.profiles import profiles
+from dcviz.analysis.describe.rates import percent
 from dcviz.analysis.describe.traits import Traits
+from dcviz.analysis.evaluation.stability import DISSOLVED, STABLE
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
+from dcviz.models.partitions import RulePartition
 
 
 @dataclass(eq=False)
 class Portraits:
-    """What a partition's groups are like, whatever their target and their verdict."""
+    """What a partition's groups are like, whatever their target and their verdict.
+
+    `rules` is empty until the partition has settled, since a search for them takes a while.
+    """
 
     labels: Ints
     profiles: xr.Dataset
+    rules: Sequence[surrogates.Description] = ()
 
     @cached_property
     def traits(self) -> Traits:
@@ -35,8 +44,9 @@ class Portraits:
 
     @cached_property
     def names(self) -> list[str]:
-        """The proposed names."""
-        return self.traits.names()
+        """The proposed names. A group that rules define is named after their columns."""
+        is_defined = any(own.exact for own in self.rules)
+        return self.traits.names([own.columns for own in self.rules] if is_defined else None)
 
 
 # Several views ask about one partition, again at each selection and verdict.
@@ -52,6 +62,8 @@ def portraits(result: Result) -> Portraits:
             rows, labels = rows.take(np.flatnonzero(result.placed)), labels[result.placed]
         known = Portraits(result.labels, profiles(rows, labels, result.n_clusters))
         _PORTRAITS[result.model] = known
+    if not known.rules and (result.settled or isinstance(result.partition, RulePartition)):
+        known.rules = surrogates.describe(result)
     return known
 
 
@@ -72,6 +84,7 @@ def table(result: Result, measure: Measure | None = None) -> pd.DataFrame:
     """
     measure, sizes = measure or measure_of(result), result.sizes
     estimates, descriptions = measure.estimates, portraits(result).descriptions
+    rules = portraits(result).rules or [surrogates.Description()] * result.n_clusters
     columns = {
         "name": names(result),
         "rows": sizes,
@@ -82,10 +95,34 @@ def table(result: Result, measure: Measure | None = None) -> pd.DataFrame:
         "share_of_cases": measure.case_shares,
         **measure.figures(),
         "stability": np.nan if result.stability is None else result.stability,
-        "definition": descriptions,
+        "definition": [own.words or words for own, words in zip(rules, descriptions, strict=True)],
+        "coverage": [own.coverage for own in rules],
+        "purity": [own.purity for own in rules],
         "description": descriptions,
     }
     frame = pd.DataFrame(columns).rename_axis(result.group_name).iloc[measure.order]
     frame.attrs["overall"] = measure.overall
     frame.attrs["verdict"] = "too few" if result.verdict is None else result.verdict.verdict
     return frame
+
+
+def lines(result: Result) -> list[str]:
+    """Return each group's estimate and description in one line."""
+    if result.rows.target is None:
+        return portraits(result).descriptions
+    pairs = zip(measure_of(result).words(), portraits(result).descriptions, strict=True)
+    return ["; ".join(filter(None, pair)) for pair in pairs]
+
+
+def stability_word(stability: float) -> str:
+    """Say what a stability means."""
+    if np.isnan(stability):
+        return ""
+    return "stable" if stability >= STABLE else "loose" if stability >= DISSOLVED else "unstable"
+
+
+def fit_words(coverage: float, purity: float) -> str:
+    """Say how well a rule fits its group; nothing if there is no rule, or if it is exact."""
+    if np.isnan(coverage) or coverage == purity == 1:
+        return ""
+    return f"fits {percent(coverage)} of the group; {percent(purity)} of rows that fit are in it"

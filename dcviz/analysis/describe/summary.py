@@ -44,7 +44,9 @@ def summarize(
         rate ``observed`` in those rows; the ``estimate`` for new rows, with its 95% interval from
         ``low`` to ``high``; ``lift``, the estimate over the overall rate; its
         ``share_of_cases``; ``stability``, the mean Jaccard overlap with its like in the folds; a
-        ``definition``; and a ``description`` of what tells it from the others.
+        ``definition``, which is its rules or the best short rule for it, with the ``coverage`` of
+        the cluster by that rule and the ``purity`` of the rows that meet it; and a ``description``
+        of what tells it from the others, which stands in where there is no rule.
         ``attrs["verdict"]`` is "found", "nothing" or "too few".
 
     Examples

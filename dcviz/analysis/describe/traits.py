@@ -22,12 +22,14 @@ _NOTABLE, _MARKED = 0.3, 0.75
 _LEAST_GAIN = 1 - np.exp(-(_NOTABLE**2) / 2)
 # No further trait is needed once no group is more alike than this, where 1 is the same.
 _TOLD_APART = 0.2
-# Features that correlate this much say one thing.
-_REPEATS = 0.8
+# Features that correlate this much say one thing, and from the second are the same.
+_REPEATS, _COPIES = 0.8, 0.99
 # A category describes a group if this share of its rows has it.
 _COMMON = 0.3
 # A name gets a second trait if it then has at most so many letters.
 _NAME_LENGTH, _NAMED_COLUMN_LENGTH = 48, 64
+# A category of so many letters, such as "Electronic check", needs no column beside it in a name.
+_SPEAKS_FOR_ITSELF = 11
 # From the lowest to the highest.
 _GRADES = {
     "number": ("lowest", "very low", "low", "mid", "high", "very high", "highest"),
@@ -62,7 +64,8 @@ class Traits:
 
     def __init__(self, groups: xr.Dataset) -> None:
         self._parts = {str(name): part.values for name, part in groups.variables.items()}
-        self._deviation, self._roles = self._parts["deviation"], self._parts["role"]
+        # Rounding lets the first of several copies stand for all.
+        self._deviation, self._roles = self._parts["deviation"].round(9), self._parts["role"]
         self._columns = self._parts["column"]
         self._filled = self._parts["rows"] > 0
         distinct = list(dict.fromkeys(self._columns))
@@ -102,7 +105,16 @@ class Traits:
         """
         deviation = self._deviation[cluster]
         is_lacking = (self._roles == "level") & (deviation < 0)
-        strength = np.where(is_lacking, 0.5, 1) * np.abs(deviation)
+        return self._strongest(np.where(is_lacking, 0.5, 1) * np.abs(deviation), count)
+
+    def telling(self, count: int) -> list[int]:
+        """List the features in which the groups differ most from each other, none of them twice."""
+        between = np.sqrt(self._parts["rows"]) @ self._deviation**2
+        # Each group has categories of its own in a column of many, so those do not compare.
+        features = self._strongest(between * (self._roles != "rate"), count)
+        return [feature for feature in features if self._roles[feature] != "rate"]
+
+    def _strongest(self, strength: Floats, count: int) -> list[int]:
         features: list[int] = []
         unsaid = np.ones(len(strength), bool)
         while len(features) < count and unsaid.any():
@@ -110,12 +122,15 @@ class Traits:
             unsaid &= ~self._said_by(features[-1])
         return features
 
-    def bar(self, cluster: int, feature: int) -> Bar:
+    def bar(self, cluster: int, feature: int, by_mean: bool = False) -> Bar:
         """Compare a group with all rows in one feature.
 
-        Where tails are heavy it is the median, unless that hides the difference, and it is named.
+        Unless it is asked for `by_mean`, a feature with heavy tails gets its median, if that shows
+        the difference, and the statistic is named.
         """
         own = {name: part[cluster, feature] for name, part in self._by_both.items()}
+        if by_mean:
+            own["median"] = np.nan
         is_telling = (own["median"] - own["overall_median"]) * own["deviation"] > 0
         statistic = "median" if is_telling else "mean"
         value, overall = (
@@ -144,14 +159,15 @@ class Traits:
         return ", ".join(self._columns[leading[self._deviation[cluster, leading] > 0]])
 
     def _said_by(self, feature: int) -> Mask:
-        """Tell which features are of its column, or of a column that repeats it."""
+        """Tell which features are of its column, of one that repeats it, or copies of its own."""
         if feature not in self._repeats:
-            sample = self._parts["sample"]
+            sample, is_own = self._parts["sample"], self._columns == self._columns[feature]
             is_repeat = np.abs(sample[:, feature] @ sample) > _REPEATS * len(sample)
             if self._roles[feature] in ("east", "north"):
                 is_repeat[:] = False
             said = {self._columns[feature], *self._columns[is_repeat]}
-            self._repeats[feature] = np.array([column in said for column in self._columns])
+            is_copy = np.any(sample[:, is_own].T @ sample > _COPIES * len(sample), axis=0)
+            self._repeats[feature] = is_copy | [column in said for column in self._columns]
         return self._repeats[feature]
 
     def _traits(self, cluster: int, columns: Collection[str] | None = None) -> list[Trait]:
@@ -234,7 +250,7 @@ def _level_label(noun: str, level: str) -> str:
     if level.casefold() in _NO:
         return f"no {noun}"
     (level,) = shorten_all([level], _NAMED_COLUMN_LENGTH)
-    if noun.casefold() in level.casefold():
+    if len(level) >= _SPEAKS_FOR_ITSELF or noun.casefold() in level.casefold():
         return level
     return f"{level} {noun}" if re.fullmatch(r"[^\W\d]{3}[^,\d]*", level) else f"{noun} {level}"
 

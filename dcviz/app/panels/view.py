@@ -11,12 +11,15 @@ from bokeh.events import SelectionGeometry, Tap
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
+from dcviz.app.panels.live_html import LiveHtml
 from dcviz.app.runtime.state import State
 from dcviz.core.types import Floats
-from dcviz.plots.base import HEADER_HEIGHT, Click, Lasso, Menu, Pane, View
+from dcviz.plots.base import HEADER_HEIGHT, Answer, Click, Lasso, Menu, Pane, View
 from dcviz.plots.markup import caption, text
 
-MAIN_HEIGHT, TAB_HEIGHT = 385, 216
+MAIN_HEIGHT, TAB_HEIGHT = 320, 280
+# A pane goes below its neighbour before it gets narrower than this.
+_NARROWEST = 300
 
 
 class ViewPanel:
@@ -46,7 +49,7 @@ class ViewPanel:
         self.view = kind(state.result, MAIN_HEIGHT if kind.main else TAB_HEIGHT)
         self._result, self._selection, self._stale = state.result, state.selection, True
         self._captions: dict[Pane, pn.widgets.StaticText] = {}
-        self._texts: dict[Pane, pn.widgets.StaticText] = {}
+        self._texts: dict[Pane, LiveHtml] = {}
         self._menus: dict[Menu, pn.widgets.Widget] = {}
         self.columns = [self._column(pane) for pane in self.view.panes]
 
@@ -55,15 +58,15 @@ class ViewPanel:
         if self.view.follows_training:
             same = result is self._result
         else:
-            same = result.same_partition(self._result) and result.verdict is self._result.verdict
+            same = _looks_the_same(result, self._result)
         if same and selection is self._selection and not self._stale:
             return
         self._result, self._selection, self._stale = result, selection, False
         self.view.update(result, selection)
         for pane, widget in self._captions.items():
-            widget.value = caption(text(pane.title, 200), text(pane.note, 200))
-        for pane, widget in self._texts.items():
-            widget.value = pane.html
+            widget.value = caption(text(pane.title), text(pane.note))
+        for pane, holder in self._texts.items():
+            holder.html = pane.html
         for menu, widget in self._menus.items():
             wanted = {"value": menu.value, "visible": menu.visible}
             if menu.choices is not None:
@@ -77,10 +80,10 @@ class ViewPanel:
     def _column(self, pane: Pane) -> pn.Column:
         parts = []
         if pane.title is not None:
-            self._captions[pane] = widgets.html(height=HEADER_HEIGHT)
+            self._captions[pane] = widgets.html(min_height=HEADER_HEIGHT)
             parts.append(widgets.beside(self._captions[pane], *map(self._menu, pane.menus)))
         if pane.figure is None:
-            self._texts[pane] = widgets.html(css_classes=[f"dcviz-{self.view.title.lower()}"])
+            self._texts[pane] = LiveHtml(partial(self._acted, pane), pane.tallest)
             parts.append(self._texts[pane])
         else:
             parts.append((widgets.main_plot if self.view.main else widgets.plot)(pane.figure))
@@ -88,10 +91,12 @@ class ViewPanel:
             pane.figure.on_event(Tap, partial(self._clicked, pane.on_click))
         if pane.on_lasso is not None:
             pane.figure.on_event(SelectionGeometry, partial(self._lassoed, pane.on_lasso))
-        styles = {} if pane.width is None else {"flex": f"0 0 {pane.width}"}
-        if pane.scrolls:
-            return widgets.stack(*parts, height=TAB_HEIGHT, styles=styles | {"overflow": "auto"})
-        return widgets.stack(*parts, styles=styles)
+        return widgets.stack(
+            *parts,
+            styles={"flex": f"{pane.share} 1 {pane.share * _NARROWEST:.0f}px"},
+            css_classes=[f"dcviz-{self.view.title.split()[0].lower()}"],
+            margin=(0, 0, 10, 0) if self.view.leads else 0,
+        )
 
     def _menu(self, menu: Menu) -> pn.widgets.Widget:
         if menu.choices is None:
@@ -108,8 +113,14 @@ class ViewPanel:
             self._redraw()
 
     def _clicked(self, on_click: Click, event: Tap) -> None:
-        """Select, or clear the selection if this is a second click on it."""
-        answer = on_click(self._result, event.x, event.y)
+        self._answer(on_click(self._result, event.x, event.y))
+
+    def _acted(self, pane: Pane, action: dict[str, Any]) -> None:
+        if pane.on_action is not None:
+            self._answer(pane.on_action(self._result, action))
+
+    def _answer(self, answer: Answer) -> None:
+        """Change settings, select, or clear the selection if this is a second click on it."""
         if isinstance(answer, dict):
             self._change(answer)
         elif answer is not None and answer.same_as(self._state.selection):
@@ -120,6 +131,17 @@ class ViewPanel:
     def _lassoed(self, on_lasso: Lasso, event: SelectionGeometry) -> None:
         if event.final:
             self._state.select(on_lasso(self._result, _corners(event.geometry)))
+
+
+def _looks_the_same(result: Result, drawn: Result) -> bool:
+    """Tell whether two results have the same groups, verdict, names and chosen figure."""
+    return (
+        result.same_partition(drawn)
+        and result.verdict is drawn.verdict
+        and result.settled == drawn.settled
+        and result.names == drawn.names
+        and result.settings.get("positive") == drawn.settings.get("positive")
+    )
 
 
 def _corners(shape: dict[str, Any]) -> Floats:

@@ -39,12 +39,15 @@ class Measure(ABC):
         The figure as a column's heading, and as the subject of a sentence.
     cases
         What the groups hold shares of; empty if the figure does not add up.
+    before_choice
+        The words before a menu of the `choices`.
     """
 
     of: Any
     title: str
     subject: str
     cases: str = ""
+    before_choice: str = ""
 
     def __init__(self, result: Result) -> None:
         self.result = result
@@ -69,6 +72,14 @@ class Measure(ABC):
     def choice(self) -> str | None:
         """Which of the `choices` this is."""
         return None
+
+    def skill(self) -> str:
+        """Give in a sentence the measure of fit that the outcome's field knows, if it has one."""
+        return ""
+
+    def short_skill(self) -> str:
+        """Give that measure in a word and a number."""
+        return ""
 
     def figures(self) -> dict[str, Any]:
         """Return further numbers by group, for the exported table."""

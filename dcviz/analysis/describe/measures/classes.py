@@ -40,6 +40,7 @@ class ClassRate(Measure):
         self.of = result.target.classes[self.position]
         target = shorten(result.target.name, _NAME_LENGTH)
         name = shorten(names[self.position], _NAME_LENGTH)
+        self.before_choice = f"{target} ="
         if self._is_two and name.casefold() in _EVENTS:
             self.title, self.subject, self.cases = target, target, "it"
         else:
