@@ -384,10 +384,8 @@ def analyse(
     if both := used & set(columns.named(ignore, "a column to ignore")):
         raise ValueError(f"{min(both)!r} is both used and ignored.")
     how, settings = plan.METHODS[method], settings or {}
-    estimator = plan.ALGORITHMS.get(settings.get("algorithm", ""), how.estimator)
-    known = {*estimator().get_params(), *WORDING_SETTINGS}
-    if unknown := set(settings) - known - {"algorithm" if method == "dc" else "n_regions"}:
-        raise ValueError(f"{how.title} has no setting {min(unknown)!r}.")
+    of_result = {*WORDING_SETTINGS, *(["n_regions"] if method in ("som", "topographic") else [])}
+    how.require_known({name: own for name, own in settings.items() if name not in of_result})
     counts = plan.count_settings(columns, method, given, n_clusters)
     settings = (settings | counts if n_clusters else counts | settings) | given
     pipeline = Pipeline(columns, how, left_out, lazy=lazy, progress=progress)

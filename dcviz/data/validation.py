@@ -16,7 +16,7 @@ from dcviz.data.schema.dependence import Dependence, find_dependence
 from dcviz.data.table import NO_COLUMNS, Table, as_pandas, as_table, on_grid
 
 # Whole numbers up to this, in several columns, are votes for classes rather than amounts.
-_MOST_VOTES = 20
+_MOST_VOTES = 200
 # A few clusters cannot memorize the copies in a larger table.
 _MOST_COMPARED = 50_000
 

@@ -234,11 +234,12 @@ def test_the_guessed_target(columns, target):
     assert roles.likely_target(pd.DataFrame(columns), list(columns)) == target
 
 
-def test_columns_that_are_plainly_not_shares_are_refused(rng):
+def test_several_columns_are_shares_or_amounts_but_never_a_time_and_an_event(rng):
     X, events = rng.normal(size=(N, 2)), rng.integers(2, size=N)
-    for y in ({"dtime": rng.exponential(9, N), "death": events}, {"pay": 900 * AGES, "age": AGES}):
-        with pytest.raises(ValueError, match="different scales"):
-            DC(2).fit(X, pd.DataFrame(y))
+    with pytest.raises(ValueError, match=r"dcviz\.Survival"):
+        DC(2).fit(X, pd.DataFrame({"dtime": rng.exponential(9, N), "death": events}))
+    profile = pd.DataFrame({"pay": 900 * AGES, "age": AGES})
+    assert DC(2).fit(X, profile).result_.attrs["outcome"] == "amounts"
     votes = rng.poisson([40, 5], (N, 2))
     for y in (votes, np.c_[events, 1 - events], np.c_[events, 100 - events]):
         assert DC(2).fit(X, y).result_.sizes["category"] == 2

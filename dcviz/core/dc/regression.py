@@ -12,6 +12,7 @@ from dcviz.core.kernel.sample import Sample
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats.kmeans import best_kmeans
+from dcviz.core.stats.regression import with_link
 from dcviz.core.types import Floats
 
 # So many rows tell the dispersion to a few percent.
@@ -36,6 +37,9 @@ class QuantityRegression:
         self._rows, self._outcome = Standardized.of(sample), outcome
         rows = self._rows.sample
         self._model = outcome.regression(rows.x, rows.statistics, rows.weights, bands.PRIOR_UPDATES)
+        totals = outcome.regressands(rows.statistics)[0]
+        if schedule.TRY_LINK and not outcome.is_rate and totals.shape[1] == 1:
+            self._model = with_link(self._model, rows.x, totals[:, 0], rows.weights)
 
     def residuals(self, sample: Sample) -> Floats:
         """Return each row's totals, less those that are expected: (rows, columns)."""

@@ -73,6 +73,8 @@ SHRINKAGES, FEW_ROWS_SHRINKAGES, FEW_ROWS_PER_COLUMN = (0.55, 0.1), (0.55, 0.95)
 # The strategies that cross-validation tries beside the objective: for classes that follow a sum of
 # effects, for too few rows, and for classes that follow interactions.
 TRY_BANDS = TRY_LDA = TRY_TREE = True
+# An amount may be a rising function of a sum of effects, as a price is of a product of them.
+TRY_LINK = True
 # The logistic regression's time grows with the cube of the columns.
 BANDS_COLUMNS = 300
 # It and the sparse fit do not pull sizes together, so they make way for more than "auto" asks.

@@ -1,8 +1,9 @@
 """Linear and Poisson regression, under the learnt priors that `logistic` has for classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from dcviz.core.stats import logistic
 from dcviz.core.types import Floats
@@ -11,22 +12,32 @@ from dcviz.core.types import Floats
 _FIRST_STEPS, _LONGEST_STEP = 3, 3.0
 # No row's rate is taken to be further from the overall one than this, in logs.
 _MOST_LOG_RATE = 12
+# A link is straight between the means of up to so many runs of rows, of at least so many each.
+_LINK_KNOTS, _ROWS_PER_KNOT = 16, 100
+# Each round must take this share off the squared error, beyond what its knots would by chance.
+_LINK_ROUNDS, _LINK_GAIN = 4, 0.02
+# Rows where the link is flat count as if it rose by this share of its usual slope.
+_FLATTEST = 0.1
 
 
 @dataclass(frozen=True)
 class Regression:
     """A plane for each column, (columns, features + 1), which gives its mean or its log rate.
 
-    `dispersion` is Pearson's χ² over its degrees of freedom.
+    `dispersion` is Pearson's χ² over its degrees of freedom. A `link` has (2, knots) points
+    of the rising function that turns the plane's score into the mean.
     """
 
     planes: Floats
     is_rate: bool
     dispersion: float = 1.0
+    link: Floats | None = None
 
     def means(self, x: Floats) -> Floats:
         """Return the totals expected per unit of exposure: (rows, columns)."""
         scores = (x @ self.planes.T.astype(x.dtype)).astype(np.float64)
+        if self.link is not None:
+            return np.asarray(np.interp(scores, *self.link))
         return np.exp(np.clip(scores, -_MOST_LOG_RATE, _MOST_LOG_RATE)) if self.is_rate else scores
 
     def variances(self, means: Floats, exposures: Floats) -> Floats:
@@ -77,3 +88,44 @@ def fit(
         if step >= n_first:
             priors = priors.updated(model.planes, len(planes) * determined)
     return model
+
+
+def with_link(model: Regression, x: Floats, y: Floats, weights: Floats) -> Regression:
+    """Let a linear regression's mean be a rising function of its score, if that fits better.
+
+    This is a single-index model. The link and the plane are fitted in turns, the plane by a step
+    of Gauss and Newton's method.
+    """
+    n_knots = min(_LINK_KNOTS, len(y) // _ROWS_PER_KNOT)
+    error, trial = weights @ (y - model.means(x)[:, 0]) ** 2, model
+    for _ in range(_LINK_ROUNDS if n_knots > 3 else 0):
+        scores = x @ trial.planes[0].astype(x.dtype)
+        trial = replace(trial, link=(link := _link(scores, y, weights, n_knots)))
+        residuals = y - np.interp(scores, *link)
+        reached = weights @ residuals**2
+        if link.shape[1] < 3 or reached > error * (1 - _LINK_GAIN - 2 * n_knots / len(y)):
+            break
+        model, error = trial, reached
+        middles = (link[0, 1:] + link[0, :-1]) / 2
+        slopes = np.interp(scores, middles, np.diff(link[1]) / np.diff(link[0]))
+        slopes = np.maximum(slopes, _FLATTEST * slopes.mean())
+        totals = (slopes**2 * scores + slopes * residuals)[:, None]
+        trial = fit(x, totals, slopes**2, weights, is_rate=False, n_updates=2)
+    return model
+
+
+def _link(scores: Floats, y: Floats, weights: Floats, n_knots: int) -> Floats:
+    """Return the mean score and mean y of runs of rows, made to rise, and a knot at each end."""
+    edges = np.unique(np.quantile(scores, np.linspace(0, 1, n_knots + 1)[1:-1]))
+    runs = np.unique(np.searchsorted(edges, scores), return_inverse=True)[1]
+    sizes = np.bincount(runs, weights)
+    places, means = (np.bincount(runs, weights * own) / sizes for own in (scores, y))
+    means = isotonic_regression(means, weights=sizes).x
+    if len(places) < 3:
+        return np.array([places, means])
+    # The outer runs go on straight, as far as the values do.
+    slopes, reach = (np.diff(means) / np.diff(places))[[0, -1]], np.ptp(places) / 2
+    low, high = np.clip(means[[0, -1]] + slopes * [-reach, reach], y.min(), y.max())
+    rises = np.array([means[0] - low, high - means[-1]])
+    before, after = np.maximum(rises / np.maximum(slopes, 1e-9), 1e-6)
+    return np.array([[places[0] - before, *places, places[-1] + after], [low, *means, high]])
