@@ -88,7 +88,7 @@ def test_curves_are_each_clusters_own():
 
 def test_a_total_over_the_follow_up_is_no_feature_and_an_event_may_be_named_by_its_code(rng):
     table = table_of("survival")
-    table["paid"] = table["a"] * rng.uniform(20, 100, len(table))
+    table["paid"] = table["a"] * rng.uniform(50, 100, len(table))
     table["b"] = table["b"] + 1
     result = analyse(table, target="a", event="b=2", n_clusters=[3])
     assert result.settings["features"] == ["signal", "loud", "noise"]
