@@ -44,7 +44,9 @@ def _segment_lines(result: Result) -> list[str]:
             "" if np.isnan(own).any() else measure.write_interval(*own) for own in ends
         ],
         "lift": written("lift", write_lift),
-        "of cases": written("share_of_cases", percent),
+        "of total" if measure.cases == "the total" else "of cases": written(
+            "share_of_cases", percent
+        ),
         "stability": written("stability", "{:.2f}".format),
     }
     overall = [f"{table['rows'].sum():,}", "", measure.write(measure.overall), "", "", "", ""]
@@ -54,10 +56,11 @@ def _segment_lines(result: Result) -> list[str]:
         if any(cells)
     ]
     head, *figures, foot = map("  ".join, zip(*aligned, strict=True))
+    further = measure.columns()
     lines = [f"{'':3}  {head}  {measure.noun}"]
     for row, own in zip(shown.itertuples(), figures, strict=True):
         fit = segments.fit_words(row.coverage, row.purity)
-        details = [f"{column.title}: {column.cells[row.Index]}" for column in measure.columns()]
+        details = [column.words(row.Index) for column in further if column.cells[row.Index]]
         details.append(f"{row.definition} ({fit})" if fit else row.definition)
         lines += [f"{row.Index:3}  {own}  {row.name}", *(f"{'':7}{words}" for words in details)]
     if len(table) > len(shown):

@@ -39,11 +39,12 @@ def bars(traits: Traits, group: int, colour: str, count: int) -> str:
     return markup.table("bars", "What sets it apart", heading("feature", "words") + titles, lines)
 
 
-def _card(result: Result, row: Any, estimate: str) -> str:
+def _card(result: Result, row: Any, estimate: str, further: list[str]) -> str:
     number, colour = row.Index, result.colours[row.Index]
     facts = [f"{counted_rows(row.rows)}, {percent(row.share)} of all."]
     if estimate:
         facts.append(f"<b>{text(capitalized(estimate))}</b>.")
+    facts += [f"{text(capitalized(words))}." for words in further if words]
     if not np.isnan(row.stability):
         facts.append(f"{segments.stability_word(row.stability).title()}.")
     parts = [
@@ -65,6 +66,10 @@ def section(result: Result) -> Section:
     measure = measure_of(result)
     table, estimates = segments.table(result, measure), measure.words()
     shown = table[table["rows"].rank(ascending=False, method="first") <= _MOST_CARDS]
-    panes = [Pane(html=_card(result, row, estimates[row.Index])) for row in shown.itertuples()]
+    columns, panes = measure.columns(), []
+    for row in shown.itertuples():
+        further = [column.words(row.Index) for column in columns]
+        estimate = estimates[row.Index] if estimates[row.Index] not in "".join(further) else ""
+        panes.append(Pane(html=_card(result, row, estimate, further)))
     note = f"These are the {len(shown)} largest." if len(shown) < len(table) else ""
     return Section(Chapter.CARDS, panes, columns=2, note=note)

@@ -11,12 +11,13 @@ from bokeh.plotting import figure
 from dcviz.analysis.describe.crosstab import arrange
 from dcviz.analysis.describe.measures import ClassRate
 from dcviz.analysis.describe.profiles import shorten, shorten_all
-from dcviz.analysis.describe.rates import has_rates
+from dcviz.analysis.describe.rates import has_rates, is_ordered
 from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats
+from dcviz.data.target import Target
 from dcviz.plots import style
 from dcviz.plots.base import (
     REPORTED_HEIGHT,
@@ -212,6 +213,11 @@ class ContingencyView(View):
     title = "Contingency table"
     main = True
 
+    @staticmethod
+    def applies(result: Result) -> bool:
+        """To classes."""
+        return result.target.outcome == "classes"
+
     def __init__(self, result: Result, height: int) -> None:
         self._plot = ContingencyPlot(height, result.group_name)
         measures = {"rates": "share", "counts": "count", "residuals": "residual"}
@@ -225,7 +231,7 @@ class ContingencyView(View):
         """Draw the table, outlining the cells that hold much of the selection."""
         target, measure, pane = result.target, self._measure.value, self.panes[0]
         rates = result.rates if has_rates(result) else None
-        table = arrange(result.table(), target.classes, target.kind != "category", rates)
+        table = arrange(result.table(), target.classes, is_ordered(target), rates)
         self._column_of, marked = table.attrs["column_of"], None
         if selection is not None:
             rows, shape = selection.mask(result), (result.n_clusters, table.sizes["category"])
@@ -304,7 +310,7 @@ def plot_contingency(
         pane.figure.xaxis.axis_label = style.plain(f"{pane.title}: {pane.note}")
         return pane.figure
     counts, plot = state["contingency"], ContingencyPlot(STILL_HEIGHT)
-    ordered = state.attrs.get("target_kind", "category") != "category"
+    ordered = (target := Target.stored_in(state)) is not None and is_ordered(target)
     plot.update(arrange(counts.values, counts[counts.dims[1]].values, ordered), "count")
     plot.figure.xaxis.axis_label = "training rows counted"
     return plot.figure

@@ -17,7 +17,8 @@ container-type: inline-size; color: {CSS_INK}; line-height: 1.3;
 & small {{ display: block; font-size: 0.92em; }}
 & .unseen {{ position: absolute; width: 1px; height: 1px; overflow: hidden;
   clip-path: inset(50%); }}
-& .scroller {{ position: relative; overflow: auto; max-height: var(--dcviz-tallest, none); }}
+& .scroller {{ position: relative; overflow: auto;
+  max-height: var(--dcviz-enlarged, var(--dcviz-tallest, none)); }}
 & .badge {{ display: inline-block; flex: none; width: 22px; height: 22px; padding: 0; border: none;
   border-radius: 50%; font: inherit; font-size: 11px; font-weight: 700; line-height: 22px;
   text-align: center; }}
@@ -33,9 +34,10 @@ _SEGMENTS = f"""
 & .segments {{ width: 100%; table-layout: fixed; }}
 & .segments .name {{ width: 21%; position: relative; padding-right: 16px; }}
 & .segments .number {{ width: 5.2em; }}
-& .segments .figure {{ width: 16em; }}
+& .segments .figure {{ width: 17em; }}
 & .segments thead .figure {{ color: {CSS_INK}; font-weight: 600; text-align: left; }}
 & .segments .further {{ width: 12em; padding-left: 12px; }}
+& .segments .median {{ width: 8.5em; white-space: normal; }}
 & .segments .definition {{ padding-left: 14px; }}
 & .segments .name > div, & .segments .figure > div {{ display: flex; align-items: center;
   gap: 8px; }}

@@ -20,7 +20,9 @@ from bokeh.plotting import figure
 from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.atlas import Atlas, Outlines
 from dcviz.analysis.describe.layout import inside
-from dcviz.analysis.describe.rates import has_rates
+from dcviz.analysis.describe.measures import measure_of
+from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.describe.rates import has_rates, is_ordered
 from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
@@ -28,9 +30,10 @@ from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.plots import style
 from dcviz.plots.base import STILL_HEIGHT, Chapter, Menu, Pane, Section, View, one_of
+from dcviz.plots.scales import ColourScale
 
 # The colour menu's values, where these are not the number of a paired feature.
-_BY_REGION, _BY_CLASS = -2, -1
+_BY_TARGET, _BY_REGION, _BY_CLASS = -3, -2, -1
 _STILL_HEIGHT = STILL_HEIGHT + 100
 _EARTH = 6_378_137.0
 _RESCALE = "ruler.setv({start: 0, end: (shown.end - shown.start) * ruler.tags[0]}, {sync: false})"
@@ -68,7 +71,7 @@ class GeoPlot:
             "xs",
             "ys",
             source=self._cells,
-            fill_color=style.by_cluster(),
+            fill_color={"field": "colour", "transform": self._mapper},
             fill_alpha="alpha",
             line_color=style.INK,
             line_width=0.7,
@@ -161,19 +164,26 @@ class GeoPlot:
         descriptions: list[str],
         values: Floats | None = None,
         selected: Mask | None = None,
+        shading: tuple[Floats, ColourScale] | None = None,
     ) -> None:
-        """Draw regions in their `colours`, the large ones with `marks`; or the rows' `values`."""
+        """Draw regions in their `colours`, the large ones with `marks`.
+
+        With `shading` they are filled by a value of each, and with `values` each row by its own.
+        """
         assert self._drawn is not None
         (atlas, basemap), rows = self._drawn, self._rows
-        if values is None:
-            shades: Floats = colours[labels[rows]].astype(float)
-            self._mapper.update(palette=style.COLOURS, low=-0.5, high=len(style.COLOURS) - 0.5)
-        else:
+        fills, scale = shading or (
+            1.0 * colours,
+            ColourScale(style.COLOURS, -0.5, len(style.COLOURS) - 0.5),
+        )
+        shades = fills[labels[rows]]
+        if values is not None:
             shades = values[rows]
             known = shades[~np.isnan(shades)]
             low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 1)
-            self._mapper.update(palette=Viridis256, low=low, high=high if high > low else low + 1)
-        self._bar.visible = values is not None
+            scale = ColourScale(list(Viridis256), low, high if high > low else low + 1)
+        scale.show(self._bar)
+        self._bar.visible = values is not None or shading is not None
         alpha = (
             np.full(len(rows), 0.6 if basemap else 0.85)
             if selected is None
@@ -187,14 +197,13 @@ class GeoPlot:
             self._borders.data = style.compact(**dict(zip(self._borders.data, ends, strict=True)))
         else:
             self._dots.data.update(style.compact(shade=shades, alpha=alpha))
-            self._fill(
-                outlines.cells,
-                colours,
-                0 if values is not None else 0.3 if selected is None else 0.08,
-            )
+            opacity = 0.3 if shading is None else 0.75
+            if selected is not None:
+                opacity /= 4
+            self._fill(outlines.cells, fills, opacity if values is None else 0)
         self._mark(atlas.places[rows], labels[rows], colours, marks, values is None)
 
-    def _fill(self, cells: np.ndarray, colours: Ints, alpha: float) -> None:
+    def _fill(self, cells: np.ndarray, colours: Floats, alpha: float) -> None:
         rings = [
             [
                 [self._ring(ring) for ring in shapely.get_rings(part)]
@@ -246,7 +255,7 @@ class RegionsView(View):
     def __init__(self, result: Result, height: int) -> None:
         self._plot = GeoPlot(result.is_planar, height)
         self._basemap = Menu("basemap", None, False, visible=not result.is_planar)
-        self._colour = Menu("colour", {}, _BY_REGION)
+        self._colour = Menu("colour", {}, None)
         unplaced = 0 if result.given is None else result.given.columns.n_unplaced
         self.panes = [
             Pane(
@@ -262,15 +271,23 @@ class RegionsView(View):
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the regions, dimming the rows outside the selection."""
         assert result.atlas is not None and result.outlines is not None
-        main = "by main type" if result.is_associative else "by main class"
-        choices = {"by region": _BY_REGION, main: _BY_CLASS}
-        # The space keeps a column called "region" apart from the first choice.
-        choices |= {f"by {name} ": index for index, name in enumerate(_paired_features(result))}
-        self._colour.offer(choices, default=_BY_REGION)
+        self._offer(result)
         by, marks, colours = self._colour.value, np.arange(result.n_clusters), result.colours
-        if by == _BY_CLASS and has_rates(result):
-            marks = result.rates["estimate"].values.argmax(axis=1)
-            colours = style.type_index(marks)
+        shading, pane = None, self.panes[0]
+        pane.title = self.title
+        if by == _BY_TARGET:
+            measure = measure_of(result)
+            estimates = (
+                measure.estimates["estimate"].where(measure.estimates["labelled"] > 0).values
+            )
+            shading = estimates, ColourScale.of_measure(measure, estimates)
+            pane.title = f"{self.title} by {measure.title}"
+        elif by == _BY_CLASS and has_rates(result):
+            main = result.rates["estimate"].values.argmax(axis=1)
+            if is_ordered(result.target) and not result.is_associative:
+                shading = 1.0 * main, ColourScale.of_ordered(result.class_names)
+            else:
+                marks, colours = main, style.type_index(main)
         self._plot.show_rows(result.atlas, result.rows.shown, self._basemap.value)
         self._plot.update(
             result.outlines,
@@ -280,7 +297,19 @@ class RegionsView(View):
             descriptions=segments.lines(result),
             values=result.described.raw[:, by] if by >= 0 else None,
             selected=None if selection is None else selection.mask(result),
+            shading=shading,
         )
+
+    def _offer(self, result: Result) -> None:
+        """List what the regions can be coloured by. A quantity's are first coloured by it."""
+        choices, is_quantity = {"by region": _BY_REGION}, result.rows.response is not None
+        if result.rows.target is not None and not result.is_associative:
+            choices[f"by {shorten(measure_of(result).title, 40)}"] = _BY_TARGET
+        if not (is_quantity and self.is_live):
+            choices["by main type" if result.is_associative else "by main class"] = _BY_CLASS
+        # The space keeps a column called "region" apart from the first choice.
+        choices |= {f"by {name} ": index for index, name in enumerate(_paired_features(result))}
+        self._colour.offer(choices, default=_BY_TARGET if is_quantity else _BY_REGION)
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
         places = self._plot.places()
@@ -315,7 +344,8 @@ def plot_regions(
     X, y
         The locations and the target or paired columns, as for ``fit``.
     colour : str
-        "region", or with `y` also "class" (each region's main one) or a paired feature.
+        "region", or with `y` also "target" (each region's estimate, as in `summarize`), "class"
+        (its main one) or a paired feature.
     boundary : GeoDataFrame, GeoSeries or shapely polygon, optional
         Cut the regions to this, and not to the data's footprint.
     basemap : bool
@@ -337,6 +367,13 @@ def plot_regions(
     result = applied(model, X, y, boundary=boundary)
     if not result.is_geographic:
         raise ValueError("Regions need a model that was fitted with geographic=True.")
-    choices = ["region"] if y is None else ["region", "class", *_paired_features(result)]
-    by = _BY_REGION + choices.index(one_of("colour", colour, choices))
+    choices = {"region": _BY_REGION}
+    if y is not None:
+        choices |= {name: index for index, name in enumerate(_paired_features(result))}
+        choices |= (
+            {"class": _BY_CLASS}
+            if result.is_associative
+            else {"class": _BY_CLASS, "target": _BY_TARGET}
+        )
+    by = choices[one_of("colour", colour, list(choices))]
     return RegionsView.still(result, _STILL_HEIGHT, colour=by, basemap=basemap).figure

@@ -13,24 +13,26 @@ from dcviz.plots.base import HEADER_HEIGHT, Chapter, Pane, Section, View
 from dcviz.plots.markup import heading, text
 
 N_BARS, _COMPARED_FEATURES = 8, 12
+# So many groups' values fit across a sheet of paper.
+MOST_SIDE_BY_SIDE = 10
 # A cell gets its deepest tint at so many standard deviations. Text stays legible on that tint.
 _DEEPEST_AT, _DEEPEST_TINT = 1.5, 0.45
 _ABOVE, _BELOW = "#e66101", "#3b8bd0"
 
 
-def comparison_table(result: Result) -> str:
-    """Return the features in which the groups differ most, with each group's value, tinted."""
-    traits, names = segments.portraits(result).traits, segments.names(result)
+def side_by_side(result: Result, title: str, lines: list[list[Bar]]) -> str:
+    """Return a tinted table with a column for each group, from lines of every group's value."""
+    names = segments.names(result)
     groups = [k for k in measure_of(result).order if result.sizes[k]]
     head = [heading(markup.badge(k, result.colours[k]), tooltip=text(names[k])) for k in groups]
-    lines = []
-    for feature in traits.telling(_COMPARED_FEATURES):
-        bars = [traits.bar(k, feature, by_mean=True) for k in groups]
-        name = f'<th scope="row" class="words">{text(bars[0].name)}</th>'
-        overall = f'<td class="muted">{bars[0].overall}</td>'
-        lines.append(f"<tr>{name}{''.join(map(_tinted, bars))}{overall}</tr>")
-    head = [heading("feature", "words"), *head, heading("all rows")]
-    return markup.table("comparison", "The groups side by side", "".join(head), lines)
+    body = (
+        f'<tr><th scope="row" class="words">{text(bars[0].name)}</th>'
+        f"{''.join(_tinted(bars[k]) for k in groups)}"
+        f'<td class="muted">{bars[0].overall}</td></tr>'
+        for bars in lines
+    )
+    head = [heading(title, "words"), *head, heading("all rows")]
+    return markup.table("comparison", f"The groups' {title}s side by side", "".join(head), body)
 
 
 def _tinted(bar: Bar) -> str:
@@ -54,12 +56,15 @@ class ProfilesView(View):
     def update(self, result: Result, selection: Selection | None) -> None:
         """Write both tables."""
         comparison, own = self.panes
-        comparison.html = comparison_table(result)
+        traits, groups = segments.portraits(result).traits, range(result.n_clusters)
+        features = traits.telling(_COMPARED_FEATURES)
+        lines = [[traits.bar(k, feature, by_mean=True) for k in groups] for feature in features]
+        comparison.html = side_by_side(result, "feature", lines)
         selection = selection or Selection(int(measure_of(result).order[0]))
         cluster = selection.cluster
         colour = style.NEUTRAL if cluster is None else style.COLOURS[result.colours[cluster]]
         if cluster is not None and selection.is_cluster:
-            traits, group = segments.portraits(result).traits, cluster
+            group = cluster
             own.title = f"{result.group_name.title()} {cluster}"
             own.note = segments.names(result)[cluster]
         else:
@@ -72,6 +77,6 @@ class ProfilesView(View):
     def report(cls, result: Result) -> list[Section]:
         """Return a card for each group, and the groups side by side if they fit on a page."""
         sections = [cards.section(result)]
-        if np.count_nonzero(result.sizes) <= _COMPARED_FEATURES:
+        if np.count_nonzero(result.sizes) <= MOST_SIDE_BY_SIDE:
             sections.append(Section(Chapter.PICTURES, cls.still(result).panes[:1]))
         return sections

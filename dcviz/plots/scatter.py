@@ -17,6 +17,7 @@ from dcviz.plots.base import Menu, Pane
 
 # So many letters fit on a line under a narrow main view, or along its side.
 _TITLE_LETTERS = 46
+_TOOLTIPS = [("cluster", "@cluster"), ("class", "@category{name}")]
 
 
 class ScatterPlot:
@@ -54,14 +55,13 @@ class ScatterPlot:
         style.badges(plot, self._badges, "size")
         style.add_outline_tools(plot)
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
-        hover = HoverTool(
+        self._hover = HoverTool(
             renderers=[self._dots],
-            tooltips=[("cluster", "@cluster"), ("class", "@category{name}")],
             formatters={"@category": self._names},
             limit=1,
             visible=False,
         )
-        plot.add_tools(hover)
+        plot.add_tools(self._hover)
 
     def pane(self, title: str, note: str = "", menus: Sequence[Menu] = ()) -> Pane:
         """Return the plot as a pane, where a click selects a group and a lasso the rows in it."""
@@ -95,6 +95,7 @@ class ScatterPlot:
         }
         self._dots.glyph.size = float(np.clip(200 / np.sqrt(len(clusters)), 4, 8))
         self._names.args = {"names": names}
+        self._hover.tooltips = _TOOLTIPS if result.rows.response is None else _TOOLTIPS[:1]
         cells = self.layout.cells
         # Patches are hidden and not emptied, since Bokeh throws on painting them once they are.
         self._patches.visible = bool(cells)

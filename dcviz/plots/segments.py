@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dcviz.analysis.describe import segments
-from dcviz.analysis.describe.measures import Measure, measure_of
+from dcviz.analysis.describe.measures import Column, Measure, measure_of
 from dcviz.analysis.describe.rates import percent, write_lift
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
@@ -60,7 +60,7 @@ class SegmentTable:
         if self._has_cases:
             cases = "cases" if measure.cases == "it" else measure.cases.split()[-1]
             cells.append(heading(f"share of {cases}", "number"))
-        cells += [heading(text(column.title), "further words") for column in self._further]
+        cells += [heading(text(column.title), _kind(column)) for column in self._further]
         cells.append(heading("stability", "number", _STABILITY))
         return "".join([*cells, heading("definition", "definition words")])
 
@@ -90,7 +90,7 @@ class SegmentTable:
             cells.append(
                 _number("" if np.isnan(row.share_of_cases) else percent(row.share_of_cases))
             )
-        cells += [_further(column.cells[number]) for column in self._further]
+        cells += [_further(column, number) for column in self._further]
         stability = "" if np.isnan(row.stability) else f"{row.stability:.2f}"
         cells.append(_number(stability, segments.stability_word(row.stability)))
         cells.append(f'<td class="definition words">{definition(self._result, row)}</td>')
@@ -143,7 +143,7 @@ class SegmentTable:
             _number(f"{self._table['rows'].sum():,}"),
             f'<td class="figure">{figure}</td>',
             *[_number("")] * (self._has_lift + self._has_cases),
-            *(_further(column.overall) for column in self._further),
+            *(_further(column, None) for column in self._further),
         ]
         return "".join([*cells, _number(""), '<td class="definition"></td>'])
 
@@ -172,8 +172,16 @@ def _number(value: str, below: str = "") -> str:
     return f'<td class="number">{value}{below}</td>'
 
 
-def _further(words: str) -> str:
-    return f'<td class="further words">{text(words)}</td>'
+def _kind(column: Column) -> str:
+    return "further words" if column.below is None else "median"
+
+
+def _further(column: Column, group: int | None) -> str:
+    """Return a further column's cell for a group, or with None for all rows."""
+    words = text(column.overall if group is None else column.cells[group])
+    if column.below is not None and group is not None:
+        words += f"<small>{column.below[group]}</small>"
+    return f'<td class="{_kind(column)}">{words}</td>'
 
 
 def definition(result: Result, row: Any) -> str:

@@ -48,6 +48,7 @@ _CLUSTERS: list[str] = _SAFE.split() + colorcet.glasbey_dark[: N_COLOURS - 10]
 # Types, and classes on a map, take Paul Tol's other sets, so as not to pass for clusters.
 _TYPES = "#4477aa #ee6677 #228833 #ccbb44 #33bbee #aa3377 #ee7733 #44aa99 #663333 #8877cc"
 COLOURS = _CLUSTERS + _TYPES.split() + colorcet.glasbey_dark[70:100]
+GREY_INDEX = COLOURS.index("#666666")
 SEQUENTIAL: list[str] = list(Blues256[:20:-4])
 DIVERGING: list[str] = colorcet.CET_D1A[2::4]
 

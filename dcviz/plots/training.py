@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from bokeh.models import HoverTool
 from bokeh.plotting import figure
 
-from dcviz.analysis.evaluation.evidence import trained_score
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
+from dcviz.core.stats.scores import trained_score
+from dcviz.data.target import Target
 from dcviz.plots import markup, style
 from dcviz.plots.base import HEADER_HEIGHT, Chapter, Pane, Section, View
 
@@ -94,7 +96,9 @@ def plot_training(models: Sequence[Any], X: Any, y: Any) -> figure:
     """
     steps = []
     for number, model in enumerate(models, 1):
-        trained = trained_score(model.result_["contingency"].values)
+        target, trained = Target.stored_in(model.result_), np.nan
+        if target is None or target.response is None:  # a quantity's needs its training rows
+            trained = trained_score(model.result_["contingency"].values)
         steps.append((number, f"step {number}", trained, model.score(X, y)))
     plot = TrainingPlot(style.CURVE_HEIGHT, x_title="step")
     plot.update(steps)

@@ -1,8 +1,10 @@
 """The one list of views, in the order of the page and the report."""
 
 from dcviz.analysis.result import Result
+from dcviz.plots.amounts import AmountsView
 from dcviz.plots.base import View
 from dcviz.plots.contingency import ContingencyView
+from dcviz.plots.distribution import DistributionView
 from dcviz.plots.evidence import EvidenceView
 from dcviz.plots.geographic import RegionsView
 from dcviz.plots.lattice import MapView
@@ -12,6 +14,7 @@ from dcviz.plots.profiles import ProfilesView
 from dcviz.plots.rows import RowsView
 from dcviz.plots.segments import SegmentsView
 from dcviz.plots.spaces import SpacesView
+from dcviz.plots.survival import SurvivalView
 from dcviz.plots.trade_off import TradeOffView
 from dcviz.plots.training import TrainingView
 from dcviz.plots.types import TypesView
@@ -23,6 +26,9 @@ VIEWS: list[type[View]] = [
     RegionsView,
     SpacesView,
     ContingencyView,
+    DistributionView,
+    SurvivalView,
+    AmountsView,
     PlanesView,
     ProfilesView,
     TypesView,

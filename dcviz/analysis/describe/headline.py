@@ -74,7 +74,7 @@ def _definition(result: Result) -> str:
     """Say which recodings determine the target, if some do."""
     if not (names := defining_columns(result)):
         return ""
-    defined = "the class" if result.target.edges is None else "the target"
+    defined = "the target" if result.target.response or result.target.ordered else "the class"
     is_left_out = set(names) <= set(result.inputs.left_out)
     if len(names) == 1:
         subject, ending = f"{listed(names)} defines", ", and is left out"

@@ -95,7 +95,7 @@ def _best_projection(result: Result) -> str:
     n_present = np.count_nonzero(np.bincount(encoded.classes + 1)[1:])
     if n_present < 2 or result.is_documents:
         return "clusters"
-    if n_present > 2 and result.target.edges is None:
+    if n_present > 2 and not result.target.ordered:
         return "lda"
     return "score" if 1 < encoded.points.shape[1] <= _SCORED_FEATURES else "clusters"
 
@@ -108,7 +108,7 @@ def along_score(result: Result) -> Layout:
     encoded, name = result.rows, shorten(result.target.name, 24)
     rows = np.flatnonzero((encoded.classes >= 0) & (encoded.weights > 0))
     rows = np.random.default_rng(0).permutation(rows)[:_SCORED_ROWS]
-    if result.target.edges is None:
+    if not result.target.ordered or (result.target.response is None and encoded.n_classes == 2):
         shown = ClassRate(result).position
         outcomes = (encoded.classes[rows] == shown).astype(float)
         title = f"score for {name} = {shorten(result.class_names[shown], 16)}"

@@ -4,6 +4,7 @@ import numpy as np
 
 from dcviz.analysis.describe.profiles import listed, shorten
 from dcviz.analysis.result import Result
+from dcviz.analysis.roles import columns_in
 from dcviz.core.stats.scores import contingency
 from dcviz.data.treatment import Reason, Treatment, treatments_of
 
@@ -19,8 +20,10 @@ def _records(result: Result) -> list[Treatment]:
 def treatments(result: Result) -> dict[str, list[str]]:
     """Return what was done to the columns, each phrase with the columns that it is true of."""
     groups: dict[str, list[str]] = {}
-    if result.target.edges is not None:
-        binned = f"the target, cut into {len(result.class_names)} quantile bins"
+    if result.target.response is not None:
+        groups[f"the target, read as {result.target.outcome}"] = result.target.response.columns
+    elif result.target.edges is not None:
+        binned = f"the target, cut into {len(result.class_names)} bins"
         groups[binned] = [result.target.name]
     for record in _records(result):
         for phrase in record.phrases(counted=False):
@@ -77,11 +80,7 @@ def _splits(result: Result) -> list[str]:
 
 def target_columns(result: Result) -> list[str]:
     """List the columns that the groups are about."""
-    names = []
-    for role in ("target", "event", "exposure", "paired"):
-        given = result.settings.get(role) or []
-        names += [given] if isinstance(given, str) else list(given)
-    return names
+    return columns_in({**result.settings, "features": ()})
 
 
 def left_out_by_choice(result: Result) -> list[str]:

@@ -59,12 +59,10 @@ def profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset:
     else:
         mean = encoded.means(encoded.raw, labels, count)
         overall = encoded.means(encoded.raw, as_one, 1)[0]
-    # A column such as longitude, which varies little for its size, needs more digits.
     spread = np.abs(scaler.inverse(centre + np.sqrt(variance)) - scaler.inverse(centre))
     for means in (mean, overall):
         means[np.abs(means) < _ROUNDING * spread] = 0
-    relative = np.nan_to_num(np.abs(overall) / np.where(spread > 0, spread, np.inf))
-    digits = 3 + np.ceil(np.log10(np.clip(relative / 8, 1, 1e9))).astype(int)
+    digits = digits_for(overall, spread)
 
     groups = _dataset(mean, overall, deviation, encoder.features, labels)
     some = encoded.probe[:_SAMPLED_ROWS]
@@ -86,6 +84,12 @@ def profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset:
     groups = groups.isel(feature=[own[0] for own in named.values()])
     groups["feature"] = np.array(list(named), object)
     return groups
+
+
+def digits_for(mean: Any, spread: Any) -> Ints:
+    """Count the digits to write: a column that varies little for its size needs more than three."""
+    relative = np.nan_to_num(np.abs(mean) / np.where(spread > 0, spread, np.inf))
+    return np.asarray(3 + np.ceil(np.log10(np.clip(relative / 8, 1, 1e9))), int)
 
 
 def _roles(encoded: EncodedRows) -> np.ndarray:

@@ -11,6 +11,7 @@ from dcviz.analysis.evaluation.estimates import estimate_means
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats, Ints
 from dcviz.data.schema import kinds
+from dcviz.data.target import Target
 
 # Other classes are named beside a group's favourite if they have this share of its excess.
 _ALSO, _MOST_ALSO = 0.4, 2
@@ -20,6 +21,11 @@ def has_rates(result: Result) -> bool:
     """Tell whether rates can be shown. Those of training rows must wait for cross-validation."""
     is_labelled = bool(np.any(result.rows.classes >= 0))
     return is_labelled and not (result.trained and (result.verdict or result.expected) is None)
+
+
+def is_ordered(target: Target) -> bool:
+    """Tell whether classes run from low to high: bins, a scale, numbers or dates."""
+    return target.ordered or target.kind != "category"
 
 
 def is_two_classes(rates: xr.Dataset) -> bool:

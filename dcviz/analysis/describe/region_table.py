@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.rates import has_rates, of_classes
 from dcviz.analysis.describe.regions import areas, covered, flat_cells, polygons_of
 from dcviz.analysis.describe.summary import applied
@@ -45,7 +46,8 @@ def regions(model: Clusterer, X: Any, boundary: Any = None, *, y: Any = None) ->
         In longitude and latitude, or for a planar model in X's own coordinates and CRS. It has
         ``cluster``, ``rows``, the likeliest class or type (``mostly``), and the means of the
         paired columns. With `y` it also has that class's rate for new rows (``mostly_share``),
-        its 95% interval from ``low`` to ``high``, and the count of ``labelled`` rows. Save it with
+        its 95% interval from ``low`` to ``high``, and the count of ``labelled`` rows. For a quantity,
+        the ``estimate`` of `summarize` takes that rate's place. Save it with
         ``.to_file("regions.gpkg")``.
 
     Examples
@@ -92,7 +94,12 @@ def region_table(model: Clusterer, X: Any, boundary: Any, rated: Result | None) 
         "rows": np.bincount(labels[labels >= 0], minlength=count),
         "mostly": classes[table.values.argmax(axis=1)],
     }
-    if rated is not None and has_rates(rated):
+    if rated is not None and has_rates(rated) and rated.rows.response is not None:
+        estimates = measure_of(rated).estimates
+        columns |= {
+            name: estimates[name].values for name in ("estimate", "low", "high", "labelled")
+        }
+    elif rated is not None and has_rates(rated):
         rates = of_classes(rated.rates, rated.rates["estimate"].values.argmax(axis=1))
         columns["mostly"] = classes[rates["shown"].values]
         columns["mostly_share"] = rates["estimate"].values

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dcviz.analysis.describe import segments
-from dcviz.analysis.describe.measures import ClassRate, measure_of
+from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.evaluation.cross_validation import CrossValidation
 from dcviz.analysis.result import Result
 from dcviz.data.table import Table
@@ -33,7 +33,8 @@ def summarize(
         The rows that it was fitted to.
     positive : optional
         The class whose rate is given. By default it is the rarer of two, the last of ordered
-        classes, or else the rarest that is not very rare. A numeric target gets its mean instead.
+        classes, or else the rarest that is not very rare. Of several amounts, it is the column
+        whose mean is given, and by default the first.
     groups, time : array-like of shape (rows,), optional
         As for ``fit``.
 
@@ -47,6 +48,8 @@ def summarize(
         ``definition``, which is its rules or the best short rule for it, with the ``coverage`` of
         the cluster by that rule and the ``purity`` of the rows that meet it; and a ``description``
         of what tells it from the others, which stands in where there is no rule.
+        Amounts and counts have means for rates, and survival the risk by the time that ``of``
+        names. These also have a ``median``, from ``median_low`` to ``median_high``.
         ``attrs["verdict"]`` is "found", "nothing" or "too few".
 
     Examples
@@ -69,10 +72,9 @@ def summarize(
         placed = np.flatnonzero(~rows.blank)
         table, rows = table.take(placed), rows.take(placed)
     result = Result.of(rows, model)
-    position = None if positive is None else _position(result, positive)
-    result = _validated(result, model, table)
-    measure = measure_of(result, table.y) if position is None else ClassRate(result, position)
-    return segments.table(result, measure).sort_index()
+    if positive is not None:
+        result = replace(result, settings={"positive": _choice(result, positive)})
+    return segments.table(_validated(result, model, table)).sort_index()
 
 
 def applied(model: Clusterer, X: Any, y: Any = None, **options: Any) -> Result:
@@ -97,13 +99,18 @@ def _validated(result: Result, model: Clusterer, table: Table) -> Result:
     return replace(result, trained=True, folds=folds, validation=validation)
 
 
-def _position(result: Result, positive: Any) -> int:
-    classes = list(result.target.classes)
-    for names, wanted in ((classes, positive), (result.class_names, str(positive))):
-        if wanted in names:
-            return names.index(wanted)
-    listed = ", ".join(map(repr, result.class_names[:10]))
-    raise ValueError(f"positive must be one of the classes ({listed}), not {positive!r}.")
+def _choice(result: Result, positive: Any) -> str:
+    """Return the name of the class, or of the target's column, that `positive` stands for."""
+    names, classes = measure_of(result).choices(), list(result.target.classes)
+    if result.target.outcome == "classes" and positive in classes:
+        return names[classes.index(positive)]
+    if str(positive) in names:
+        return str(positive)
+    if not names:
+        raise ValueError(f"A target of {result.target.outcome} has no class to be positive.")
+    which = "classes" if result.target.outcome == "classes" else "target's columns"
+    listed = ", ".join(map(repr, names[:10]))
+    raise ValueError(f"positive must be one of the {which} ({listed}), not {positive!r}.")
 
 
 def _own_columns(model: Clusterer, table: Table) -> Table:

@@ -1,18 +1,22 @@
-"""The one figure that is told of each group, and its words: a file for each kind of outcome."""
+"""The one figure that is told of each group, and its words: a `Measure` for each outcome."""
 
-from typing import Any
+from collections.abc import Callable
 
-from dcviz.analysis.describe.measures.amounts import Mean
 from dcviz.analysis.describe.measures.base import Column, Measure
 from dcviz.analysis.describe.measures.classes import ClassRate
-from dcviz.analysis.describe.rates import shown_rates
+from dcviz.analysis.describe.measures.quantities import CountRate, Mean, Risk
 from dcviz.analysis.result import Result
 
-__all__ = ["ClassRate", "Column", "Measure", "measure_of"]
+__all__ = ["ClassRate", "Column", "Mean", "Measure", "measure_of"]
+
+_BY_OUTCOME: dict[str, Callable[[Result], Measure]] = {
+    "classes": ClassRate,
+    "amounts": Mean,
+    "counts": CountRate,
+    "survival": Risk,
+}
 
 
-def measure_of(result: Result, y: Any = None) -> Measure:
-    """Return the measure that suits a result's outcome."""
-    if result.target.edges is not None and "shown" not in (means := shown_rates(result, y)):
-        return Mean(result, means)
-    return ClassRate(result)
+def measure_of(result: Result) -> Measure:
+    """Return the measure that suits a result's outcome, and its setting ``positive``."""
+    return _BY_OUTCOME[result.target.outcome](result)

@@ -11,8 +11,9 @@ from dcviz.analysis.describe.rates import has_rates, percent
 from dcviz.analysis.describe.traits import capitalized
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats, Ints
-from dcviz.data.schema.kinds import spell
 
+# A name in a sentence is cut to about so many letters.
+NAME_LENGTH = 80
 # A group with fewer labelled rows is too unsure to be an end of the headline's range.
 _FEWEST_ROWS = 10
 # The leading groups are told of if their share of the cases is this many times that of the rows.
@@ -21,11 +22,20 @@ _COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight",
 
 
 class Column(NamedTuple):
-    """A further column of the segment table, in words: by group, and of all rows."""
+    """A further column of the segment table, in words: by group, and of all rows.
+
+    A column of figures has each one's interval `below` it.
+    """
 
     title: str
     cells: list[str]
     overall: str = ""
+    below: list[str] | None = None
+
+    def words(self, group: int) -> str:
+        """Say in a line what the column has for a group."""
+        below = f" ({self.below[group]})" if self.below and self.below[group] else ""
+        return f"{self.title}: {self.cells[group]}{below}" if self.cells[group] else ""
 
 
 class Measure(ABC):
@@ -56,13 +66,18 @@ class Measure(ABC):
     def _estimate(self, by_cell: bool) -> xr.Dataset:
         """Return `estimates`, of the groups or of the model's cells."""
 
+    @abstractmethod
     def write(self, value: float) -> str:
         """Write a value of the figure."""
-        return spell(value)
 
     def write_interval(self, low: float, high: float) -> str:
         """Write an interval of the figure."""
-        return f"{self.write(low)}{' to ' if low < 0 else '–'}{self.write(high)}"
+        return self.join(self.write(low), self.write(high))
+
+    @staticmethod
+    def join(low: str, high: str) -> str:
+        """Join two ends with a dash, unless that could be misread as a sign or part of a date."""
+        return f"{low} to {high}" if "-" in low + high else f"{low}–{high}"
 
     def choices(self) -> list[str]:
         """List the values of the setting ``positive`` that give other figures."""
@@ -135,8 +150,11 @@ class Measure(ABC):
     @cached_property
     def exposures(self) -> Floats:
         """What each group's figure is a rate per: by default, the weight of its labelled rows."""
-        rows = self.result.rows
-        weights = rows.weights * (rows.classes >= 0) * self.result.placed
+        return self.sums(1.0 * (self.result.rows.classes >= 0))
+
+    def sums(self, values: Floats) -> Floats:
+        """Return each group's weighted sum of its rows' values."""
+        weights = values * self.result.rows.weights * self.result.placed
         return np.bincount(self.result.labels, weights, self.result.n_clusters)
 
     @property
@@ -176,7 +194,7 @@ class Measure(ABC):
     def _concentration(self) -> str:
         """Tell of the fewest leading groups that hold half of the cases, if they are small."""
         held = np.cumsum(self.case_shares[self.order])
-        sizes = np.cumsum(self.result.table().sum(axis=1)[self.order])
+        sizes = np.cumsum(self.sums(1.0 * (self.result.rows.classes >= 0))[self.order])
         count = int(np.argmax(held >= 0.5)) + 1
         cases, rows = held[count - 1], sizes[count - 1] / sizes[-1]
         if not cases >= _CONCENTRATED * rows:

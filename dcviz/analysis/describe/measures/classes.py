@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dcviz.analysis.describe.measures.base import Column, Measure
+from dcviz.analysis.describe.measures.base import NAME_LENGTH, Column, Measure
 from dcviz.analysis.describe.profiles import shorten
-from dcviz.analysis.describe.rates import interval, percent
+from dcviz.analysis.describe.rates import interval, is_ordered, percent
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats
 
@@ -19,7 +19,6 @@ _TOO_RARE = 0.1
 _ALSO, _MOST_LISTED = 0.4, 3
 # Of many classes, the best guess is told if it is right for this share of the rows more.
 _BETTER_GUESS = 0.1
-_NAME_LENGTH = 80
 
 
 class ClassRate(Measure):
@@ -38,8 +37,8 @@ class ClassRate(Measure):
         self._is_chosen, self._is_two = position is not None, np.count_nonzero(self._totals) <= 2
         self.position = self._usual() if position is None else position
         self.of = result.target.classes[self.position]
-        target = shorten(result.target.name, _NAME_LENGTH)
-        name = shorten(names[self.position], _NAME_LENGTH)
+        target = shorten(result.target.name, NAME_LENGTH)
+        name = shorten(names[self.position], NAME_LENGTH)
         self.before_choice = f"{target} ="
         if self._is_two and name.casefold() in _EVENTS:
             self.title, self.subject, self.cases = target, target, "it"
@@ -52,7 +51,7 @@ class ClassRate(Measure):
         if len(present) == 0:
             return 0
         if not self._is_two:
-            if self.result.target.kind != "category":
+            if is_ordered(self.result.target):
                 return int(present[-1])
             present = np.flatnonzero(self._totals >= _TOO_RARE * self._totals[present].mean())
         # Of equally common classes, such as no and yes, the last is the event.
@@ -97,7 +96,9 @@ class ClassRate(Measure):
         leading = np.argsort(-rates, kind="stable")[:_MOST_LISTED]
         leading = leading[rates[leading] >= _ALSO * rates.max()]
         classes = self.result.target.classes
-        is_bare = self.result.target.kind != "category" or classes.dtype != object
+        if is_ordered(self.result.target):
+            leading = np.sort(leading)
+        is_bare = is_ordered(self.result.target) or classes.dtype != object
         between = ": " if is_bare or self.result.is_associative else " "
         return ", ".join(f"{shorten(classes[c], 32)}{between}{percent(rates[c])}" for c in leading)
 
@@ -116,6 +117,6 @@ class ClassRate(Measure):
             return super().finding()
         return (
             f"Knowing which of {result.n_clusters} {self.noun}s a row is in, its "
-            f"{shorten(result.target.name, _NAME_LENGTH)} is guessed right {percent(right)} of the "
+            f"{shorten(result.target.name, NAME_LENGTH)} is guessed right {percent(right)} of the "
             f"time, against {percent(blind)} without."
         )
