@@ -82,7 +82,7 @@ class _Quantity(Measure):
         if not np.isfinite(low):
             return ""
         if np.isinf(high):
-            return f"over {self.write_value(low)}"
+            return f"{self.write_value(low)} or more"
         return self.join(self.write_value(low), self.write_value(high))
 
     def skill(self) -> str:
