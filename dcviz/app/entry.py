@@ -5,7 +5,7 @@ from typing import Any
 
 from dcviz.analysis.plan import choose_method
 from dcviz.app.methods import EXPLORERS
-from dcviz.app.runtime.notebook import load_scripts
+from dcviz.app.runtime.sessions import prepare_sessions
 from dcviz.app.tables import Roles
 from dcviz.app.workbench import Workbench, sheet_of
 from dcviz.data.schema import kinds
@@ -17,6 +17,8 @@ def explore(
     table: Any = None,
     target: Any = None,
     *,
+    event: Any = None,
+    exposure: Any = None,
     features: Any = None,
     text: Any = None,
     paired: Any = None,
@@ -34,8 +36,13 @@ def explore(
     ----------
     table : DataFrame, Polars frame, xarray Dataset, or path, optional
         With a path or nothing, the workbench opens, where tables and methods can be changed.
-    target : column name
+    target : column name, or a list of numeric ones
         The variable that you care about. A bundled table suggests its own.
+    event : column name, optional
+        Makes the target a time, and says whether it ended in the event. Where the column's codes
+        are not yes and no, name the event's, as in ``"status=Dead"``.
+    exposure : column name, optional
+        Makes the target counts per this, such as claims per year insured.
     features : list of column names, optional
         By default every other column, except identifiers, free text and recodings of the target.
     text : column name, optional
@@ -57,7 +64,7 @@ def explore(
         Rows of a group stay on one side of any split, and later rows validate earlier ones. With
         neither, both are looked for in the table, unless `groups` is False.
     **settings
-        The estimator's parameters, such as ``n_clusters``, ``vq_weight`` and ``missing``. They
+        The estimator's parameters, such as ``n_clusters``, ``outcome`` and ``missing``. They
         are attributes of the explorer too, and setting one retrains. Unless it is given, the
         number of discriminative clusters is chosen from the data.
 
@@ -87,6 +94,8 @@ def explore(
                 raise ValueError(f"The column {text!r} is not text.")
             # Sentences are recognized as such, which leaves other features their own geometry.
             settings = settings if kinds.is_free_text(column) else {"geometry": "sphere"} | settings
+    beside = {"event": event, "exposure": exposure}
+    settings |= {role: name for role, name in beside.items() if name is not None}
     if table is None or isinstance(table, str | os.PathLike):
         if any(role is not None for role in (boundary, weights, groups, time)):
             raise TypeError(
@@ -108,5 +117,5 @@ def explore(
         shown = EXPLORERS[method](
             table, **roles, boundary=boundary, weights=weights, groups=groups, time=time, **settings
         )
-    load_scripts()
+    prepare_sessions()
     return shown

@@ -18,15 +18,17 @@ from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.page import Page
+from dcviz.app.runtime.browser import Browser, LeftOff
+from dcviz.app.runtime.notebook import NotebookViewer, load_scripts
 from dcviz.app.runtime.progress import checkpoint
-from dcviz.app.runtime.sessions import prepare_sessions
 from dcviz.app.runtime.state import State
 from dcviz.app.settings import Settings
+from dcviz.export.html import still_summary
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
 
 
-class Explorer(Settings, pn.viewable.Viewer):
+class Explorer(Settings, NotebookViewer):
     """A model that retrains in the background whenever a setting changes.
 
     `dcviz.explore` returns the subclass for a method, which adds the estimator's parameters under
@@ -34,8 +36,8 @@ class Explorer(Settings, pn.viewable.Viewer):
 
     Parameters
     ----------
-    table, target, features, weights, groups, time, coords, boundary, paired, **settings
-        As for `dcviz.explore`.
+    table, boundary, **settings
+        As for `dcviz.explore`, with the columns' roles among the settings.
     spare, spoilt : list of column names
         Columns that are not paired unless they are named, and those of numbers mixed with text,
         which are left out.
@@ -59,6 +61,7 @@ class Explorer(Settings, pn.viewable.Viewer):
         self._state = State(pipeline.run, self._settings())
         self._pages: list[Page] = []
         self._carried_names: dict[int, str] | None = None
+        self._left_off = LeftOff(self)
         self._adopt(self._state.result)
         self._state.followers += [self._adopt_names, self._adopt]
         self.param.watch(self._retrain, list(self.setting_names))
@@ -192,8 +195,7 @@ class Explorer(Settings, pn.viewable.Viewer):
         >>> explorer.wait().busy
         False
         """
-        if not self._state.trainer.wait(timeout):
-            raise TimeoutError(f"Training has not finished after {timeout} seconds.")
+        self._state.settled(timeout)
         return self
 
     def select(self, cluster: int | None = None, *, rows: Any = None) -> None:
@@ -234,16 +236,23 @@ class Explorer(Settings, pn.viewable.Viewer):
         path : str or path
             ``.csv``, ``.xlsx`` or ``.parquet`` for the rows with their cluster, ``.html`` for the
             report, ``.nc`` for the model, ``.py`` for code that reproduces the labels from
-            ``model.nc``, ``.geojson`` for the regions, or ``.zip`` for all of these.
+            ``model.nc``, ``.sql`` for a query, ``.geojson`` for the regions, or ``.zip`` for all.
         what : str, optional
-            "profiles" or "contingency" for those tables, or "rows" for rows with their shapes.
+            "segments", "profiles" or "contingency" for those tables, "selection" for the selected
+            rows, "rows" for rows with their shapes, or a query's dialect, such as "postgres".
 
         Examples
         --------
         >>> import dcviz
         >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).export("labelled.csv")
         """
-        export(self.result, path, what, self.origin)
+        result, chosen = self.result, self.picked
+        if what != "selection":
+            export(result, path, what, self.origin)
+        elif chosen is None:
+            raise ValueError("Nothing is selected.")
+        else:
+            export(result, path, origin=self.origin, only=chosen.mask(result))
 
     def region_map(self) -> Any:
         """Return the geographic regions on screen.
@@ -262,22 +271,6 @@ class Explorer(Settings, pn.viewable.Viewer):
         """
         result = self.result
         return region_table(result.model, self.columns.located, result.inputs.boundary, result)
-
-    def ipywidget(self) -> Any:
-        """Return the explorer as a widget, to place in an ipywidgets layout.
-
-        Returns
-        -------
-        ipywidgets.Widget
-
-        Examples
-        --------
-        >>> import ipywidgets
-        >>> import dcviz
-        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2)
-        >>> box = ipywidgets.VBox([ipywidgets.Label("Vowels"), explorer.ipywidget()])
-        """
-        return widgets.as_ipywidget(self.__panel__())
 
     # What the workbench uses.
 
@@ -307,7 +300,7 @@ class Explorer(Settings, pn.viewable.Viewer):
 
     def stop(self) -> None:
         """End the training that is under way."""
-        self._state.trainer.stop()
+        self._state.stop()
 
     def hide(self, layout: Any) -> None:
         """Stop drawing a page that is no longer shown, and with the last of them stop training."""
@@ -317,9 +310,21 @@ class Explorer(Settings, pn.viewable.Viewer):
         if not self._pages:
             self.stop()
 
+    def summary_html(self) -> str | None:
+        """Return the headline and the segment table as a still picture, if they are settled."""
+        return still_summary(self.shown) if self.shown.done else None
+
     def __panel__(self) -> pn.viewable.Viewable:
-        prepare_sessions()
-        page = Page(self._state, self._controls(), self.param.update, self.export)
+        load_scripts()
+        self._state.resume()
+        page = Page(
+            self._state,
+            self._controls(),
+            Browser(self._left_off),
+            change=self.param.update,
+            export=self.export,
+            origin=lambda: self.origin,
+        )
         self._pages.append(page)
         itself, layout = weakref.ref(self), weakref.ref(page.layout)
 
@@ -352,4 +357,4 @@ class Explorer(Settings, pn.viewable.Viewer):
         if set(changed) == {"cluster_names"} and self.cluster_names is self._carried_names:
             return
         self._follow_target(changed)
-        self._state.trainer.request(self._settings())
+        self._state.request(self._settings())

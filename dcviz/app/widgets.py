@@ -11,33 +11,35 @@ from bokeh.plotting import figure
 from panel.io.notebook import patch_inline_stylesheets
 
 from dcviz.analysis.result import Result
-from dcviz.app import text
+from dcviz.app import text, theme
 from dcviz.plots import style
 
 WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
-# The page keeps its own light colours, so that it reads the same in a dark notebook.
-THEME = {
-    "background": "white",
-    "color": style.INK,
-    "color-scheme": "light",
-    "font-family": style.FONT,
-    "--design-background-color": "white",
-    "--design-background-text-color": style.INK,
-    "--design-surface-color": "#f3f5f7",
-    "--design-surface-text-color": style.INK,
-    "--bokeh-base-font": style.FONT,
-}
+THEME = theme.ROOT
 _SLIDER_CSS = f"""
-.noUi-connect {{ background: {style.ACCENT}; }}
-.noUi-target {{ box-shadow: none; background: #cfd6dd; border: none; }}
+.noUi-connect {{ background: {style.CSS_ACCENT} !important; }}
+.noUi-target {{ box-shadow: none; background: {theme.BORDER}; border: none; }}
 .noUi-target.noUi-horizontal {{ height: 6px; margin: 9px 0; }}
 .noUi-horizontal .noUi-handle {{ width: 18px; height: 18px; top: -6px; right: -9px; cursor: grab;
-  border-radius: 50%; border: 2px solid {style.ACCENT}; box-shadow: none; background: white; }}
+  border-radius: 50%; border: 2px solid {style.CSS_ACCENT}; box-shadow: none;
+  background: {style.CSS_PAPER}; }}
 """
 _TABS_CSS = f"""
-.bk-tab {{ color: {style.MUTED}; background: none; border: none; }}
-.bk-tab.bk-active {{ color: {style.INK}; background: none; font-weight: 600;
-  box-shadow: inset 0 -2px {style.ACCENT}; }}
+:host {{ grid-template-columns: minmax(0, 1fr) !important; }}
+.bk-tab {{ color: {style.CSS_MUTED}; background: none; border: none; }}
+.bk-tab.bk-active {{ color: {style.CSS_INK}; background: none; font-weight: 600;
+  box-shadow: inset 0 -2px {style.CSS_ACCENT}; }}
+"""
+# `Browser` adds the button, which marks the pane as enlarged.
+_PANE_CSS = f"""
+:host {{ position: relative; padding-right: 24px; }}
+:host([data-enlarged]) {{ flex: 0 0 100% !important; height: auto !important;
+  max-height: 85vh !important; --dcviz-figure-height: max(70vh, 420px); --dcviz-enlarged: 75vh; }}
+.enlarge {{ position: absolute; top: 0; right: 0; width: 24px; height: 24px; padding: 0;
+  border: none; background: none; color: {style.CSS_MUTED}; font-size: 16px; cursor: pointer; }}
+.enlarge::before {{ content: "⤢"; }}
+.enlarge[aria-pressed="true"]::before {{ content: "✕"; font-size: 13px; }}
+.enlarge:hover {{ color: {style.CSS_ACCENT}; }}
 """
 
 
@@ -50,20 +52,28 @@ def html(content: str = "", **options: Any) -> pn.widgets.StaticText:
     return pn.widgets.StaticText(value=content, stylesheets=[text.CSS], **settings)
 
 
-def plot(drawing: figure) -> pn.pane.Bokeh:
-    """Return a pane for a figure whose updates the `Screen` sends."""
+def plot(drawing: figure, height: str | None = None) -> pn.pane.Bokeh:
+    """Return a pane for a figure whose updates the `Screen` sends. `height` is a CSS length."""
+    usual = height or f"{drawing.height}px"
+    css = f"""
+    :host {{ height: var(--dcviz-figure-height, {usual}) !important; flex-basis: auto !important; }}
+    """
+    drawing.stylesheets = [*drawing.stylesheets, css]
     return pn.pane.Bokeh(drawing, autodispatch=False, sizing_mode="stretch_width", margin=0)
 
 
 def main_plot(drawing: figure) -> pn.pane.Bokeh:
     """Do `plot` for a main view, which on a page of its own takes up a tall window."""
     if _is_served():
-        tall = f"clamp({drawing.height}px, 100vh - 600px, 800px) !important"
-        drawing.stylesheets = [
-            *drawing.stylesheets,
-            f":host {{height: {tall}; flex-basis: {tall}}}",
-        ]
+        return plot(drawing, f"clamp({drawing.height}px, 100vh - 600px, 800px)")
     return plot(drawing)
+
+
+def enlargeable(pane: pn.Column) -> pn.Column:
+    """Give a view's pane a button that lets it take the whole width and most of the height."""
+    pane.css_classes = [*pane.css_classes, "dcviz-pane"]
+    pane.stylesheets = [*pane.stylesheets, _PANE_CSS]
+    return pane
 
 
 def _is_served() -> bool:
@@ -152,7 +162,6 @@ class AutoSlider:
 def _slider_look(parameter: param.Parameter) -> dict[str, Any]:
     return WIDE | {
         "margin": (6, 14, 0, 14),
-        "bar_color": style.ACCENT,
         "tooltips": False,
         "stylesheets": [_SLIDER_CSS],
         "css_classes": [f"dcviz-{parameter.name}"],
@@ -164,14 +173,19 @@ def slider_ends(low: str, high: str, tooltip: str) -> pn.widgets.StaticText:
     return html(text.slider_ends(low, high, tooltip), margin=(0, 8, 6, 8))
 
 
+def labelled_menu(name: str, label: str, tooltip: str) -> pn.widgets.Select:
+    """Return a menu for the side bar, with no choices yet."""
+    return pn.widgets.Select(
+        label=label, description=tooltip, css_classes=[f"dcviz-{name}"], **WIDE
+    )
+
+
 def menu(
     parameter: param.Parameter, label: str, tooltip: str, choices: dict[str, Any]
 ) -> pn.widgets.Select:
     """Return a menu that is tied to a parameter, and takes in other values set from Python."""
     owner, name = parameter.owner, parameter.name
-    select = pn.widgets.Select(
-        label=label, description=tooltip, css_classes=[f"dcviz-{name}"], **WIDE
-    )
+    select = labelled_menu(name, label, tooltip)
 
     def follow(*_: Any) -> None:
         value = getattr(owner, name)
@@ -207,8 +221,8 @@ def button(label: str, act: Callable[[Any], None]) -> pn.widgets.Button:
     """Return a small button."""
     css = (
         f".bk-btn {{ padding: 2px 6px !important; font: 12px {style.FONT} !important; "
-        f"color: {style.ACCENT} !important; background: white !important; "
-        f"border: 1px solid {style.ACCENT} !important; }}"
+        f"color: {style.CSS_ACCENT} !important; background: {style.CSS_PAPER} !important; "
+        f"border: 1px solid {style.CSS_ACCENT} !important; }}"
     )
     return pn.widgets.Button(
         label=label, on_click=act, width=64, height=24, margin=(2, 0), stylesheets=[css]
@@ -219,8 +233,8 @@ def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
     """Return a row of small buttons, one of which is on."""
     css = (
         f".bk-btn {{ padding: 2px 6px !important; font: 12px {style.FONT} !important; }}"
-        f".bk-btn.bk-active {{ background: {style.ACCENT} !important; color: white !important; "
-        "box-shadow: none !important; }"
+        f".bk-btn.bk-active {{ background: {style.CSS_ACCENT} !important; "
+        f"color: {style.CSS_PAPER} !important; box-shadow: none !important; }}"
     )
     look = {"height": 24, "margin": (2, 4, 0, 6), "stylesheets": [css]}
     return pn.widgets.RadioButtonGroup(options=options, css_classes=[f"dcviz-{name}"], **look)
@@ -237,46 +251,7 @@ def as_ipywidget(layout: pn.viewable.Viewable) -> Any:
 
 
 def on_leaving(act: Callable[[], None]) -> bool:
-    """Have `act` called once the visitor has left. Return whether there is a visitor."""
-    if served := _is_served():
+    """Have `act` called once the page that is being built is closed. Tell if it is a served one."""
+    if pn.state.curdoc is not None:
         pn.state.curdoc.on_session_destroyed(lambda _context: act())
-    return served
-
-
-def page(controls: list[Any], more: list[Any], last: list[Any], main: list[Any]) -> pn.Row:
-    """Put the controls to the left of the views."""
-    card = pn.Card(
-        *more,
-        header=html(
-            "more", margin=(0, 4), width=150, sizing_mode=None, styles={"text-align": "left"}
-        ),
-        collapsed=True,
-        sizing_mode="stretch_width",
-        margin=(4, 0),
-        header_background="#f3f5f7",
-        header_color=style.INK,
-        styles={"box-shadow": "none", "outline": "none"},
-        stylesheets=[".card-header { box-shadow: none; }"],
-    )
-    side = pn.Column(
-        *controls,
-        card,
-        *last,
-        width=220,
-        height=720,
-        styles={
-            "background": "#f3f5f7",
-            "border-radius": "6px",
-            "overflow": "hidden auto",
-            "padding": "4px",
-        },
-    )
-    if _is_served():
-        side.styles |= {
-            "height": "clamp(720px, 100vh - 50px, 1135px)",
-            "width": "clamp(220px, 15vw, 300px)",
-        }
-    styles = THEME | {"gap": "14px", "padding": "6px", "max-width": "2000px"}
-    return pn.Row(
-        side, stack(*main), sizing_mode="stretch_width", styles=styles, css_classes=["dcviz"]
-    )
+    return _is_served()

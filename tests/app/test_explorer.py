@@ -350,3 +350,33 @@ def test_the_ticked_features_come_back_with_their_target(stripes):
         assert explorer.target not in explorer.features
     assert explorer.features == ["signal", "side", "code", "other"]
     explorer.stop()
+
+
+def control(page, name):
+    (found,) = (w for w in page.select(pn.widgets.Widget) if f"dcviz-{name}" in w.css_classes)
+    return found
+
+
+def test_the_controls_read_a_number_in_every_way_and_hide_for_classes(rng, caplog):
+    x = rng.normal(size=200)
+    table = pd.DataFrame({"x": x, "months": rng.exponential(np.exp(x)).round(2) + 0.1})
+    table["visits"] = rng.poisson(3 * table["months"])
+    table["status"] = rng.choice(["Dead", "Alive"], 200)
+    explorer = dcviz.explore(table, "months", event="status=Dead", n_clusters=2)
+    page = explorer.__panel__()
+    reading = control(page, "reading")
+    assert (explorer.result.target.outcome, reading.value) == ("survival", "time until status=Dead")
+    assert "status" not in control(page, "features").options
+    control(page, "target").value = "status"
+    assert (explorer.error, explorer.event, reading.visible) == (None, None, False)
+
+    control(page, "target").value = "visits"
+    reading.value = "counts per months"
+    assert explorer.result.target.response.columns == ["visits", "months"]
+    assert explorer.features == ["x", "status"]
+    explorer.param.update(exposure=None, bins=np.array([2, 5]))
+    assert (len(explorer.result.target.classes), reading.value) == (3, "bins at 2, 5")
+    control(page, "targets").value = ["months"]
+    assert (explorer.result.target.outcome, explorer.target) == ("amounts", ["visits", "months"])
+    assert explorer.changed_settings() == {"n_clusters": 2}
+    assert not caplog.records

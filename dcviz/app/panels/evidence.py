@@ -1,6 +1,7 @@
 """The Evidence view's Run button: analyses run in the background, and can be cancelled."""
 
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from dcviz.app import text, widgets
 from dcviz.app.panels.view import TAB_HEIGHT
 from dcviz.app.runtime.state import State
 from dcviz.app.runtime.trainer import LiveTrainer
+from dcviz.app.settings import WORDING_SETTINGS
 from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.plots.evidence import EvidenceView
+
+_STAGE = {"flex": "1 1 340px"}
 
 
 class EvidencePanel:
@@ -28,20 +32,26 @@ class EvidencePanel:
         self._switch.param.watch(lambda _: redraw(), "value")
         self._button = widgets.button("Run", self._clicked)
         self._words = widgets.html(margin=(4, 6), css_classes=["dcviz-evidence"])
-        self._stage = widgets.column(height=TAB_HEIGHT)
+        self._stage = widgets.column(min_height=TAB_HEIGHT)
         side = widgets.column(widgets.beside(self._switch, self._button), self._words)
-        side.param.update(width=290, sizing_mode="fixed", height=TAB_HEIGHT)
-        self.columns = [side, widgets.stack(self._stage)]
+        side.param.update(width=290, sizing_mode=None)
+        self.columns = [side, widgets.enlargeable(widgets.stack(self._stage, styles=_STAGE))]
         self._trainer = LiveTrainer(self._run, self._publish, self._fail)
         self._running: tuple[str, float] | None = None
         # For each analysis, the result that it was last run on, and why it failed if it did.
         self._last_run: dict[str, tuple[Result, str | None]] = {}
 
     def draw(self, result: Result, selection: Selection | None) -> None:
-        """Show the chosen analysis, dimmed if the settings have changed since it was run."""
+        """Show the chosen analysis, dimmed if the settings have changed since it was run.
+
+        One that is about single clusters goes as soon as they do.
+        """
         name = self.view.analysis.value = self._switch.value
         analysed, failure = self._last_run.get(name, (result, None))
-        stale = not analysed.differs_only_in(result.settings, *ANALYSES[name].ignores)
+        ignored = (*ANALYSES[name].ignores, *WORDING_SETTINGS)
+        stale = not analysed.differs_only_in(result.settings, *ignored)
+        if name == "stability" and not _same_clusters(analysed, result):
+            analysed, stale = replace(result, analyses={}), True
         (pane,) = self.view.panes
         before, running = pane.figure, self._running
         self.view.update(analysed, selection)
@@ -92,3 +102,9 @@ class EvidencePanel:
             self._last_run[self._running[0]] = self._state.result, str(error)
         self._running = None
         self._redraw()
+
+
+def _same_clusters(first: Result, second: Result) -> bool:
+    """Tell whether two results have the same clusters, under the same numbers and colours."""
+    same_rows = first.labels is second.labels or np.array_equal(first.labels, second.labels)
+    return same_rows and np.array_equal(first.colours, second.colours)

@@ -8,7 +8,7 @@ import panel as pn
 from dcviz.analysis.describe import layout
 from dcviz.analysis.result import Result
 from dcviz.app import text, widgets
-from dcviz.app.runtime.notebook import load_scripts
+from dcviz.app.runtime.notebook import NotebookViewer, load_scripts
 from dcviz.plots.base import STILL_HEIGHT
 from dcviz.plots.scatter import ScatterPlot
 
@@ -38,7 +38,7 @@ def show(*figures: Any) -> pn.viewable.Viewable:
     return widgets.column(widgets.beside(*panes), styles=widgets.THEME)
 
 
-def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewable:
+def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewer:
     """Return the partitions of fitted models, such as ``model.frozen()`` at each step, to play.
 
     Rows keep the colour of their class, and cells are drawn where there are two features.
@@ -52,7 +52,7 @@ def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewable:
 
     Returns
     -------
-    panel.Column
+    panel.viewable.Viewer
         A figure above a player, ready to be a notebook cell's value.
 
     Examples
@@ -63,7 +63,24 @@ def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewable:
     >>> model = dcviz.DiscriminativeClustering(4)
     >>> player = dcviz.play([model.frozen() for _ in model.iter_fit(X, y)], X, y)
     """
-    load_scripts()
+    return _Player(models, X, y)
+
+
+class _Player(NotebookViewer):
+    def __init__(self, models: Sequence[Any], X: Any, y: Any) -> None:
+        super().__init__()
+        self._models, self._X, self._y = models, X, y
+        Result.of_model(models[0], X, y)  # so that an error in the rows reaches the caller
+
+    def __panel__(self) -> pn.viewable.Viewable:
+        load_scripts()
+        return _player_page(self._models, self._X, self._y)
+
+    def __repr__(self) -> str:
+        return f"<Player of {len(self._models)} steps>"
+
+
+def _player_page(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewable:
     plot, words = ScatterPlot(STILL_HEIGHT), widgets.html(css_classes=["dcviz-step"])
     player = pn.widgets.Player(
         start=0,

@@ -8,7 +8,6 @@ from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
 from dcviz.app.panels.evidence import EvidencePanel
 from dcviz.app.panels.view import ViewPanel
-from dcviz.app.runtime.notebook import OfflineColumn
 from dcviz.app.runtime.state import State
 from dcviz.plots.base import View
 from dcviz.plots.evidence import EvidenceView
@@ -32,7 +31,7 @@ class Views:
         self._main: list[Panel] = []
         self._tabbed: list[Panel] = []
         self._tabs = widgets.tabs()
-        self.layout = OfflineColumn(sizing_mode="stretch_width", margin=0)
+        self.layout = widgets.column()
 
     def draw(self, result: Result, selection: Selection | None) -> None:
         """Bring the views that can be seen up to date."""
@@ -60,7 +59,7 @@ class Views:
             panel.draw(result, selection)
         self._kinds = kinds
         self._main = [panel for panel in panels if panel.view.main]
-        self._leading = [panel for panel in panels if getattr(panel.view, "leads", False)]
+        self._leading = [panel for panel in panels if panel.view.leads]
         self._tabbed = [panel for panel in panels if panel not in (*self._leading, *self._main)]
         titles = [panel.view.title for panel in self._tabbed]
         self._tabs = widgets.tabs(
@@ -75,4 +74,8 @@ class Views:
     def _panel(self, kind: type[View]) -> Panel:
         if kind is EvidenceView:
             return EvidencePanel(self._state, self._redraw)
-        return ViewPanel(kind, self._state, self._change, self._redraw)
+        panel = ViewPanel(kind, self._state, self._change, self._redraw)
+        if not kind.leads:
+            for column in panel.columns:
+                widgets.enlargeable(column)
+        return panel

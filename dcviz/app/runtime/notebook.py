@@ -1,47 +1,87 @@
-"""What a page needs from the notebook that it is shown in."""
+"""How a page is shown in a notebook: live from the kernel, or else as a still summary."""
 
 import sys
 from typing import Any
 
 import panel as pn
-from bokeh.document import Document
-from bokeh.model import Model
-from bokeh.models import UIElement
-from panel.io.notebook import patch_inline_stylesheets
 
 from dcviz.app.runtime.sessions import prepare_sessions
 
 _loading_cells: set[str | None] = set()
 
+# The saved summary is an output of its own, after the widget's, since JupyterLab puts an error in
+# place of a widget whose kernel has gone. Each hides the other. An untrusted notebook drops both
+# the widget and these styles.
+_SAVED_CSS = """
+.jp-OutputArea-child:has(+ .jp-OutputArea-child .dcviz-saved):not(:has(.dcviz-output))
+  { display: none; }
+"""
+
+
+class NotebookViewer(pn.viewable.Viewer):
+    """Shows itself in a notebook, with a page from `__panel__` for each cell and each reload."""
+
+    def ipywidget(self) -> Any:
+        """Return the page as a widget, to place in an ipywidgets layout.
+
+        Returns
+        -------
+        ipywidgets.Widget
+
+        Examples
+        --------
+        >>> import ipywidgets
+        >>> import dcviz
+        >>> explorer = dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2)
+        >>> box = ipywidgets.VBox([ipywidgets.Label("Vowels"), explorer.ipywidget()])
+        """
+        from dcviz.app.runtime.comm import PageWidget  # a server has no use for IPython
+
+        return PageWidget(self.__panel__, self.summary_html)
+
+    def summary_html(self) -> str | None:
+        """Return what to show where there is no kernel; None while nothing is settled."""
+        return None
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        if _kernel_shell() is None:
+            print(repr(self))
+            return
+        widget = self.ipywidget()
+        bundle, metadata = widget._repr_mimebundle_()
+        display(bundle | {"text/plain": repr(self)}, metadata=metadata, raw=True)
+        saved = display(_saved(widget), raw=True, display_id=True)
+        widget.observe(lambda _: saved.update(_saved(widget), raw=True), "summary")
+
+
+def _saved(widget: Any) -> dict[str, str]:
+    """Return the output that stays in the notebook's file."""
+    note = "<p><i>This is a still picture. Run the cell for the live page.</i></p>"
+    content = f'<div class="dcviz-saved {widget.saved_class}">{note}{widget.summary}</div>'
+    return {"text/html": f"<style>{_SAVED_CSS}</style>{content}"}
+
+
+def _kernel_shell() -> Any:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") and not pn.state.served else None
+
 
 def load_scripts() -> None:
-    """In a notebook, put Panel's scripts in the output, so that no network is needed.
+    """In a notebook, give Panel's own outputs their scripts, so that no network is needed.
 
     That is done once, and again if the same cell is rerun, since rerunning clears its output.
     The page may be served as well, so its server's sessions are prepared too.
     """
     prepare_sessions()
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not hasattr(shell, "kernel") or pn.state.served:
+    shell = _kernel_shell()
+    if shell is None or pn.state.curdoc is not None:
         return
-    cell = shell.get_parent().get("metadata", {}).get("cellId")  # type: ignore[union-attr]
+    cell = shell.get_parent().get("metadata", {}).get("cellId")
     if not pn.extension._loaded or (cell is not None and cell in _loading_cells):
         _loading_cells.add(cell)
         pn.extension(inline=True)
 
 
-class OfflineColumn(pn.Column):
-    """A column whose parts bring their style sheets along, also if they are added later.
-
-    Panel sees to that in a cell's output. In an ipywidget it would fetch them from its CDN.
-    """
-
-    def _get_objects(
-        self, model: Model, old_objects: list[Any], doc: Document, root: Model, comm: Any = None
-    ) -> tuple[list[Model], list[Model]]:
-        models, old_models = super()._get_objects(model, old_objects, doc, root, comm)
-        if comm is None and doc.session_context is None:
-            for part in models:
-                for element in part.select({"type": UIElement}):
-                    patch_inline_stylesheets(element)
-        return models, old_models
+OfflineColumn = pn.Column

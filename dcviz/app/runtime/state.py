@@ -11,12 +11,19 @@ from dcviz.app.runtime.trainer import LiveTrainer, in_turns
 
 # After a fit's first result, training pauses this long at most so that the page has the cores.
 _FIRST_PAINT_SECONDS = 0.15
+# A change with no result after this long is announced. Sooner, that would delay the result's frame.
+_SILENT_SECONDS = 0.4
 
 
 class State:
     """Follows the results that `run` yields for the newest settings, and has `screens` redrawn.
 
     The first fit is made at once, so that its errors reach the caller and there is always a result.
+
+    Attributes
+    ----------
+    is_behind
+        Whether the newest settings have neither a result nor a failure yet.
     """
 
     result: Result
@@ -27,6 +34,8 @@ class State:
         self.selection: Selection | None = None
         self._selecting = threading.Lock()
         self.failure: str | None = None
+        self.is_behind = False
+        self._wanted, self._stopped = settings, False
         self.screens: list[Screen] = []
         self.followers: list[Callable[[Result], None]] = []
         self.selection_listeners: list[Callable[[], None]] = []
@@ -35,9 +44,31 @@ class State:
         self._chosen_in: tuple[Selection | None, Result] = None, self.result
         self.trainer = LiveTrainer(run, self._publish, self._fail)
 
-    def settled(self) -> Result:
+    def request(self, settings: dict[str, Any]) -> None:
+        """Train with these settings as soon as possible."""
+        self._wanted, self._stopped = settings, False
+        if not self.is_behind:
+            self.is_behind = True
+            timer = threading.Timer(_SILENT_SECONDS, self._announce_delay)
+            timer.daemon = True
+            timer.start()
+        self.trainer.request(settings)
+
+    def stop(self) -> None:
+        """End the training that is under way, until `resume`."""
+        self._stopped |= self.trainer.busy
+        self.trainer.stop()
+
+    def resume(self) -> None:
+        """Begin again the training that `stop` cut short."""
+        if self._stopped:
+            self.request(self._wanted)
+
+    def settled(self, timeout: float | None = None) -> Result:
         """Wait until training has caught up with the settings, and return its result."""
-        self.trainer.wait()
+        self.resume()
+        if not self.trainer.wait(timeout):
+            raise TimeoutError(f"Training has not finished after {timeout} seconds.")
         return self.result
 
     def select(self, selection: Selection | None) -> None:
@@ -55,6 +86,7 @@ class State:
             if result.settled:
                 self._chosen_in = self.selection, result
             self.result, self.failure = result, None
+        self.is_behind = self.trainer.superseded and result.done
         for follower in self.followers:
             follower(result)
         if self.selection is not shown:
@@ -66,7 +98,12 @@ class State:
 
     def _fail(self, error: Exception) -> None:
         self.failure = str(error) if isinstance(error, ValueError) else repr(error)
+        self.is_behind = self.trainer.superseded
         self._redraw()
+
+    def _announce_delay(self) -> None:
+        if self.is_behind:
+            self._redraw()
 
     def _announce_selection(self) -> None:
         for listener in list(self.selection_listeners):
