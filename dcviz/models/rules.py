@@ -10,7 +10,7 @@ import xarray as xr
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.outcomes.classes import Classes
 from dcviz.core.rules import search
-from dcviz.core.rules.tree import Task
+from dcviz.core.rules.task import Task
 from dcviz.core.types import Ints
 from dcviz.data.binning import Binning
 from dcviz.data.schema.missing import Missing
@@ -25,7 +25,9 @@ from dcviz.models.steps import Step
 
 MOST_RULES, MOST_CONDITIONS = 1000, 20
 # By default a rule has so many rows, for its rate to mean something, or of a few this share.
-_FEWEST_ROWS, _SMALLEST_SHARE = 20, 0.05
+_FEWEST_ROWS, _SMALLEST_SHARE = 10, 0.05
+# The same for the imagined rows that draw a part toward its whole.
+_PRIOR_ROWS, _PRIOR_SHARE = 40, 0.05
 
 
 class DiscriminativeRules(Clusterer):
@@ -45,8 +47,8 @@ class DiscriminativeRules(Clusterer):
     max_conditions : int, default=4
         The most columns that one rule asks about.
     min_size : int, float or "auto", default="auto"
-        The fewest labelled rows that meet a rule, or below 1 their share. "auto" is 20 rows, or
-        5% of a smaller table than 400.
+        The fewest labelled rows that meet a rule, or below 1 their share. "auto" is 10 rows, or
+        5% of a smaller table than 200.
     missing, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
@@ -130,7 +132,7 @@ class DiscriminativeRules(Clusterer):
             time=order.of_values(own.time),
         )
         sample = sample.take(sample.classes < sample.n_classes)
-        task = Task(Classes(), binning.bins, self.max_conditions, self._least_weight(rows, sample))
+        task = Task(Classes(), binning.bins, self.max_conditions, min_size=self._least_weight(rows, sample), prior_rows=min(_PRIOR_ROWS, _PRIOR_SHARE * float(sample.weights.sum())))
         n_leaves = None if self.n_rules == "auto" else int(self.n_rules)
         return binning, search.Search(task, sample, n_leaves, self._rng())
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from dcviz.core.outcomes.base import Outcome
+from dcviz.core.rules.task import Task
 from dcviz.core.types import Floats, Ints
 
-# A move must gain more than rounding could.
-_LEAST_GAIN = 1e-6
+# Under so many nats of evidence, two clusters are alike. Leaves were chosen to differ, so a little
+# evidence is there by chance.
+_ALIKE = 2.0
 
 
 def sums_by(labels: Ints, table: Floats) -> Floats:
@@ -14,45 +15,25 @@ def sums_by(labels: Ints, table: Floats) -> Floats:
     return np.asarray((labels == np.arange(labels.max() + 1)[:, None]) @ table)
 
 
-def merge_leaves(outcome: Outcome, table: Floats, n_clusters: int) -> Ints:
-    """Return each leaf's cluster: of `n_clusters`, or fewer if the target cannot tell more apart.
+def merge_leaves(task: Task, table: Floats, n_clusters: int) -> Ints:
+    """Return each leaf's cluster: of `n_clusters`, or fewer if the target tells no more apart.
 
-    The pair that loses least is merged while there are too many, or while merging gains.
+    The likest pair is merged while there are too many, and then down to two while it is alike.
     """
     sums, labels = table.copy(), np.arange(len(table))
-    empty = outcome.log_likelihood(np.zeros_like(table[:1]))[0]
-    own = outcome.log_likelihood(sums)
+    leaves = labels.copy()
 
-    def losses_with(cluster: int) -> Floats:
-        losses = own + own[cluster] - empty - outcome.log_likelihood(sums + sums[cluster])
-        losses[cluster] = np.inf
-        return np.asarray(losses)
+    def differences_from(cluster: int) -> Floats:
+        others = (labels == leaves) & (leaves != cluster)
+        return np.where(others, task.evidence(sums, sums + sums[cluster]), np.inf)
 
-    losses = np.array([losses_with(cluster) for cluster in labels])
+    differences = np.array([differences_from(leaf) for leaf in leaves.tolist()])
     for count in range(len(table), min(n_clusters, 2), -1):
-        kept, gone = divmod(int(losses.argmin()), len(table))
-        if count <= n_clusters and losses[kept, gone] > 0:
+        kept, gone = divmod(int(differences.argmin()), len(table))
+        if count <= n_clusters and differences[kept, gone] > _ALIKE:
             break
         labels[labels == gone] = kept
         sums[kept] += sums[gone]
-        own[kept], own[gone] = outcome.log_likelihood(sums[[kept]])[0], np.inf
-        losses[kept] = losses[:, kept] = losses_with(kept)
-        losses[gone] = losses[:, gone] = np.inf
-    return _moved(outcome, table, np.unique(labels, return_inverse=True)[1])
-
-
-def _moved(outcome: Outcome, table: Floats, labels: Ints) -> Ints:
-    """Move one leaf at a time to another cluster, while that gains and empties none."""
-    leaves = np.arange(len(table))
-    for _ in leaves:
-        sums = sums_by(labels, table)
-        own = outcome.log_likelihood(sums)
-        leaving = outcome.log_likelihood(sums[labels] - table) - own[labels]
-        gains = leaving[:, None] + outcome.log_likelihood(sums + table[:, None]) - own
-        gains[leaves, labels] = 0
-        gains[np.bincount(labels)[labels] == 1] = 0
-        leaf, cluster = divmod(int(gains.argmax()), len(sums))
-        if gains[leaf, cluster] < _LEAST_GAIN:
-            break
-        labels[leaf] = cluster
-    return labels
+        differences[kept] = differences[:, kept] = differences_from(kept)
+        differences[gone] = differences[:, gone] = np.inf
+    return np.unique(labels, return_inverse=True)[1]

@@ -10,11 +10,11 @@ import numpy as np
 
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import SearchStep
-from dcviz.core.rules import tree as T
 from dcviz.core.rules.bins import Box
 from dcviz.core.rules.merging import merge_leaves, sums_by
 from dcviz.core.rules.simplify import by_kind, simplified
-from dcviz.core.rules.tree import Task, Tree, grow
+from dcviz.core.rules.task import Task
+from dcviz.core.rules.tree import Tree, grow
 from dcviz.core.stats.holdout import Selector, fold_masks
 from dcviz.core.types import Floats
 
@@ -23,6 +23,8 @@ Step = SearchStep[list[list[Box]], int]
 
 # More rules than this to a cluster are no longer a few; but two clusters may need this many.
 _LEAVES_PER_CLUSTER, _LEAVES_OF_FEW_CLUSTERS = 5, 16
+# A tree is grown to so many times the leaves that may be kept, to see past weak splits.
+_OVERGROWTH = 1.5
 # Until the count is chosen, steps have this many.
 _LIKELY_PER_CLUSTER = 2
 # Counts of leaves are tried at about this ratio.
@@ -88,7 +90,7 @@ def rules_of(task: Task, tree: Tree, n_leaves: int, n_clusters: int) -> list[lis
     """Prune a tree, merge its leaves, and return each cluster's rules, the largest first."""
     leaves = sorted(tree.leaves(n_leaves), key=lambda leaf: -task.sizes(tree.nodes[leaf].sums))
     boxes, table = [tree.nodes[leaf].box for leaf in leaves], tree.table(leaves)
-    labels = merge_leaves(task.outcome, table, n_clusters)
+    labels = merge_leaves(task, table, n_clusters)
     labels = by_kind(task.bins, boxes, task.sizes(table), labels, n_clusters)
     return [simplified(task.bins, boxes, labels, cluster) for cluster in range(labels.max() + 1)]
 
@@ -98,7 +100,7 @@ def _grown(task: Task, sample: Sample, n_leaves: int) -> Tree:
     if statistics is None:
         statistics = np.eye(sample.n_classes)[sample.classes]
     statistics = statistics * sample.weights[:, None].astype(float)
-    return grow(task, sample.points.astype(np.int32), statistics, int(T.GROWN * n_leaves))
+    return grow(task, sample.points.astype(np.int32), statistics, int(_OVERGROWTH * n_leaves))
 
 
 def _fewest_good(held_out: list[Sample], counts: list[int], by_fold: list[Floats]) -> int:
@@ -123,7 +125,7 @@ def _held_out_gains(
     for position, count in enumerate(counts):
         leaves = tree.leaves(count)
         table = tree.table(leaves)
-        labels = merge_leaves(task.outcome, table, n_clusters)
+        labels = merge_leaves(task, table, n_clusters)
         for leaf, label in zip(leaves, labels, strict=True):
             clusters[reaching[leaf]] = label
         gains[position] = task.outcome.gains(sums_by(labels, table), clusters, targets)

@@ -2,32 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from heapq import heappop, heappush, merge
+from heapq import merge
 from typing import NamedTuple
 
 import numpy as np
 
-from dcviz.core.outcomes.base import Outcome
 from dcviz.core.rules.bins import Bins, Box
+from dcviz.core.rules.task import Task
 from dcviz.core.types import Floats, Ints
 
-COST = 1.0
-GROWN = 1.5
-
-
-@dataclass(frozen=True)
-class Task:
-    """What is asked of the rules. `min_size` is the least weight of a leaf's labelled rows."""
-
-    outcome: Outcome
-    bins: Bins
-    max_conditions: int
-    min_size: float
-
-    def sizes(self, table: Floats) -> Floats:
-        """Return the weight of the rows behind each sum of statistics."""
-        counted = table[..., self.outcome.counting]
-        return np.asarray(counted @ np.ones(counted.shape[-1]))
+# The share of log(variables) that a variable costs at its first use. Columns are correlated, so
+# they amount to fewer separate tries than there are.
+_VARIABLE_COST = 0.5
 
 
 class Split(NamedTuple):
@@ -95,65 +81,71 @@ class Tree:
         return [reaching[position] for position in range(len(self.nodes))]
 
 
+@dataclass(frozen=True, eq=False)
+class _Leaf:
+    """A node that could be split: its rows, their histogram, and what each possible cut gains."""
+
+    position: int
+    rows: Ints
+    histogram: Floats
+    order: Ints
+    cuts: Ints
+    gains: Floats
+
+
 def grow(task: Task, binned: Ints, statistics: Floats, n_leaves: int) -> Tree:
-    """Split the leaf that gains most until there are `n_leaves`, given weighted `statistics`."""
-    bins, nodes = task.bins, list[Node]()
+    """Split the leaf that gains most until there are `n_leaves`, given weighted `statistics`.
+
+    A cut costs less on a variable, and nothing at a threshold, that the tree already uses. Rules
+    then have fewer things to say, and more of them can be joined.
+    """
+    bins, nodes, frontier = task.bins, list[Node](), list[_Leaf]()
     if not bins.variables:
         return Tree(bins, [Node({}, statistics.sum(axis=0))])
-    frontier: list[tuple[float, int, Ints, Floats]] = []
+    cut_costs = bins.cuts.cost.copy()
+    variable_costs = np.full(len(bins.variables), _VARIABLE_COST * np.log(len(bins.variables)))
 
     def add(box: Box, rows: Ints, histogram: Floats) -> int:
         node = Node(box, histogram[: bins.offsets[1]].sum(axis=0))
-        node.split = best_split(task, node, histogram)
-        if node.split is not None:
-            heappush(frontier, (-node.split.gain, len(nodes), rows, histogram))
+        order = _order_of_categories(task, node.sums, histogram)
+        cuts, gains = _possible_cuts(task, node, bins.sums(histogram, order))
+        if len(cuts):
+            frontier.append(_Leaf(len(nodes), rows, histogram, order, cuts, gains))
         nodes.append(node)
         return len(nodes) - 1
 
     add({}, np.arange(len(binned)), bins.histogram(binned, statistics))
     while frontier and len(nodes) < 2 * n_leaves - 1:
-        _, position, rows, histogram = heappop(frontier)
-        node = nodes[position]
-        assert node.split is not None
-        _, variable, sides = node.split
-        inside = bins.among(binned[rows, variable], sides[0])
-        parts = rows[inside], rows[~inside]
+        costs = cut_costs + variable_costs[bins.cuts.variable]
+        leaf = max(frontier, key=lambda own: np.max(own.gains - costs[own.cuts]))
+        frontier.remove(leaf)
+        net = leaf.gains - costs[leaf.cuts]
+        # Cuts that part the rows alike must tie whatever the rounding, so that the first is taken.
+        cut = leaf.cuts[np.argmax(net >= net.max() - 1e-6)]
+        variable, node = int(bins.cuts.variable[cut]), nodes[leaf.position]
+        sides = bins.sides(cut, leaf.order, task.sizes(leaf.histogram))
+        node.split = Split(float(net.max()), variable, sides)
+        variable_costs[variable] = 0
+        if bins.variables[variable].is_ordered:
+            cut_costs[cut] = 0
+        inside = bins.among(binned[leaf.rows, variable], sides[0])
+        parts = leaf.rows[inside], leaf.rows[~inside]
         # Only the smaller child's rows are counted. The other's histogram is what is left.
         fewer = min(parts, key=len)
         counted = bins.histogram(binned.take(fewer, axis=0), statistics.take(fewer, axis=0))
         for side, part in zip(sides, parts, strict=True):
             box = node.box | {variable: side & node.box.get(variable, side)}
-            node.children.append(add(box, part, counted if part is fewer else histogram - counted))
+            histogram = counted if part is fewer else leaf.histogram - counted
+            node.children.append(add(box, part, histogram))
     return Tree(bins, nodes)
 
 
-def best_split(task: Task, node: Node, histogram: Floats) -> Split | None:
-    """Return the cut of highest posterior probability; None if none leaves enough on each side."""
-    bins, size = task.bins, task.sizes(node.sums)
-    if size < 2 * task.min_size:
-        return None
-    order = _order_of_categories(task, node.sums, histogram)
-    inside = bins.sums(histogram, order)
+def _possible_cuts(task: Task, node: Node, inside: Floats) -> tuple[Ints, Floats]:
+    """Return the cuts that keep to the limits, and their gains, given the sums `inside` each."""
     sizes = task.sizes(inside)
-    allowed = np.minimum(sizes, size - sizes) >= task.min_size
-    cuts = np.flatnonzero(allowed & bins.open_cuts(node.box, task.max_conditions))
-    if len(cuts) == 0:
-        return None
-    gains = (
-        split_gains(task.outcome, inside.take(cuts, axis=0), node.sums)
-        - COST * bins.cuts.cost[cuts]
-    )
-    # Cuts that part the rows alike must tie whatever the rounding, so that the first is taken.
-    best = int(np.argmax(gains >= gains.max() - 1e-6))
-    sides = bins.sides(cuts[best], order, task.sizes(histogram))
-    return Split(float(gains[best]), int(bins.cuts.variable[cuts[best]]), sides)
-
-
-def split_gains(outcome: Outcome, parts: Floats, whole: Floats) -> Floats:
-    """Return the log Bayes factor for each part differing from the rest of the whole."""
-    table = np.concatenate([parts, whole - parts, [whole, np.zeros_like(whole)]])
-    likelihoods, count = outcome.log_likelihood(table), len(parts)
-    return np.asarray(likelihoods[:count] + likelihoods[count:-2] - likelihoods[-2:].sum())
+    allowed = np.minimum(sizes, task.sizes(node.sums) - sizes) >= task.min_size
+    cuts = np.flatnonzero(allowed & task.bins.open_cuts(node.box, task.max_conditions))
+    return cuts, task.evidence(inside.take(cuts, axis=0), node.sums)
 
 
 def _order_of_categories(task: Task, whole: Floats, histogram: Floats) -> Ints:
@@ -166,7 +158,7 @@ def _order_of_categories(task: Task, whole: Floats, histogram: Floats) -> Ints:
         return np.arange(len(bins))
     parts, owners = histogram[bins.sortable], bins.owners[bins.sortable]
     sizes = task.sizes(parts)
-    gains = np.where(sizes > 1e-9, split_gains(task.outcome, parts, whole), -np.inf)
+    gains = np.where(sizes > 1e-9, task.evidence(parts, whole), -np.inf)
     ranked = np.lexsort((-gains, owners))
     leaders = parts[ranked[np.searchsorted(owners, owners)]]
     contrast = task.outcome.slope(leaders) - task.outcome.slope(whole - leaders)
