@@ -19,7 +19,7 @@ from dcviz.models.topographic import TopographicDC
 
 COLUMN_ROLES = ("target", "features", "paired")
 # The parameters that every estimator has for turning columns into features and classes.
-ENCODING_PARAMETERS = ("scale", "bins", "missing")
+ENCODING_PARAMETERS = ("scale", "bins", "missing", "outcome")
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,8 @@ class Binning:
                     conditions[column] = self._range(column, source, bound)
                 else:
                     conditions[column] = self._set(column, tuple(by_column[column]))
-            rules.append(Rule(tuple(conditions.values())))
+            asking = (c for c in conditions.values() if c.categories or not (c.negated and c.gaps))
+            rules.append(Rule(tuple(asking)))
         return rules
 
     def _mask(self, variable: int, kept: frozenset[int]) -> Mask:
@@ -193,9 +194,13 @@ class Binning:
         """Return a column's categories, and its features for them, a gap and an unseen one."""
         if column not in self._examples:
             names = [name for name in dict.fromkeys(self._categories[column]) if name]
-            frame = pd.DataFrame({column: np.array([*names, None, _UNSEEN], object)})
             plan = [feature for feature in self._encoder.plan if feature.column == column]
-            self._examples[column] = names, read_features(frame, plan)
+            if all(feature.role == "level" for feature in plan):
+                raw = np.eye(len(names) + 2, len(plan))
+            else:
+                frame = pd.DataFrame({column: np.array([*names, None, _UNSEEN], object)})
+                raw = read_features(frame, plan)
+            self._examples[column] = names, raw
         return self._examples[column]
 
     def _set(self, column: str, bounds: tuple[Bound, ...]) -> Condition:

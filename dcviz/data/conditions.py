@@ -145,6 +145,12 @@ class Rule:
 
     conditions: tuple[Condition, ...] = ()
 
+    @property
+    def is_possible(self) -> bool:
+        """Whether each of its sets lets some value in."""
+        sets = (own for own in self.conditions if own.kind == "category")
+        return all(own.categories or own.negated or own.gaps for own in sets)
+
     def holds(self, raw: Floats) -> Mask:
         """Tell which of the encoder's raw rows meet it."""
         met = np.ones(len(raw), bool)

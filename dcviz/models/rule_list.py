@@ -8,9 +8,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dcviz.core.outcomes.quantity import ratio
+from dcviz.core.types import Floats
 from dcviz.data.conditions import Rule, any_of
+from dcviz.data.quantities import Response
+from dcviz.data.schema.kinds import spell
+from dcviz.data.target import Target
 from dcviz.models.deployment import names_of
 from dcviz.models.partitions import RulePartition
+
+# Of a target of many columns, a heading has room for the first few.
+_MOST_MEANS = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,10 +69,27 @@ class RuleList(Sequence[Segment]):
 
 
 def _targets(result: xr.Dataset) -> list[str]:
-    """Say each cluster's share of the rarer of two classes, or else of its commonest."""
-    table, names = result["contingency"].values, result["category"].values
+    """Say each cluster's mean, or its share of the rarer of two classes or else its commonest."""
+    target = Target.stored_in(result)
+    assert target is not None
+    if (response := target.response) is not None:
+        means = ratio(result["target_total"].values, result["target_exposure"].values)
+        return [_quantity(response, own) for own in means]
+    table = result["contingency"].values
     quoted = table.argmax(axis=1)
-    if len(names) == 2:
+    if len(target.classes) == 2:
         quoted[:] = 1 - table.sum(axis=0).argmax()
-    shares = table[np.arange(len(table)), quoted] / np.maximum(table.sum(axis=1), 1e-300)
-    return [f"{share:.0%} {name}" for share, name in zip(shares, names[quoted], strict=True)]
+    shares = ratio(table[np.arange(len(table)), quoted], table.sum(axis=1))
+    names = target.classes[quoted]
+    return [
+        f"{target.name} = {name} in {share:.0%}" for share, name in zip(shares, names, strict=True)
+    ]
+
+
+def _quantity(response: Response, means: Floats) -> str:
+    if response.outcome == "survival":
+        return f"hazard ratio {spell(means[0])}"
+    if response.outcome == "counts" and len(response.columns) == 2:
+        return f"{spell(means[0])} {' per '.join(response.columns)}"
+    parts = zip(response.columns[:_MOST_MEANS], means, response.kinds, strict=False)
+    return ", ".join(f"mean {name} {spell(mean, kind)}" for name, mean, kind in parts)

@@ -8,13 +8,12 @@ from typing import Any, Literal, Self
 import xarray as xr
 
 from dcviz.core.kernel.sample import Sample
-from dcviz.core.outcomes.classes import Classes
 from dcviz.core.rules import search
 from dcviz.core.rules.task import Task
 from dcviz.core.types import Ints
 from dcviz.data.binning import Binning
 from dcviz.data.schema.missing import Missing
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.data.treatment import treatments_of
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
@@ -49,7 +48,7 @@ class DiscriminativeRules(Clusterer):
     min_size : int, float or "auto", default="auto"
         The fewest labelled rows that meet a rule, or below 1 their share. "auto" is 10 rows, or
         5% of a smaller table than 200.
-    missing, bins, progress, random_state
+    missing, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`.
 
     Attributes
@@ -83,6 +82,7 @@ class DiscriminativeRules(Clusterer):
         max_conditions: int = 4,
         min_size: float | Literal["auto"] = "auto",
         missing: Missing = "auto",
+        outcome: OutcomeName = "auto",
         bins: Bins = "auto",
         progress: bool = True,
         random_state: Any = 0,
@@ -92,6 +92,7 @@ class DiscriminativeRules(Clusterer):
         self.max_conditions = max_conditions
         self.min_size = min_size
         self.missing = missing
+        self.outcome = outcome
         self.bins = bins
         self.progress = progress
         self.random_state = random_state
@@ -113,7 +114,7 @@ class DiscriminativeRules(Clusterer):
         if self.min_size == "auto":
             return min(_FEWEST_ROWS, _SMALLEST_SHARE * total)
         if self.min_size < 1:
-            return max(self.min_size * total, 1e-6)
+            return self.min_size * total
         if rows.population is None or rows.searched is None:
             return self.min_size
         return self.min_size * len(rows.searched) / rows.population.count
@@ -123,16 +124,19 @@ class DiscriminativeRules(Clusterer):
         own, order = rows.searched or rows, rows.order
         weighted = order.rows[own.weights[order.rows] > 0]
         binning = Binning(own.encoder, treatments_of(own.state), own.raw[weighted])
-        sample = Sample.of(
-            order.of_values(binning.binned(own.cross_fitted.raw)),
-            order.of_targets(own.targets),
-            own.n_classes,
-            order.of_values(own.weights),
-            order.of_groups(own.groups),
-            time=order.of_values(own.time),
-        )
+        binned = order.of_values(binning.binned(own.cross_fitted.raw))
+        if own.response is None:
+            sample = own._sample(binned, own.targets)
+        else:
+            sample = own._sample(binned, own.classes, order.of_values(own.statistics))
         sample = sample.take(sample.classes < sample.n_classes)
-        task = Task(Classes(), binning.bins, self.max_conditions, min_size=self._least_weight(rows, sample), prior_rows=min(_PRIOR_ROWS, _PRIOR_SHARE * float(sample.weights.sum())))
+        task = Task(
+            rows.searched_outcome if own.response else rows.outcome,
+            binning.bins,
+            self.max_conditions,
+            min_size=self._least_weight(rows, sample),
+            prior_rows=min(_PRIOR_ROWS, _PRIOR_SHARE * float(sample.weights.sum())),
+        )
         n_leaves = None if self.n_rules == "auto" else int(self.n_rules)
         return binning, search.Search(task, sample, n_leaves, self._rng())
 
@@ -153,4 +157,8 @@ def _result(
 ) -> xr.Dataset:
     rules = iter(binning.rules([box for boxes in step.solution for box in boxes]))
     partition = RulePartition(tuple(tuple(islice(rules, len(boxes))) for boxes in step.solution))
+    if rows.out_of_fold is not None:  # the search saw other rates than those of the categories
+        own = rows.searched or rows
+        sizes = np.bincount(partition.label(own), own.weights, len(partition))
+        partition = partition.without_empty(sizes)
     return results.describe(rows, partition, like).assign_attrs(n_rules=step.settings)

@@ -11,6 +11,7 @@ from scipy.special import entr
 
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
+from dcviz.core.outcomes.quantity import Quantity, ratio
 from dcviz.core.stats.kmeans import best_kmeans
 from dcviz.core.types import Floats, Ints
 from dcviz.models.clusterer import Clusterer
@@ -21,6 +22,8 @@ from dcviz.models.rules import DiscriminativeRules
 Baseline = Callable[[Sample, Floats, int, np.random.Generator], Ints]
 # The weight of compactness in DC-VQ and DC-MoG: enough to regularize, and little enough to stay DC.
 _VQ_WEIGHT = 0.1
+# With no floor on this share of the rows, least squares spends leaves on single ones.
+_SMALLEST_LEAF = 0.01
 
 
 def concatenation(train: Sample, x: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -85,6 +88,23 @@ def tree(train: Sample, x: Floats, count: int, rng: np.random.Generator) -> Ints
 
     model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=count, random_state=0)
     model.fit(train.points, train.classes, train.weights)
+    return _leaves(model, x)
+
+
+def regression_tree(train: Sample, x: Floats, count: int, outcome: Quantity) -> Ints:
+    """Do `tree` for a quantity, by least squares on its totals over their exposures."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    assert train.statistics is not None
+    totals, exposures = outcome.regressands(train.statistics)
+    model = DecisionTreeRegressor(
+        max_leaf_nodes=count, min_weight_fraction_leaf=_SMALLEST_LEAF, random_state=0
+    )
+    model.fit(train.points, ratio(totals, exposures[:, None]), train.weights * exposures)
+    return _leaves(model, x)
+
+
+def _leaves(model: Any, x: Floats) -> Ints:
     return np.asarray((np.cumsum(model.tree_.children_left < 0) - 1)[model.apply(x)])
 
 

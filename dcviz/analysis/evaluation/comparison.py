@@ -11,13 +11,15 @@ from scipy.special import stdtr
 
 from dcviz.analysis.evaluation import baselines
 from dcviz.analysis.evaluation.cross_validation import CrossValidation, Split, cold_copy
-from dcviz.analysis.evaluation.evidence import SIGNIFICANCE, Evidence, Fold, weigh
+from dcviz.analysis.evaluation.evidence import SIGNIFICANCE, Evidence, weigh
+from dcviz.analysis.evaluation.folds import Fold
 from dcviz.core.dc.strategies import FALLBACKS
 from dcviz.core.kernel.sample import group_sums
+from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats.scores import mutual_information
 from dcviz.core.types import Floats
 from dcviz.data.scaling import Scale
-from dcviz.data.target import Bins
+from dcviz.data.target import Bins, OutcomeName
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
@@ -72,8 +74,13 @@ def _try_baseline(method: baselines.Baseline, split: Split | None, plain: Any) -
         return _Trial(None, 0)
     train, count, start = split.train, plain.n_clusters, perf_counter()
     points = train.to_core(np.vstack([train.search_points, split.test.points]))
-    labels = method(train.sample.labelled(), points, count, plain._rng())
-    table = train.table(labels[: len(train)], count)
+    if method is baselines.tree and isinstance(train.outcome, Quantity):
+        labels = baselines.regression_tree(
+            train.outcome_sample.labelled(), points, count, train.outcome
+        )
+    else:
+        labels = method(train.sample.labelled(), points, count, plain._rng())
+    table = train.sums(labels[: len(train)], count)
     return _Trial(split.fold(table, labels[len(train) :]), perf_counter() - start)
 
 
@@ -166,6 +173,7 @@ def compare(
     sample_weight: Any = None,
     geometry: Any = "euclidean",
     scale: Scale = "auto",
+    outcome: OutcomeName = "auto",
     bins: Bins = "auto",
     progress: bool = True,
     random_state: Any = 0,
@@ -177,12 +185,14 @@ def compare(
     X : DataFrame, array, DataArray or Dataset of shape (rows, columns)
         The features. Of a larger table, 60,000 rows are drawn.
     y : array-like of shape (rows,)
-        The variable of interest.
+        The variable of interest, as for ``fit``.
     n_clusters : int, default=8
         The same for all methods.
     methods : list of str, or dict of estimators by name, optional
         Some of "DC", "entDC", "DC-VQ", "DC-MoG", "K-means", "MoG", "MDA2", "rules",
-        "concatenation", "K-means + IB", "LDA + K-means" and "entropy tree". By default, all.
+        "concatenation", "K-means + IB", "LDA + K-means" and "entropy tree". By default, all. For
+        amounts, counts and survival the tree is a regression tree, and MDA2 and the three methods
+        before the tree are fitted to the target's bins.
     n_folds : int, default=10
         The number of folds.
     groups, time : array-like of shape (rows,), optional
@@ -191,7 +201,7 @@ def compare(
         How much each row counts.
     geometry : {"euclidean", "sphere", "simplex"}, default="euclidean"
         With "sphere" or "simplex", DC in both is compared with spherical K-means and MDA2.
-    scale, bins, progress, random_state
+    scale, outcome, bins, progress, random_state
         As in `DiscriminativeClustering`, and the same for all methods.
 
     Returns
@@ -216,6 +226,7 @@ def compare(
     settings = {
         "n_clusters": n_clusters,
         "scale": scale,
+        "outcome": outcome,
         "bins": bins,
         "random_state": random_state,
     }

@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from dcviz.core.rules.simplify import contains
 from dcviz.core.rules.task import Task
+from dcviz.core.rules.tiling import Tiling
 from dcviz.core.types import Floats, Ints
 
 # Under so many nats of evidence, two clusters are alike. Leaves were chosen to differ, so a little
 # evidence is there by chance.
 _ALIKE = 2.0
+# More than the best of some thousands of cuts of noise would have.
+_OUTSTANDING = 10.0
 
 
 def sums_by(labels: Ints, table: Floats) -> Floats:
@@ -37,3 +41,30 @@ def merge_leaves(task: Task, table: Floats, n_clusters: int) -> Ints:
         differences[kept] = differences[:, kept] = differences_from(kept)
         differences[gone] = differences[:, gone] = np.inf
     return np.unique(labels, return_inverse=True)[1]
+
+
+def by_kind(tiling: Tiling, n_clusters: int) -> Ints:
+    """Give spare clusters to kinds of rows that have the same target but rules of their own.
+
+    The largest cluster is the rest of the table. It stays whole, and a kind must stand out from it.
+    """
+    task, boxes, table, labels = tiling.rows.task, tiling.boxes, tiling.table, tiling.labels
+    count, sums = len(tiling.rules), sums_by(labels, table)
+    largest = int(task.sizes(sums).argmax())
+
+    def stands_out(kind: list[int]) -> bool:
+        own = table[kind].sum(axis=0, keepdims=True)
+        return bool(kind and task.evidence(own, own + sums[largest])[0] > _OUTSTANDING)
+
+    kinds: list[list[int]] = []
+    for cluster in np.delete(np.arange(count), largest).tolist():
+        leaves, own = np.flatnonzero(labels == cluster).tolist(), []
+        for rule in tiling.rules[cluster]:
+            own.append([leaf for leaf in leaves if contains(rule, boxes[leaf])])
+            leaves = [leaf for leaf in leaves if leaf not in own[-1]]
+        kinds += list(filter(stands_out, own))[1:]
+    kinds.sort(key=lambda kind: -task.sizes(table[kind]).sum())
+    labels = labels.copy()
+    for cluster, kind in zip(range(count, n_clusters), kinds, strict=False):
+        labels[kind] = cluster
+    return labels

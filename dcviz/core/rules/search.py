@@ -4,17 +4,20 @@ The points of a `Sample` are here its rows' bin numbers, and all its rows have a
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import SearchStep
 from dcviz.core.rules.bins import Box
-from dcviz.core.rules.merging import merge_leaves, sums_by
-from dcviz.core.rules.simplify import by_kind, simplified
+from dcviz.core.rules.generalize import generalized
+from dcviz.core.rules.merging import by_kind, merge_leaves, sums_by
+from dcviz.core.rules.simplify import narrowed
 from dcviz.core.rules.task import Task
-from dcviz.core.rules.tree import Tree, grow
+from dcviz.core.rules.tiling import BinnedRows, Tiling
+from dcviz.core.rules.tree import Tree, choose_root, grow
 from dcviz.core.stats.holdout import Selector, fold_masks
 from dcviz.core.types import Floats
 
@@ -25,19 +28,17 @@ Step = SearchStep[list[list[Box]], int]
 _LEAVES_PER_CLUSTER, _LEAVES_OF_FEW_CLUSTERS = 5, 16
 # A tree is grown to so many times the leaves that may be kept, to see past weak splits.
 _OVERGROWTH = 1.5
-# Until the count is chosen, steps have this many.
-_LIKELY_PER_CLUSTER = 2
+# The nats, beyond its cost, that make a split plausible, and clear. Until the count is chosen,
+# steps have the clear ones.
+_PLAUSIBLE, _CLEAR = 1.0, 4.0
 # Counts of leaves are tried at about this ratio.
 _SPACING = 1.25
 # Folds are fitted until so many rows have been held out.
 _N_FOLDS, _ENOUGH_ROWS = 5, 8000
-# Fewer leaves are as good if they fall short by less than so many standard errors, or this share.
-_MARGIN, _TOLERANCE = 0.5, 0.01
-
-
-def most_leaves(n_clusters: int) -> int:
-    """Return the most leaves that are tried for so many clusters."""
-    return max(_LEAVES_PER_CLUSTER * n_clusters, _LEAVES_OF_FEW_CLUSTERS)
+# One more leaf for every cluster must add this share to the score, and so many standard errors.
+_PRICE, _MARGIN = 0.025, 0.5
+# A lead of so many standard errors refutes a split that the training rows spoke for.
+_REFUTED = 2.0
 
 
 @dataclass(frozen=True)
@@ -57,62 +58,88 @@ class Search:
         """Yield the rules of each of some falling counts of clusters, all from the same leaves."""
         tree = self._tree(counts[0])
         *_, last = self._steps(tree, counts[0])
-        for count in counts:
-            yield Step(rules_of(self.task, tree, last.settings, count), last.settings)
+        yield last
+        for count in counts[1:]:
+            yield self._step(tree, last.settings, count)
+
+    @cached_property
+    def _rows(self) -> BinnedRows:
+        return BinnedRows.of(self.task, self.sample)
+
+    @cached_property
+    def _root(self) -> int | None:
+        return choose_root(self._rows)
 
     def _tree(self, n_clusters: int) -> Tree:
-        return _grown(self.task, self.sample, max(self.n_leaves or 0, most_leaves(n_clusters)))
+        n_leaves = max(self.n_leaves or 0, _most_leaves(n_clusters))
+        return grow(self._rows, int(_OVERGROWTH * n_leaves), self._root)
 
     def _steps(self, tree: Tree, n_clusters: int) -> Iterator[Step]:
-        most = min(self.n_leaves or most_leaves(n_clusters), len(tree.ranking) + 1)
-        if self.n_leaves is not None or most <= 2 or n_clusters == 1:
-            yield Step(rules_of(self.task, tree, most, n_clusters), most)
+        n_grown = len(tree.ranking) + 1
+        most = min(self.n_leaves or max(tree.count_worth(0), 2), n_grown)
+        most = most if self.n_leaves else min(most, _most_leaves(n_clusters))
+        if self.n_leaves or most <= 2 or n_clusters == 1:
+            yield self._step(tree, most, n_clusters)
             return
-        count = min(_LIKELY_PER_CLUSTER * n_clusters, most)
-        rules = rules_of(self.task, tree, count, n_clusters)
-        spaced = np.geomspace(2, most, int(np.log(most / 2) / np.log(_SPACING)) + 2)
-        counts = sorted({*np.round(spaced).astype(int).tolist(), min(n_clusters, most)})
-        held_out: list[Sample] = []
-        gains = []
+        plausible = int(np.clip(tree.count_worth(_PLAUSIBLE), 2, n_clusters))
+        likely = self._step(
+            tree, int(np.clip(tree.count_worth(_CLEAR), plausible, 2 * n_clusters)), n_clusters
+        )
+        spaced = np.geomspace(plausible, most, int(np.log(most / plausible) / np.log(_SPACING)) + 2)
+        counts = sorted({2, (plausible + 2) // 2, *spaced.round().astype(int).tolist()})
+        held_out, gains = list[Sample](), list[Floats]()
         for train, validation in fold_masks(self.sample, _N_FOLDS, self.rng):
             progress = (len(held_out) + 1) / (_N_FOLDS + 1)
-            yield Step(rules, count, "choosing the number of rules", progress)
+            yield replace(likely, stage="choosing the number of rules", progress=progress)
             held_out.append(self.sample.take(validation))
-            own = _grown(self.task, self.sample.take(train), most)
+            rows = BinnedRows.of(self.task, self.sample.take(train))
+            own = grow(rows, int(_OVERGROWTH * most), self._root)
             gains.append(_held_out_gains(self.task, own, held_out[-1], counts, n_clusters))
             if sum(map(len, held_out)) >= _ENOUGH_ROWS:
                 break
-        chosen = _fewest_good(held_out, counts, gains) if held_out else min(n_clusters, most)
-        yield Step(rules_of(self.task, tree, chosen, n_clusters), chosen)
+        chosen = plausible
+        if held_out:
+            by_count = dict(zip(counts, np.hstack(gains), strict=True))
+            chosen = _fewest_good(Selector(held_out), by_count, plausible, n_clusters)
+        yield likely if chosen == likely.settings else self._step(tree, chosen, n_clusters)
+
+    def _step(self, tree: Tree, n_leaves: int, n_clusters: int) -> Step:
+        """Prune a tree, merge its leaves, and shorten the rules."""
+        leaves = tree.leaves(n_leaves)
+        boxes, table = [tree.nodes[leaf].box for leaf in leaves], tree.table(leaves)
+        labels = merge_leaves(self.task, table, n_clusters)
+        tiling = generalized(Tiling.of(self._rows, boxes, table, labels))
+        if len(tiling.rules) < n_clusters:
+            kinds = replace(tiling, labels=by_kind(tiling, n_clusters))
+            tiling = kinds if kinds.keeps_limits(n_leaves) else tiling
+        bins, is_enough = self.task.bins, self._rows.holds_enough
+        return Step([narrowed(bins, rules, is_enough) for rules in tiling.rules], n_leaves)
 
 
-def rules_of(task: Task, tree: Tree, n_leaves: int, n_clusters: int) -> list[list[Box]]:
-    """Prune a tree, merge its leaves, and return each cluster's rules, the largest first."""
-    leaves = sorted(tree.leaves(n_leaves), key=lambda leaf: -task.sizes(tree.nodes[leaf].sums))
-    boxes, table = [tree.nodes[leaf].box for leaf in leaves], tree.table(leaves)
-    labels = merge_leaves(task, table, n_clusters)
-    labels = by_kind(task.bins, boxes, task.sizes(table), labels, n_clusters)
-    return [simplified(task.bins, boxes, labels, cluster) for cluster in range(labels.max() + 1)]
+def _most_leaves(n_clusters: int) -> int:
+    return max(_LEAVES_PER_CLUSTER * n_clusters, _LEAVES_OF_FEW_CLUSTERS)
 
 
-def _grown(task: Task, sample: Sample, n_leaves: int) -> Tree:
-    statistics = sample.statistics
-    if statistics is None:
-        statistics = np.eye(sample.n_classes)[sample.classes]
-    statistics = statistics * sample.weights[:, None].astype(float)
-    return grow(task, sample.points.astype(np.int32), statistics, int(_OVERGROWTH * n_leaves))
+def _fewest_good(
+    selector: Selector, gains: dict[int, Floats], plausible: int, n_clusters: int
+) -> int:
+    """Return the fewest leaves that do as well as any that pay their way, by held-out `gains`.
 
-
-def _fewest_good(held_out: list[Sample], counts: list[int], by_fold: list[Floats]) -> int:
-    """Return the fewest leaves that do as well as any, given each fold's `_held_out_gains`."""
-    selector, gains = Selector[int](held_out), np.hstack(by_fold)
-    scores = np.nan_to_num([selector.mean_and_error(own)[0] for own in gains])
-    best = int(scores.argmax())
-    for count, own, score in zip(counts[:best], gains, scores, strict=False):
-        is_near = score >= scores[best] - _TOLERANCE * abs(scores[best])
-        if is_near or not selector.leads(gains[best], own, _MARGIN):
+    A few rows cannot show that a weak split is real. So the `plausible` leaves, which are at most
+    one for each cluster, stay unless they are refuted.
+    """
+    scores = {count: np.nan_to_num(selector.mean_and_error(own)[0]) for count, own in gains.items()}
+    price = _PRICE * max(*scores.values(), 0) / n_clusters
+    counts = [count for count in gains if count >= plausible]
+    best = max(counts, key=lambda count: scores[count] - price * count)
+    for count in gains:
+        if count < plausible:
+            lead, standard_error = selector.mean_and_error(gains[count] - gains[best])
+            if lead > _REFUTED * standard_error:
+                return count
+        elif count < best and not selector.leads(gains[best], gains[count], _MARGIN):
             return count
-    return counts[best]
+    return best
 
 
 def _held_out_gains(

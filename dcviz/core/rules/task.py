@@ -6,7 +6,10 @@ import numpy as np
 
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.rules.bins import Bins
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Mask
+
+# Weights have a mean of 1, and sums of them that are got by subtraction are off by less than this.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Task:
         """Return the weight of the rows behind each sum of statistics."""
         counted = table[..., self.outcome.counting]
         return np.asarray(counted @ np.ones(counted.shape[-1]))
+
+    def is_enough(self, sizes: Floats) -> Mask:
+        """Tell which weights are enough for a rule, whatever their rounding."""
+        return sizes > max(self.min_size - _ROUNDING, _ROUNDING)
 
     def evidence(self, parts: Floats, whole: Floats) -> Floats:
         """Return the log Bayes factor for each of some parts differing from the rest of a whole.

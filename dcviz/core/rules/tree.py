@@ -9,15 +9,20 @@ import numpy as np
 
 from dcviz.core.rules.bins import Bins, Box
 from dcviz.core.rules.task import Task
+from dcviz.core.rules.tiling import BinnedRows
 from dcviz.core.types import Floats, Ints
 
 # The share of log(variables) that a variable costs at its first use. Columns are correlated, so
 # they amount to fewer separate tries than there are.
 _VARIABLE_COST = 0.5
+# So many first splits are tried, each with a tree of so many leaves.
+_N_ROOTS, _TRIAL_LEAVES = 4, 8
+# There a split must gain so many nats to count, and a tree so many more than a greedier one.
+_TRIAL_NATS, _LEAD = 2.0, 8.0
 
 
 class Split(NamedTuple):
-    """A node's best cut: its gain in nats less its cost, and the bins on each side."""
+    """A node's cut: its gain in nats less its cost, and the bins on each side."""
 
     gain: float
     variable: int
@@ -66,6 +71,15 @@ class Tree:
         reached = {0, *(child for position in kept for child in self.nodes[position].children)}
         return sorted(reached - set(kept))
 
+    def worths(self, nats: float) -> Floats:
+        """Return what 1, 2, 3 and more leaves gain, if each split costs so many nats more."""
+        splits = (self.nodes[position].split for position in self.ranking)
+        return np.cumsum([0, *(split.gain - nats for split in splits if split)])
+
+    def count_worth(self, nats: float) -> int:
+        """Return the count of leaves whose `worths` are highest."""
+        return int(self.worths(nats).argmax()) + 1
+
     def table(self, leaves: list[int]) -> Floats:
         """Return the sums of some nodes: (leaves, statistics)."""
         return np.array([self.nodes[position].sums for position in leaves])
@@ -93,12 +107,14 @@ class _Leaf:
     gains: Floats
 
 
-def grow(task: Task, binned: Ints, statistics: Floats, n_leaves: int) -> Tree:
-    """Split the leaf that gains most until there are `n_leaves`, given weighted `statistics`.
+def grow(training: BinnedRows, n_leaves: int, root: int | None = None) -> Tree:
+    """Split the leaf that gains most until there are `n_leaves`.
 
     A cut costs less on a variable, and nothing at a threshold, that the tree already uses. Rules
-    then have fewer things to say, and more of them can be joined.
+    then have fewer things to say, and more of them can be joined. The first split is of the
+    variable `root`, if it can be.
     """
+    task, binned, statistics = training.task, training.binned, training.statistics
     bins, nodes, frontier = task.bins, list[Node](), list[_Leaf]()
     if not bins.variables:
         return Tree(bins, [Node({}, statistics.sum(axis=0))])
@@ -109,12 +125,14 @@ def grow(task: Task, binned: Ints, statistics: Floats, n_leaves: int) -> Tree:
         node = Node(box, histogram[: bins.offsets[1]].sum(axis=0))
         order = _order_of_categories(task, node.sums, histogram)
         cuts, gains = _possible_cuts(task, node, bins.sums(histogram, order))
+        if not nodes and (is_root := bins.cuts.variable[cuts] == root).any():
+            cuts, gains = cuts[is_root], gains[is_root]
         if len(cuts):
             frontier.append(_Leaf(len(nodes), rows, histogram, order, cuts, gains))
         nodes.append(node)
         return len(nodes) - 1
 
-    add({}, np.arange(len(binned)), bins.histogram(binned, statistics))
+    add({}, np.arange(len(binned)), training.histogram)
     while frontier and len(nodes) < 2 * n_leaves - 1:
         costs = cut_costs + variable_costs[bins.cuts.variable]
         leaf = max(frontier, key=lambda own: np.max(own.gains - costs[own.cuts]))
@@ -140,10 +158,31 @@ def grow(task: Task, binned: Ints, statistics: Floats, n_leaves: int) -> Tree:
     return Tree(bins, nodes)
 
 
+def choose_root(rows: BinnedRows) -> int | None:
+    """Return the variable, of the few that gain most at once, that leads to the best small tree.
+
+    A greedy first split often cuts through a kind of row, whose parts then need a rule each.
+    """
+    task, bins = rows.task, rows.task.bins
+    if len(bins.variables) < 2:
+        return None
+    histogram, node = rows.histogram, Node({}, rows.statistics.sum(axis=0))
+    order = _order_of_categories(task, node.sums, histogram)
+    cuts, gains = _possible_cuts(task, node, bins.sums(histogram, order))
+    losses = np.round(bins.cuts.cost[cuts] - gains, 6)
+    ranked = bins.cuts.variable[cuts[np.argsort(losses, kind="stable")]]
+    best, to_beat = None, -np.inf
+    for root in ranked[np.sort(np.unique(ranked, return_index=True)[1])][:_N_ROOTS].tolist():
+        worth = grow(rows, _TRIAL_LEAVES, root).worths(_TRIAL_NATS).max()
+        if worth > to_beat:
+            best, to_beat = root, worth + _LEAD
+    return best
+
+
 def _possible_cuts(task: Task, node: Node, inside: Floats) -> tuple[Ints, Floats]:
     """Return the cuts that keep to the limits, and their gains, given the sums `inside` each."""
     sizes = task.sizes(inside)
-    allowed = np.minimum(sizes, task.sizes(node.sums) - sizes) >= task.min_size
+    allowed = task.is_enough(np.minimum(sizes, task.sizes(node.sums) - sizes))
     cuts = np.flatnonzero(allowed & task.bins.open_cuts(node.box, task.max_conditions))
     return cuts, task.evidence(inside.take(cuts, axis=0), node.sums)
 

@@ -44,6 +44,13 @@ class RulePartition(Partition):
     def renumbered(self, order: Ints) -> Self:
         return replace(self, rules=tuple(self.rules[cluster] for cluster in order))
 
+    def without_empty(self, sizes: Floats) -> Self:
+        """Drop the rules that nothing can meet, and join clusters with no rows to the largest."""
+        rules = [[rule for rule in own if rule.is_possible] for own in self.rules]
+        for cluster in np.flatnonzero(sizes == 0):
+            rules[sizes.argmax()] += rules[cluster]
+        return replace(self, rules=tuple(tuple(rules[k]) for k in np.flatnonzero(sizes)))
+
     def to_dataset(self) -> xr.Dataset:
         rules = [rule for own in self.rules for rule in own]
         clusters = np.arange(len(self))
