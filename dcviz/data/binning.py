@@ -9,7 +9,7 @@ import pandas as pd
 from dcviz.core.rules.bins import Bins, Box, Variable
 from dcviz.core.rules.thresholds import round_dates, round_numbers
 from dcviz.core.types import Floats, Ints, Mask
-from dcviz.data.conditions import Bound, Condition, Rule
+from dcviz.data.conditions import Bound, Condition, Rule, spell_number
 from dcviz.data.encoder import Encoder, flags_by_column, read_features
 from dcviz.data.treatment import Treatment
 
@@ -35,7 +35,8 @@ class _Number:
     median: float
     spread: float
     is_whole: bool
-    is_flag: bool
+    lowest: float
+    highest: float
 
     def variable(self, column: int) -> Variable:
         return Variable(column, len(self.edges) + 1 + self.has_gaps, self.has_gaps, self.roundness)
@@ -133,7 +134,8 @@ class Binning:
             median=float(2 * median),
             spread=0.0 if role == "rate" else float(spread),
             is_whole=is_whole,
-            is_flag=bool(is_whole and values[0] == 0 and values[-1] == 1),
+            lowest=float(values[0]),
+            highest=float(values[-1]),
         )
 
     def binned(self, raw: Floats) -> Ints:
@@ -174,10 +176,10 @@ class Binning:
         seen = None
         if feature.role == "date":
             low, high = (t if np.isinf(t) else float(np.nextafter(t, np.inf)) for t in (low, high))
-        elif number.is_flag and np.isinf(low) != np.isinf(high):
-            seen = ("0",) if np.isinf(low) else ("1",)
-        elif number.is_whole and high - low == 1:
-            seen = (f"{high:.0f}",)
+        elif number.is_whole and low < high:
+            first = 0 if np.isinf(low) and number.lowest == 0 else np.floor(low) + 1
+            last = 1 if np.isinf(high) and (number.lowest, number.highest) == (0, 1) else high
+            seen = (spell_number(first),) if first == np.floor(last) else None
         return Condition(
             column,
             "date" if feature.role == "date" else "number",

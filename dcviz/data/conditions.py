@@ -135,8 +135,11 @@ class Condition:
         if len(names) > _MOST_NAMED and not complete:
             first = first[: _MOST_NAMED - 2]
             last = f"{len(names) - len(first):,} others"
-        listed = f"{', '.join(first)} or {last}" if first else last
-        return f"{self.column} is not {listed}" if negated else f"{self.column} is {listed}"
+        if not first:
+            return f"{self.column} is not {last}" if negated else f"{self.column} is {last}"
+        if negated:
+            return f"{self.column} is neither {', '.join(first)} nor {last}"
+        return f"{self.column} is {', '.join(first)} or {last}"
 
 
 @dataclass(frozen=True)

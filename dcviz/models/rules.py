@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, Literal, Self
 
+import numpy as np
 import xarray as xr
 
 from dcviz.core.kernel.sample import Sample

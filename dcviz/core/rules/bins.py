@@ -19,7 +19,7 @@ Box = dict[int, frozenset[int]]
 # Up to this many categories, every way to part them sets one against the others.
 _FEW_CATEGORIES = 3
 # A threshold that is a digit rounder is preferred by this many nats.
-_ROUNDNESS_NATS = 2.0
+ROUNDNESS_NATS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,11 @@ class Bins:
     def all_of(self, variable: int) -> frozenset[int]:
         """Return a variable's bins."""
         return frozenset(range(self.offsets[variable], self.offsets[variable + 1]))
+
+    def values_of(self, variable: int) -> range:
+        """Return a variable's bins but for that of its gaps."""
+        first, stop = self.offsets[variable : variable + 2].tolist()
+        return range(first + self.variables[variable].has_gaps, stop)
 
     @cached_property
     def cuts(self) -> Cuts:
@@ -149,9 +154,9 @@ def _cuts_of(variable: Variable) -> tuple[Ints, Ints, Floats]:
             [np.log(len(singles)), (count - 1) * np.log(2)], [len(singles), len(stops)]
         )
         return np.r_[singles, np.zeros_like(stops)], np.r_[singles + 1, stops], costs
-    stop, bonus = np.arange(1, count), _ROUNDNESS_NATS * variable.roundness
+    stop, bonus = np.arange(1, count), ROUNDNESS_NATS * variable.roundness
     start = np.zeros_like(stop)
     if variable.has_gaps:  # they go alone, with the low values, or with the high ones
         start, stop = np.r_[start, start[1:] + 1], np.r_[stop, stop[1:]]
-        bonus = np.r_[_ROUNDNESS_NATS, bonus, bonus]
+        bonus = np.r_[ROUNDNESS_NATS, bonus, bonus]
     return start, stop, np.log(np.exp(bonus).sum()) - bonus

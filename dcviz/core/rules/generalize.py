@@ -47,9 +47,7 @@ def _candidates(tiling: Tiling) -> list[tuple[Box, int]]:
     before, gains = task.outcome.log_likelihood(sums).sum(), np.empty(len(boxes))
     for position, (box, cluster) in enumerate(boxes):
         moving = np.flatnonzero(rows.inside(box) & (clusters != cluster))
-        origins = clusters[moving]
-        columns = rows.statistics.take(moving, axis=0).T
-        moved = np.transpose([np.bincount(origins, own, len(sums)) for own in columns])
+        moved = rows.sums_by(moving, clusters[moving], len(sums))
         after = sums - moved
         after[cluster] += moved.sum(axis=0)
         gains[position] = task.outcome.log_likelihood(after).sum() - before

@@ -14,6 +14,7 @@ from dcviz.core.kernel.steps import SearchStep
 from dcviz.core.rules.bins import Box
 from dcviz.core.rules.generalize import generalized
 from dcviz.core.rules.merging import by_kind, merge_leaves, sums_by
+from dcviz.core.rules.shifting import shifted
 from dcviz.core.rules.simplify import narrowed
 from dcviz.core.rules.task import Task
 from dcviz.core.rules.tiling import BinnedRows, Tiling
@@ -108,7 +109,7 @@ class Search:
         leaves = tree.leaves(n_leaves)
         boxes, table = [tree.nodes[leaf].box for leaf in leaves], tree.table(leaves)
         labels = merge_leaves(self.task, table, n_clusters)
-        tiling = generalized(Tiling.of(self._rows, boxes, table, labels))
+        tiling = shifted(generalized(Tiling.of(self._rows, boxes, table, labels)))
         if len(tiling.rules) < n_clusters:
             kinds = replace(tiling, labels=by_kind(tiling, n_clusters))
             tiling = kinds if kinds.keeps_limits(n_leaves) else tiling

@@ -54,6 +54,11 @@ class BinnedRows:
         own = self.statistics.compress(self.inside(box), axis=0)
         return np.asarray(np.ones(len(own)) @ own)
 
+    def sums_by(self, rows: Ints, labels: Ints, count: int) -> Floats:
+        """Sum the statistics of some rows by their labels: (count, statistics)."""
+        columns = self.statistics.take(rows, axis=0).T
+        return np.transpose([np.bincount(labels, column, count) for column in columns])
+
     def holds_enough(self, box: Box) -> bool:
         """Tell whether a box has the rows that a rule needs."""
         return bool(self.task.is_enough(self.task.sizes(self.sums(box))))
