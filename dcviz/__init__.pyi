@@ -23,6 +23,7 @@ from .models.rules import DiscriminativeRules as DiscriminativeRules
 from .models.som import LearningMetricSOM as LearningMetricSOM
 from .models.topographic import TopographicDC as TopographicDC
 from .plots.contingency import plot_contingency as plot_contingency
+from .plots.distribution import plot_distribution as plot_distribution
 from .plots.evidence import plot_comparison as plot_comparison
 from .plots.evidence import plot_n_clusters as plot_n_clusters
 from .plots.evidence import plot_permutation_test as plot_permutation_test
@@ -34,6 +35,7 @@ from .plots.partition import plot_partition as plot_partition
 from .plots.planes import plot_planes as plot_planes
 from .plots.profile_figures import plot_profiles as plot_profiles
 from .plots.spaces import plot_spaces as plot_spaces
+from .plots.survival import plot_survival as plot_survival
 from .plots.trade_off import plot_trade_off as plot_trade_off
 from .plots.training import plot_training as plot_training
 

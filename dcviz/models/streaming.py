@@ -9,7 +9,7 @@ import xarray as xr
 
 from dcviz.core.dc.optimizer import Optimizer
 from dcviz.core.dc.solvers import SOLVERS, fixed_strategy, online_pass
-from dcviz.core.dc.strategies import Task
+from dcviz.core.dc.strategies import KMEANS, MIXTURE, Task
 from dcviz.core.kernel.memberships import nearest
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.whitening import Whitener
@@ -18,6 +18,10 @@ from dcviz.models.out_of_core.sums import QUANTITY_SUMS
 from dcviz.models.partitions import VoronoiCells
 from dcviz.models.results import describe_as_is
 from dcviz.models.rows import EncodedRows
+
+# The borders of K-means have learnt nothing of the target, and sharp ones would stay near where
+# they are. So they begin this soft, and are twice as sharp after so many rows for each cluster.
+_UNTAUGHT_SMOOTHING, _PACE = 2.0, 300
 
 
 def begun(result: xr.Dataset, task: Task, rows: EncodedRows) -> xr.Dataset:
@@ -31,6 +35,7 @@ def begun(result: xr.Dataset, task: Task, rows: EncodedRows) -> xr.Dataset:
         centre = sizes @ means / sizes.sum()
         unit = float(np.sqrt(np.mean((means - centre) ** 2))) or 1.0
         whitener = Whitener.plain(np.ones(len(centre)))
+    is_untaught = result.attrs.get("strategy") in (KMEANS, MIXTURE)
     return result.assign(
         stream_centre=("feature", centre),
         whitener_scale=("feature", whitener.scale),
@@ -38,9 +43,10 @@ def begun(result: xr.Dataset, task: Task, rows: EncodedRows) -> xr.Dataset:
         whitener_gains=("whitener_axis", whitener.gains),
     ).assign_attrs(
         stream_unit=unit,
+        stream_softness=_UNTAUGHT_SMOOTHING if is_untaught else 0.0,
         stream_smoothing=float(strategy.smoothing),
         whitener_other_gain=whitener.other_gain,
-        rows_seen=float(result["contingency"].sum()),
+        rows_seen=0.0 if is_untaught else float(result["contingency"].sum()),
     )
 
 
@@ -81,9 +87,9 @@ def continued(state: xr.Dataset, task: Task, chunk: EncodedRows) -> xr.Dataset:
     optimizer = Optimizer(sample, task.criterion, whitener, "lbfgs", task.rng)
     prototypes = old
     if len(old) > 1:
-        moved = online_pass(
-            optimizer, (old - centre) / unit, table, attrs["rows_seen"], attrs["stream_smoothing"]
-        )
+        seen, softness = attrs["rows_seen"], attrs.get("stream_softness", 0)
+        smoothing = max(attrs["stream_smoothing"], softness / (1 + seen / (_PACE * len(old))))
+        moved = online_pass(optimizer, (old - centre) / unit, table, seen, smoothing)
         prototypes = moved * unit + centre
     result = describe_as_is(chunk, VoronoiCells(prototypes))
     kept = memory(partial(nearest, old), partial(nearest, prototypes), chunk, centre, unit)

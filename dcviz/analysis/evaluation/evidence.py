@@ -11,7 +11,6 @@ from dcviz.analysis.evaluation.folds import Fold, QuantityFold
 from dcviz.analysis.evaluation.measures import Measure, measure
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.stats.scores import mean_and_error
-from dcviz.core.stats.scores import trained_score as trained_score
 from dcviz.core.types import Floats, Ints
 
 Verdict = Literal["found", "nothing", "too few"]
