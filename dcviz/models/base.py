@@ -9,14 +9,12 @@ from collections.abc import Generator, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from dcviz.core.kernel.blocks import on_one_blas_thread, single_blas_thread
 from dcviz.core.types import Floats, Ints
@@ -30,6 +28,7 @@ from dcviz.data.text import as_documents, encoder_of
 from dcviz.data.validation import attach, with_dependence
 from dcviz.models import persistence
 from dcviz.models.out_of_core.sampling import Population, draw_sample
+from dcviz.models.parameters import Parameters
 from dcviz.models.preparation import encode_like, encode_training
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, lazily, progress_bar
@@ -41,14 +40,13 @@ _WORTH_SAMPLING = 1.5
 _ENCODING = ("scale", "missing", "bins", "outcome", "geographic", "geometry")
 
 
-class Estimator(BaseEstimator, ABC):
+class Estimator(Parameters, ABC):
     """Something fitted to a table in steps. Subclasses supply the search."""
 
     scale: Scale
     missing: Missing
     bins: Bins
     outcome: OutcomeName = "auto"
-    random_state: Any
     progress: bool
     geographic: bool | Literal["planar"] = False
     geometry: str = "euclidean"
@@ -351,38 +349,12 @@ class Estimator(BaseEstimator, ABC):
             and self.result_.attrs.get("geometry", "euclidean") == self.geometry
         )
 
-    # Parameters.
-
     def _check_all_parameters(self) -> None:
         self._check_parameters()
         self._require_choice("scale", "auto", "standard", None)
         self._require_choice("outcome", *OUTCOMES)
         check_bins(self.bins)
         check_missing(self.missing)
-
-    def _rng(self) -> np.random.Generator:
-        if isinstance(self.random_state, Integral | np.random.Generator):
-            return np.random.default_rng(self.random_state)  # type: ignore[arg-type]
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-
-    def _require_choice(self, name: str, *choices: str | bool | None) -> None:
-        if not _among(getattr(self, name), choices):
-            listed = " or ".join(map(repr, choices))
-            raise ValueError(f"{name} must be {listed}, not {getattr(self, name)!r}.")
-
-    def _require_number(
-        self, name: str, low: float, high: float, whole: bool = False, also: tuple = ()
-    ) -> None:
-        value = getattr(self, name)
-        if _among(value, also):
-            return
-        is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-        if not (is_number and low <= value <= high):
-            others = "".join(f" or {choice!r}" for choice in also)
-            kind = "a whole number" if whole else "a number"
-            raise ValueError(
-                f"{name} must be {kind} from {low:,} to {high:,}{others}, not {value!r}."
-            )
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))  # through `__getstate__`, a pending step would be built
@@ -402,10 +374,6 @@ class Estimator(BaseEstimator, ABC):
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in super().__getstate__().items() if k != "_lazy_table"}
         return state | {"_state": self.result_} if "_state" in state else state
-
-
-def _among(value: Any, choices: tuple) -> bool:
-    return isinstance(value, str | bool | np.bool_ | None) and value in choices
 
 
 def _wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:
