@@ -82,6 +82,7 @@ def _sections(result: Result) -> list[Section]:
                 main.panes += section.panes
             else:
                 others.append(section)
+    main.columns = min(max(len(main.panes), 1), 2)
     return [main, *others]
 
 

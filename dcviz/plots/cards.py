@@ -28,7 +28,7 @@ def bars(traits: Traits, group: int, colour: str, count: int) -> str:
     for bar in every:
         drawn = markup.span(0.5, 0.5 + bar.deviation / reach, colour=colour)
         lines.append(
-            f'<tr><th scope="row" class="words">{text(bar.name)}</th><td><b>{bar.value}</b></td>'
+            f'<tr><th scope="row" class="words">{text(bar.title)}</th><td><b>{bar.value}</b></td>'
             f'<td class="muted">{bar.overall}</td>'
             f'<td title="{bar.deviation:+.1f} standard deviations">'
             f"{markup.track(drawn, markup.span(0.5, 0.5, 'mark'))}</td></tr>"

@@ -1,6 +1,5 @@
 """The table of clusters by classes, as a heat map, or of two classes as bars of one's rate."""
 
-from textwrap import fill
 from typing import Any, Literal
 
 import numpy as np
@@ -202,9 +201,7 @@ def _wrapped(names: list[str]) -> list[str]:
     if len(names) > _NARROW_CLASSES:
         return shorten_all(names, _TICK_LETTERS + 4)
     short = shorten_all(names, 3 * _TICK_LETTERS)
-    return [
-        fill(name, _TICK_LETTERS, break_long_words=False, break_on_hyphens=False) for name in short
-    ]
+    return [style.wrapped(name, _TICK_LETTERS) for name in short]
 
 
 class ContingencyView(View):
@@ -243,11 +240,9 @@ class ContingencyView(View):
         if measure == "share" and len(target.classes) == 2:
             rate = ClassRate(result)
             pane.title, pane.note = f"Rate of {rate.title}", "thicker bars have more rows"
-            bars, rows = (
-                self._column_of[rate.position],
-                np.argsort(table["cluster"].values)[rate.order],
-            )
-            table, marked = table.isel(cluster=rows), None if marked is None else marked[rows]
+            bars = self._column_of[rate.position]
+            lines = np.argsort(table["cluster"].values)[rate.order]
+            table, marked = table.isel(cluster=lines), None if marked is None else marked[lines]
         table = style.coloured(table, result.colours)
         self._plot.update(table, measure, marked, shaded=result.differs, as_bars=bars)
 

@@ -14,6 +14,7 @@ container-type: inline-size; color: {CSS_INK}; line-height: 1.3;
 & thead th {{ color: {CSS_MUTED}; vertical-align: bottom; white-space: normal; }}
 & .words {{ text-align: left; white-space: normal; overflow-wrap: break-word; }}
 & small, & .muted {{ color: {CSS_MUTED}; font-weight: normal; }}
+& br:has(+ small) {{ display: none; }}
 & small {{ display: block; font-size: 0.92em; }}
 & .unseen {{ position: absolute; width: 1px; height: 1px; overflow: hidden;
   clip-path: inset(50%); }}
@@ -36,7 +37,7 @@ _SEGMENTS = f"""
 & .segments .number {{ width: 5.2em; }}
 & .segments .figure {{ width: 17em; }}
 & .segments thead .figure {{ color: {CSS_INK}; font-weight: 600; text-align: left; }}
-& .segments .further {{ width: 12em; padding-left: 12px; }}
+& .segments .further {{ width: 11em; padding-left: 12px; }}
 & .segments .median {{ width: 8.5em; white-space: normal; }}
 & .segments .definition {{ padding-left: 14px; }}
 & .segments .name > div, & .segments .figure > div {{ display: flex; align-items: center;
@@ -68,7 +69,6 @@ _SEGMENTS = f"""
   & .segments tr > * {{ border: none; }}
   & .segments .name {{ flex: 4 1 9em; width: auto; min-width: 0; }}
   & .segments .figure {{ flex: 1 1 13em; width: auto; min-width: 0; }}
-  & .segments .further {{ width: 9em; }}
   & .segments .definition {{ flex: 1 0 100%; padding: 0 7px 4px 37px; }}
   & .segments .definition small {{ display: inline-block; margin-left: 4px; }}
   & .segments :is(thead, tfoot) .definition {{ display: none; }}
@@ -76,11 +76,11 @@ _SEGMENTS = f"""
 """
 
 _OTHERS = f"""
-& .bars {{ width: 100%; table-layout: fixed; }}
+& .bars {{ width: 100%; }}
 & .bars tr > * {{ border: none; padding: 2px 5px; }}
-& .bars .words {{ width: 50%; }}
-& .bars td {{ white-space: normal; }}
-& .bars .track {{ height: 11px; }}
+& .bars .words {{ width: 100%; overflow-wrap: anywhere; }}
+& .bars thead th {{ white-space: nowrap; }}
+& .bars .track {{ height: 11px; width: 22cqw; }}
 & .comparison {{ width: 100%; }}
 & .comparison .words {{ min-width: 11em; overflow-wrap: anywhere; }}
 & .comparison :is(td, thead th:not(.words)) {{ text-align: center; }}

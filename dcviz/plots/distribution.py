@@ -39,16 +39,16 @@ class DistributionView(View):
         plot.xgrid[0].update(visible=True, grid_line_color=style.FAINT, grid_line_alpha=0.6)
         plot.x_range.update(start=-_GUTTER, end=1)
         self._bins = style.source("left", "right", "bottom", "top", "colour", "alpha")
-        self._marks = style.source("y", "mean", "low", "high", "median", "words")
+        self._marks = style.source("y", "top", "mean", "low", "high", "median", "words")
         self._badges = style.source("x", "y", "colour", "number", "size")
         look = {"fill_color": style.by_cluster(), "fill_alpha": "alpha", "line_color": None}
         plot.quad("left", "right", "top", "bottom", source=self._bins, **look)
         plot.segment("low", "y", "high", "y", source=self._marks, color=style.NEUTRAL, width=2)
-        look = {"source": self._marks, "line_color": "white"}
-        medians = plot.scatter("median", "y", size=9, fill_color=style.NEUTRAL, **look)
-        means = plot.scatter("mean", "y", marker="diamond", size=15, fill_color=style.INK, **look)
+        plot.segment("median", "y", "median", "top", source=self._marks, color=style.INK, width=1.5)
+        look = {"fill_color": style.INK, "line_color": "white"}
+        means = plot.scatter("mean", "y", marker="diamond", size=15, source=self._marks, **look)
         style.badges(plot, self._badges, "size")
-        plot.add_tools(HoverTool(renderers=[means, medians], tooltips="@words", limit=1))
+        plot.add_tools(HoverTool(renderers=[means], tooltips="@words", limit=1))
         self._groups: Ints = np.empty(0, int)
         self.panes = [Pane(plot, title="", on_click=self._clicked)]
 
@@ -94,7 +94,7 @@ class DistributionView(View):
         ticks = dict(zip(scale.place(marks).tolist(), map(measure.write, marks), strict=True))
         style.set_ticks(plot.xaxis[0], ticks)
         plot.xgrid[0].ticker = plot.xaxis[0].ticker
-        notes = ["◆ mean", "● median"]
+        notes = ["◆ mean", "│ median"]
         if scale.unit is not None:
             notes.append("log scale")
         if not result.differs:
@@ -115,7 +115,7 @@ class DistributionView(View):
             for column, name in (("mean", "estimate"), ("low", "low"), ("high", "high"))
         }
         places = {name: scale.place(own).clip(0, 1) for name, own in figures.items()}
-        self._marks.data = style.compact(y=lines + _FOOT, **places) | {
+        self._marks.data = style.compact(y=lines + _FOOT, top=lines + _FOOT - _RISE, **places) | {
             "words": [f"{words[k]}; median {measure.write(medians[k])}" for k in groups]
         }
 

@@ -1,6 +1,5 @@
 """The Features view of a map: each feature's values above its relevance."""
 
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ _PER_PAGE = 6
 _PIXELS, _PITCH = 72, 2.1
 _STILL_HEIGHT = 260
 _NOTE = "Above, values in your units (dark = low). Below, share in the target's change."
-_NAME_LETTERS = 20
+_NAME_LETTERS = 16
 _CLEAR = "#00000000"
 
 
@@ -36,7 +35,7 @@ class PlanesPlot:
         )
         plot.axis.visible = False
         # Two invisible corners hold the frame still.
-        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 3.2], alpha=0)
+        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 3.6], alpha=0)
         self._relevance = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color=_CLEAR)
         values = LinearColorMapper(Cividis256, low=0, high=1, nan_color=_CLEAR)
         self._rows = [style.source("image", "x", "name", "shown") for _ in range(2)]
@@ -47,7 +46,7 @@ class PlanesPlot:
             plot.add_tools(HoverTool(renderers=[images], tooltips="@name: @shown{0,0.[000]}"))
         self._labels = style.source("x", "y", "text")
         centred = {"text_align": "center", "text_baseline": "middle"}
-        plot.text("x", "y", "text", source=self._labels, **centred, **style.text_style(size=11))
+        plot.text("x", "y", "text", source=self._labels, **centred, **style.text_style(size=10))
         style.colour_bar(plot, self._relevance, formatter=NumeralTickFormatter(format="0%"))
 
     def update(self, planes: xr.Dataset) -> None:
@@ -75,11 +74,11 @@ class PlanesPlot:
         shares = [
             f"relevance {share:.0%}" if share >= 0 else "" for share in planes["overall"].values
         ]
-        short = shorten_all(names, 2 * _NAME_LETTERS - 6)
-        titles = [fill(name, _NAME_LETTERS, break_long_words=False) for name in short]
+        short = shorten_all(names, 2 * _NAME_LETTERS + 4)
+        titles = [style.wrapped(name, _NAME_LETTERS) for name in short]
         self._labels.data = {
             "x": [x + 0.5 for x in common["x"]] * 3,
-            "y": np.repeat([2.9, 1.47, 0.14], len(names)),
+            "y": np.repeat([3.08, 1.47, 0.14], len(names)),
             "text": [*titles, *planes["span"].values, *shares],
         }
 

@@ -1,6 +1,5 @@
 """`plot_profiles`: the groups' words, and one group's bars, as figures."""
 
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ def _list(result: Result) -> figure:
         np.arange(result.n_clusters) if result.rows.target is None else measure_of(result).order
     )
     lines = segments.lines(result)
-    wrapped = [fill(lines[k], _LINE_LETTERS, break_long_words=False) for k in groups]
+    wrapped = [style.wrapped(lines[k], _LINE_LETTERS) for k in groups]
     heights = np.array([_LINE_HEIGHT * (words.count("\n") + 1) + 10 for words in wrapped])
     plot = style.blank_figure(int(heights.sum()), "clusters", min_border=0)
     plot.axis.visible = False
@@ -58,7 +57,7 @@ def _bars(result: Result, cluster: int) -> figure:
         "y": np.arange(len(bars)),
         "deviation": deviations,
         "name": [bar.name for bar in bars],
-        "values": [f"{bar.value} vs {bar.overall}" for bar in bars],
+        "values": [f"{bar.statistic} {bar.value} vs {bar.overall}".strip() for bar in bars],
         "align": ["right" if deviation > 0 else "left" for deviation in deviations],
         "shift": np.where(deviations > 0, -5.0, 5.0),
     }
@@ -70,7 +69,7 @@ def _bars(result: Result, cluster: int) -> figure:
     look = {"text_align": "align", "x_offset": "shift", "text_baseline": "middle"}
     plot.text(0, "y", "values", source=source, **look, **style.text_style(size=11))
     names = shorten_all([bar.name for bar in bars], 2 * _NAME_LETTERS)
-    ticks = (fill(name, _NAME_LETTERS, break_long_words=False) for name in names)
+    ticks = (style.wrapped(name, _NAME_LETTERS) for name in names)
     style.set_ticks(plot.yaxis[0], dict(enumerate(ticks)))
     plot.yaxis[0].update(axis_line_color=None, major_tick_line_color=None)
     reach = max(1.05 * np.abs(deviations).max(), 1)

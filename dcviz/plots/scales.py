@@ -34,7 +34,7 @@ class ColourScale(NamedTuple):
         if measure.write(low) == measure.write(high):
             reach = abs(low) or 1
             return cls(_TARGET, low - reach, low + 3 * reach, {low: measure.write(low)})
-        marks = round_marks(low, high).tolist()
+        marks = round_marks(low, high, 8).tolist()
         return cls(_TARGET, low, high, {mark: measure.write(mark) for mark in marks})
 
     @classmethod

@@ -1,7 +1,6 @@
 """Rows on a plane, coloured by cluster, with the cells' borders where they are exact."""
 
 from collections.abc import Sequence
-from textwrap import fill
 
 import numpy as np
 from bokeh.models import CustomJSHover, HoverTool
@@ -156,7 +155,7 @@ def label_axes(plot: figure, axes: Sequence[Axis]) -> None:
 def _title(axis: Axis) -> str:
     """Write an axis's title in two lines at most, with as many of its leading columns as fit."""
     if not axis.columns:
-        return fill(shorten(axis.title, 2 * _TITLE_LETTERS - 10), _TITLE_LETTERS)
+        return style.wrapped(shorten(axis.title, 2 * _TITLE_LETTERS - 10), _TITLE_LETTERS)
     ends = np.cumsum([len(name) + 2 for name in axis.columns])
     count = max(int(np.count_nonzero(ends <= _TITLE_LETTERS)), 1)
     names = ", ".join(shorten_all(axis.columns[:count], _TITLE_LETTERS - 2))

@@ -49,18 +49,18 @@ class SegmentTable:
 
     def _head(self) -> str:
         measure = self._measure
-        hint = "<small>click to select, ✎ to rename</small>" if self._is_live else ""
+        hint = "<br><small>click to select, ✎ to rename</small>" if self._is_live else ""
         cells = [
             heading(f"{measure.noun}{hint}", "name words"),
             heading("rows", "number"),
-            heading(f"{self._title()}<small>in new rows, 95% interval</small>", "figure words"),
+            heading(f"{self._title()}<br><small>in new rows, 95% interval</small>", "figure words"),
+            *(heading(text(column.title), _kind(column)) for column in self._further),
         ]
         if self._has_lift:
             cells.append(heading("lift", "number", _LIFT))
         if self._has_cases:
             cases = "cases" if measure.cases == "it" else measure.cases.split()[-1]
             cells.append(heading(f"share of {cases}", "number"))
-        cells += [heading(text(column.title), _kind(column)) for column in self._further]
         cells.append(heading("stability", "number", _STABILITY))
         return "".join([*cells, heading("definition", "definition words")])
 
@@ -83,6 +83,7 @@ class SegmentTable:
             f'<th scope="row" class="name words">{self._name(number, row.name, is_selected)}</th>',
             _number(f"{row.rows:,}", percent(row.share)),
             f'<td class="figure">{self._figure(row)}</td>',
+            *(_further(column, number) for column in self._further),
         ]
         if self._has_lift:
             cells.append(_number(write_lift(row.lift)))
@@ -90,7 +91,6 @@ class SegmentTable:
             cells.append(
                 _number("" if np.isnan(row.share_of_cases) else percent(row.share_of_cases))
             )
-        cells += [_further(column, number) for column in self._further]
         stability = "" if np.isnan(row.stability) else f"{row.stability:.2f}"
         cells.append(_number(stability, segments.stability_word(row.stability)))
         cells.append(f'<td class="definition words">{definition(self._result, row)}</td>')
@@ -102,7 +102,7 @@ class SegmentTable:
     def _name(self, number: int, name: str, is_selected: bool) -> str:
         colour = self._result.colours[number]
         if not self._is_live:
-            return f"<div>{markup.badge(number, colour)}<b>{text(name)}</b></div>"
+            return f"<div>{markup.badge(number, colour)} <b>{text(name)}</b></div>"
         which, name = f"{self._measure.noun} {number}", escape(name)
         pressed = f'aria-pressed="{str(is_selected).lower()}"'
         return (
@@ -127,7 +127,7 @@ class SegmentTable:
             markup.span(place(measure.overall), place(measure.overall), "mark"),
             markup.span(place(row.low), place(row.high), "whisker"),
         )
-        interval = f"<small>{measure.write_interval(row.low, row.high)}</small>"
+        interval = f"<br><small>{measure.write_interval(row.low, row.high)}</small>"
         value = f'<span class="value"><b>{measure.write(row.estimate)}</b>{interval}</span>'
         basis = f"<small>from {labelled:,} labelled</small>" if labelled < row.rows else ""
         return f"<div>{value}{track}</div>{basis}"
@@ -142,8 +142,8 @@ class SegmentTable:
             '<th scope="row" class="name words"><b>All rows</b></th>',
             _number(f"{self._table['rows'].sum():,}"),
             f'<td class="figure">{figure}</td>',
-            *[_number("")] * (self._has_lift + self._has_cases),
             *(_further(column, None) for column in self._further),
+            *[_number("")] * (self._has_lift + self._has_cases),
         ]
         return "".join([*cells, _number(""), '<td class="definition"></td>'])
 
@@ -168,7 +168,7 @@ def _axis(measure: Measure) -> tuple[float, float]:
 
 
 def _number(value: str, below: str = "") -> str:
-    below = f"<small>{below}</small>" if below else ""
+    below = f"<br><small>{below}</small>" if below else ""
     return f'<td class="number">{value}{below}</td>'
 
 
@@ -180,7 +180,7 @@ def _further(column: Column, group: int | None) -> str:
     """Return a further column's cell for a group, or with None for all rows."""
     words = text(column.overall if group is None else column.cells[group])
     if column.below is not None and group is not None:
-        words += f"<small>{column.below[group]}</small>"
+        words += f"<br><small>{column.below[group]}</small>"
     return f'<td class="{_kind(column)}">{words}</td>'
 
 

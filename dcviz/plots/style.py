@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import re
 from typing import Any
 
 import colorcet
@@ -141,6 +142,16 @@ def plain(text: str) -> str:
     for opener in ("$", "\\"):
         text = text.replace(opener, opener + "\u200b")
     return text
+
+
+def wrapped(text: str, letters: int) -> str:
+    """Break text into lines of so many `letters`, only at spaces and after underscores."""
+    lines = [""]
+    for word in re.findall(r"[^ _]*[ _]*", text):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > letters:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(line.rstrip() for line in lines).rstrip()
 
 
 def set_ticks(axis: Any, ticks: dict[float, str] | None) -> None:

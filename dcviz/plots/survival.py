@@ -59,8 +59,8 @@ class SurvivalView(View):
         self._ends, self._horizon = style.source("x", "y", "colour", "number"), style.source("x")
         look = {"fill_color": style.by_cluster(), "fill_alpha": "shade", "line_color": None}
         plot.patches("band_xs", "band_ys", source=self._curves, **look)
-        look = {"line_color": style.by_cluster(), "line_alpha": "alpha", "line_width": 2}
-        lines = plot.multi_line("xs", "ys", source=self._curves, **look)
+        look = {"line_color": style.by_cluster(), "line_alpha": "alpha"}
+        lines = plot.multi_line("xs", "ys", line_width=2, source=self._curves, **look)
         plot.segment("x", 0, "x", 1, source=self._horizon, color=style.NEUTRAL, line_dash="dotted")
         style.badges(plot, self._ends, 17)
         small = {"text_baseline": "middle", **style.text_style(size=10)}

@@ -12,20 +12,20 @@ def column(figure, name):
 
 @pytest.fixture
 def sides(stripes):
-    return stripes[["signal", "noise"]], stripes["kind"]
+    return stripes[["signal", "noise"]][:450], stripes["kind"][:450]
 
 
 def test_a_loaded_clustering_is_drawn_on_new_rows(sides, tmp_path):
     X, y = sides
-    dcviz.DiscriminativeClustering(3).fit(X[:600], y[:600]).save(tmp_path / "model.nc")
-    model, X, y = dcviz.load(tmp_path / "model.nc"), X[600:], y[600:]
+    dcviz.DiscriminativeClustering(3).fit(X[:300], y[:300]).save(tmp_path / "model.nc")
+    model, X, y = dcviz.load(tmp_path / "model.nc"), X[300:], y[300:]
     sizes = np.bincount(model.predict(X))
     for projection in ("auto", "pca", "clusters", ("noise", "signal")):
         drawn = column(dcviz.plot_partition(model, X, projection=projection), "cluster")
         np.testing.assert_array_equal(np.bincount(drawn), sizes)
     counts = column(dcviz.plot_contingency(model, X, y), "count")
     assert sorted(counts) == sorted(pd.crosstab(model.predict(X), y).values.ravel())
-    assert column(dcviz.plot_contingency(model), "count").sum() == 600
+    assert column(dcviz.plot_contingency(model), "count").sum() == 300
     assert column(dcviz.plot_profiles(model, X), "rows").tolist() == list(map(str, sizes))
     assert "signal" in column(dcviz.plot_profiles(model, X, y, cluster=0), "name")
     with pytest.raises(ValueError, match="needs a model with a lattice"):
@@ -47,7 +47,7 @@ def test_a_map(sides, mix):
 
 
 def test_regions_and_spaces():
-    table = dcviz.datasets.load("california")[::20].copy()
+    table = dcviz.datasets.load("california")[::60].copy()
     table.iloc[:3, table.columns.get_loc("lon")] = np.nan
     X, Y = table[["lon", "lat"]], table.drop(columns=["lon", "lat"])
     model = dcviz.AssociativeClustering((6, 3), geographic=True).fit(X, Y)

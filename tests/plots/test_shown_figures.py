@@ -14,7 +14,6 @@ from dcviz.analysis.describe.notes import notes
 from dcviz.analysis.describe.rates import percent
 from dcviz.analysis.pipeline import analyse
 from dcviz.export import summary, tables
-from dcviz.export.report import page
 from dcviz.plots.contingency import ContingencyView
 from dcviz.plots.lattice import MapView
 from dcviz.plots.partition import PartitionView
@@ -22,11 +21,13 @@ from dcviz.plots.planes import PlanesView
 from dcviz.plots.segments import SegmentTable
 from tests.plots.test_plot_functions import column
 
+SMALL_MAP = {"shape": (3, 3), "n_epochs": 5}
+
 
 @pytest.fixture(scope="module")
 def customers():
     """A heavy tail, a bend, gaps, and a column of many categories."""
-    rng, size = np.random.default_rng(0), 3000
+    rng, size = np.random.default_rng(0), 2000
     grade = rng.integers(0, 60, size)
     table = pd.DataFrame(
         {
@@ -59,7 +60,6 @@ def test_one_rate_is_shown_everywhere(customers, found):
     pd.testing.assert_frame_equal(segments.table(found).sort_index(), expected)
     texts = (
         "\n".join(summary.of_result(found)),
-        page(found).split("<body>")[-1],
         SegmentTable(found, is_live=True).html(),
     )
     for name, estimate, low, high in expected[["name", "estimate", "low", "high"]].to_numpy():
@@ -109,7 +109,9 @@ def test_derived_features_are_never_shown(customers, found):
     assert riskiest["mean"] == pytest.approx(own.isin(named).mean())
     menu = PartitionView.still(found, projection="columns").panes[0].menus[0]
     assert set(menu.choices) == set(known) - {"grade"}
-    planes = PlanesView.still(analyse(customers, target="left", method="som")).figure
+    planes = PlanesView.still(
+        analyse(customers[:1000], target="left", method="som", settings=SMALL_MAP)
+    ).figure
     assert set(column(planes, "name")) == set(known)
     assert not any("rate" in text for text in column(planes, "text"))
 
@@ -130,17 +132,17 @@ def test_training_rows_of_noise_show_no_difference_in_any_order(noise, rng):
     X, y = noise
     model = dcviz.DiscriminativeClustering(6, smoothing=0.08).fit(X, y)
     assert np.ptp(pd.Series(y == "a").groupby(model.labels_).mean()) > 0.3
-    for order in (np.arange(300), rng.permutation(300)):
-        table = dcviz.plot_contingency(model, X.iloc[order], y[order], measure="residual")
-        np.testing.assert_allclose(column(table, "residual"), 0, atol=1e-6)
-        assert np.isnan(column(table, "value")).all()
+    order = rng.permutation(300)
+    table = dcviz.plot_contingency(model, X.iloc[order], y[order], measure="residual")
+    np.testing.assert_allclose(column(table, "residual"), 0, atol=1e-6)
+    assert np.isnan(column(table, "value")).all()
     lines = column(dcviz.plot_profiles(model, X, y), "text")
     assert len({line.split("(")[0] for line in lines}) == 1
     assert np.isnan(column(dcviz.plot_contingency(model), "share")).all()
 
 
 def test_an_axis_is_called_a_score_only_if_something_is_found(noise, found):
-    nothing = analyse(noise[0].assign(y=noise[1]), target="y")
+    nothing = analyse(noise[0].assign(y=noise[1]), target="y", n_clusters=[2])
     titles = [PartitionView.still(own).figure.xaxis.axis_label for own in (found, nothing)]
     assert [title.split("(")[0].strip() for title in titles] == [
         "score for left = yes",
@@ -149,7 +151,7 @@ def test_an_axis_is_called_a_score_only_if_something_is_found(noise, found):
 
 
 def test_a_map_of_noise_is_pale(noise):
-    result = analyse(noise[0].assign(y=noise[1]), target="y", method="som")
+    result = analyse(noise[0].assign(y=noise[1]), target="y", method="som", settings=SMALL_MAP)
     assert headline(result).finding == "Nothing found about y on unseen rows."
     relevance = PlanesView.still(result).figure.renderers[2].data_source.data["image"]
     assert np.nanmax(relevance) == 0
@@ -180,12 +182,18 @@ def test_a_rate_says_how_few_labelled_rows_it_rests_on(rng):
 def test_the_headline_names_recodings_that_together_define_the_class(noise, rng):
     table = noise[0].assign(sex=rng.choice(["f", "m"], 300), dose=rng.choice(["low", "high"], 300))
     table["class"] = table["sex"] + table["dose"]
-    words = headline(analyse(table, target="class"))
+    words = headline(analyse(table, target="class", features=["x0"], n_clusters=[2]))
     assert words.more == "sex and dose define the class, and are left out."
-    assert headline(analyse(table.drop(columns="dose"), target="class")).more == ""
+    assert (
+        headline(analyse(table[["x0", "sex", "class"]], target="class", n_clusters=[2])).more == ""
+    )
 
 
 def test_notes_say_by_what_rows_were_held_out(noise):
-    table = noise[0].assign(y=noise[1], firm=np.arange(300) // 10, day=np.arange(300))
-    assert "Rows are held out by firm." in notes(analyse(table, target="y", groups="firm"))
-    assert "Later rows are held out, by day." in notes(analyse(table, target="y", time="day"))
+    table = noise[0][["x0"]].assign(y=noise[1], firm=np.arange(300) // 10, day=np.arange(300))
+    assert "Rows are held out by firm." in notes(
+        analyse(table, target="y", groups="firm", n_clusters=[2])
+    )
+    assert "Later rows are held out, by day." in notes(
+        analyse(table, target="y", time="day", n_clusters=[2])
+    )

@@ -18,7 +18,10 @@ from dcviz.plots.training import TrainingView
 
 KINDS = {
     "clusters": ({"target": "kind"}, "Partition, Contingency table, Profiles, Trade-off"),
-    "map": ({"target": "kind", "method": "som"}, "Map, Contingency table, Features, Profiles"),
+    "map": (
+        {"target": "kind", "method": "som", "settings": {"shape": (3, 3)}},
+        "Map, Contingency table, Features, Profiles",
+    ),
     "regions": (
         {"target": "kind", "coords": ("signal", "noise")},
         "Regions, Contingency table, Profiles, Trade-off",
@@ -36,7 +39,8 @@ def body(result):
 
 @pytest.mark.parametrize(("roles", "titles"), KINDS.values(), ids=KINDS)
 def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, roles, titles):
-    result = analyse(stripes, **roles)
+    counts = [3, 2] if "paired" in roles else [3]
+    result = analyse(stripes[:300], n_clusters=counts, **roles)
     found = views.views_of(result)
     assert (
         ", ".join(view.title for view in found) == f"Segments, {titles}, Rows, Training, Evidence"
@@ -70,9 +74,9 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
             self.panes[0].html = f"<i>{self.menu.value(np.bincount(result.labels))}</i>"
 
     monkeypatch.setattr(views, "VIEWS", [*views.VIEWS, Sizes])
-    explorer = dcviz.explore(stripes, "kind", n_clusters=3)
+    explorer = dcviz.explore(stripes[:200], "kind", n_clusters=3)
     sizes, layout = explorer.labels.value_counts(), explorer.__panel__()
-    assert f"<i>{sizes.max()}</i>" in page(explorer.result)
+    assert f"<i>{sizes.max()}</i>" in body(explorer.result)
     (tabs,) = layout.select(pn.Tabs)
     (menu,) = tabs[-1].select(pn.widgets.Select)
     tabs.active, menu.value = len(tabs) - 1, np.min
@@ -81,7 +85,7 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
 
 
 def test_the_strategy_is_named_on_the_page_and_in_the_report(stripes):
-    result = analyse(stripes, target="kind", n_clusters=[3])
+    result = analyse(stripes[:200], target="kind", n_clusters=[3])
     state = result.model.result_.assign_attrs(strategy="LDA <and> K-means")
     result = replace(result, model=result.model._with_result(state))
     assert "LDA &lt;and&gt; K-means" in TrainingView.still(result).panes[1].html

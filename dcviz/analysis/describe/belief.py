@@ -28,7 +28,11 @@ def reasons(result: Result) -> list[str]:
         f"all). {_shuffles(verdict)}".strip()
     ]
     if verdict.found:
-        lines += [_stability(result, noun), _score(result, verdict, noun), measure.skill()]
+        lines += [
+            _stability(result, noun),
+            _score(result, verdict, measure.scored_noun),
+            measure.skill(),
+        ]
         lines.append(
             f"{noun.title()}s are chosen for their differences, which flatters them. The figures "
             "here are corrected for that: they are what to expect of new rows like these. They "
@@ -50,7 +54,7 @@ def _shuffles(verdict: Evidence) -> str:
 def _stability(result: Result, noun: str) -> str:
     if result.stability is None:
         return ""
-    stability = result.stability[result.sizes > 0]
+    stability = result.stability[result.sizes > 0].round(2)
     n_stable, n_unstable = np.sum(stability >= STABLE), np.sum(stability < DISSOLVED)
     many = (
         f"All {n_stable}" if n_stable == len(stability) else f"{n_stable} of the {len(stability)}"

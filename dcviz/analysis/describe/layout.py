@@ -24,6 +24,8 @@ _SCORED_ROWS, _SCORED_FEATURES = 12_000, 300
 _FEW_VALUES = 15
 # An axis is named by columns that add at least this share of what the leading one does.
 _NAMED_COLUMNS, _NAMED_SHARE = 3, 0.25
+# A longer name would have to be cut to fit beside a figure.
+_TITLED_LENGTH = 26
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,20 @@ def of_result(
         return along_score(result)
     if kind == "pca":
         return project(encoded, None, ("what varies most", "what else varies most"))
-    name = "the clusters" if kind == "clusters" else shorten(result.target.name, 24)
+    name = "the clusters" if kind == "clusters" else _subject(result)
     titles = f"what separates {name}", f"what else separates {name}"
     if kind == "lda":
         return project(encoded, encoded.classes, titles)
     return replace(project(encoded, result.labels, titles, earlier), fixed=None)
+
+
+def _subject(result: Result) -> str:
+    """Name the target in an axis's title. Survival runs from early events to late ones."""
+    response = result.rows.response
+    name = (
+        response.columns[0] if response and response.outcome == "survival" else result.target.name
+    )
+    return name if len(name) <= _TITLED_LENGTH else "the target"
 
 
 def _best_projection(result: Result) -> str:
@@ -105,7 +116,7 @@ def along_score(result: Result) -> Layout:
 
     Neither depends on the clusters, so the rows stay in place while those change.
     """
-    encoded, name = result.rows, shorten(result.target.name, 24)
+    encoded, name = result.rows, _subject(result)
     rows = np.flatnonzero((encoded.classes >= 0) & (encoded.weights > 0))
     rows = np.random.default_rng(0).permutation(rows)[:_SCORED_ROWS]
     if not result.target.ordered or (result.target.response is None and encoded.n_classes == 2):

@@ -118,6 +118,7 @@ def stability_word(stability: float) -> str:
     """Say what a stability means."""
     if np.isnan(stability):
         return ""
+    stability = round(stability, 2)  # as it is written
     return "stable" if stability >= STABLE else "loose" if stability >= DISSOLVED else "unstable"
 
 

@@ -24,6 +24,8 @@ _LEAST_GAIN = 1 - np.exp(-(_NOTABLE**2) / 2)
 _TOLD_APART = 0.2
 # Features that correlate this much say one thing, and from the second are the same.
 _REPEATS, _COPIES = 0.8, 0.99
+# A feature that repeats the best one may stand in for it if it has this share of its score.
+_NEARLY = 0.6
 # A category describes a group if this share of its rows has it.
 _COMMON = 0.3
 # A name gets a second trait if it then has at most so many letters.
@@ -57,6 +59,12 @@ class Bar(NamedTuple):
     deviation: float
     value: str
     overall: str
+    statistic: str = ""
+
+    @property
+    def title(self) -> str:
+        """The name, with the `statistic` if that must be said."""
+        return f"{self.name} ({self.statistic})" if self.statistic else self.name
 
 
 class Traits:
@@ -70,6 +78,7 @@ class Traits:
         self._filled = self._parts["rows"] > 0
         distinct = list(dict.fromkeys(self._columns))
         self._short = dict(zip(distinct, shorten_all(distinct, _NAMED_COLUMN_LENGTH), strict=True))
+        self._between = np.sqrt(self._parts["rows"]) @ self._deviation**2
         self._repeats: dict[int, Mask] = {}
 
     def description(self, cluster: int) -> str:
@@ -109,16 +118,15 @@ class Traits:
 
     def telling(self, count: int) -> list[int]:
         """List the features in which the groups differ most from each other, none of them twice."""
-        between = np.sqrt(self._parts["rows"]) @ self._deviation**2
         # Each group has categories of its own in a column of many, so those do not compare.
-        features = self._strongest(between * (self._roles != "rate"), count)
+        features = self._strongest(self._between * (self._roles != "rate"), count)
         return [feature for feature in features if self._roles[feature] != "rate"]
 
     def _strongest(self, strength: Floats, count: int) -> list[int]:
         features: list[int] = []
         unsaid = np.ones(len(strength), bool)
         while len(features) < count and unsaid.any():
-            features.append(int(np.where(unsaid, strength, -1).argmax()))
+            features.append(self._best(np.where(unsaid, strength, -1)))
             unsaid &= ~self._said_by(features[-1])
         return features
 
@@ -141,8 +149,9 @@ class Traits:
         return Bar(
             name=f"{name} = {own['categories']}" if own["categories"] else name,
             deviation=own["deviation"],
-            value=value if np.isnan(own["median"]) else f"{statistic} {value}",
+            value=value,
             overall=overall,
+            statistic="" if np.isnan(own["median"]) else statistic,
         )
 
     @property
@@ -157,6 +166,17 @@ class Traits:
     def _words(self, cluster: int, count: int) -> str:
         leading = np.argsort(-self._deviation[cluster], kind="stable")[:count]
         return ", ".join(self._columns[leading[self._deviation[cluster, leading] > 0]])
+
+    def _best(self, scores: Floats) -> int:
+        """Return the best feature, or a number that repeats it and says more of the groups.
+
+        Then all groups are told in the same terms, and not one by weight and the next by size.
+        """
+        best = int(scores.argmax())
+        if self._roles[best] != "number":
+            return best
+        is_close = (scores >= _NEARLY * scores[best]) & (self._roles == "number")
+        return int(np.where(is_close & self._said_by(best), self._between, -1).argmax())
 
     def _said_by(self, feature: int) -> Mask:
         """Tell which features are of its column, of one that repeats it, or copies of its own."""
@@ -183,7 +203,7 @@ class Traits:
         while len(traits) < _MOST_TRAITS and likeness.max() > _TOLD_APART:
             rivals = likeness**2 * np.sqrt(self._parts["rows"][is_other])
             gains = rivals @ apart / rivals.sum()
-            feature = int(np.argmax(gains * fitness))
+            feature = self._best(gains * fitness)
             if fitness[feature] == 0 or gains[feature] < _LEAST_GAIN:
                 break
             traits.append(self._trait(cluster, feature))
@@ -211,8 +231,9 @@ class Traits:
             grade = _GRADES[role][self._grade(cluster, feature)]
             if role in ("east", "north"):
                 return Trait(column, f"{grade} ({column} {bar.value})", grade)
-            about = f"{noun} about {bar.value.split()[-1]}"
-            return Trait(column, f"{grade} {column} ({bar.value})", f"{grade} {noun}", about)
+            about = f"{noun} about {bar.value}"
+            figure = f"{bar.statistic} {bar.value}".strip()
+            return Trait(column, f"{grade} {column} ({figure})", f"{grade} {noun}", about)
         share, is_less = self._parts["mean"][cluster, feature], bar.deviation < 0
         share = 1 - share if is_less else share
         if role == "missing":
@@ -245,6 +266,7 @@ def _name_options(traits: Sequence[Trait]) -> list[list[str]]:
 
 def _level_label(noun: str, level: str) -> str:
     """Put a category beside its column as English does: "Premium plan", "no pet", "grade B"."""
+    level = re.sub(r"^\d+[.)] +(?=\D)", "", level)  # a questionnaire's numbering
     if level.casefold() in _YES:
         return noun
     if level.casefold() in _NO:

@@ -155,7 +155,7 @@ class Measure(ABC):
     def sums(self, values: Floats) -> Floats:
         """Return each group's weighted sum of its rows' values."""
         weights = values * self.result.rows.weights * self.result.placed
-        return np.bincount(self.result.labels, weights, self.result.n_clusters)
+        return np.bincount(self.result.labels, weights, self.result.n_clusters).astype(float)
 
     @property
     def case_shares(self) -> Floats:
@@ -190,6 +190,11 @@ class Measure(ABC):
     def noun(self) -> str:
         """What a sentence calls a group."""
         return "group" if self.result.group_name == "cluster" else self.result.group_name
+
+    @property
+    def scored_noun(self) -> str:
+        """What a sentence calls the cells that the verdict is of."""
+        return "map unit" if self.result.is_map else self.noun
 
     def _concentration(self) -> str:
         """Tell of the fewest leading groups that hold half of the cases, if they are small."""

@@ -90,7 +90,7 @@ class _Quantity(Measure):
         verdict = self.result.verdict
         if verdict is None or verdict.measure is None:
             return ""
-        words = self._skill.format(percent(max(verdict.measure.value, 0)), noun=self.noun)
+        words = self._skill.format(percent(max(verdict.measure.value, 0)), noun=self.scored_noun)
         return f"{words} ({self.short_skill()})."
 
     def short_skill(self) -> str:
