@@ -364,6 +364,8 @@ def analyse(
     weights: Any = None,
     groups: Any = None,
     time: Any = None,
+    ahead: int | None = None,
+    names: Any = None,
     ignore: Sequence[str] = (),
     n_clusters: Sequence[int] = (),
     progress: Progress = _silent,
@@ -376,7 +378,10 @@ def analyse(
     If `table` is a sample of a `lazy` frame, the model is fitted to that.
     """
     method, coords = plan.choose_method(table, method, target, features, paired, coords)
+    if ahead is not None and (lazy is not None or method == "ac"):
+        raise ValueError("ahead needs a target, and the whole table in memory.")
     columns = Columns.of(table, coords, weights, groups, time).without(ignore)
+    columns = columns.with_names(names).looking(ahead)
     given, left_out = roles.assign(
         columns, method, target, features, paired, event=event, exposure=exposure
     )

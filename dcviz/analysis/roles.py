@@ -123,9 +123,12 @@ def sides(columns: Columns, roles: dict[str, Any]) -> tuple[Any, Any]:
             raise ValueError("There is no column to pair with. Choose at least one.")
         return X, columns.table[columns.named(paired, "a paired column")]
     names = columns.named(target, "the target")
-    X = columns.features([name for name in roles["features"] if name not in names])
-    own = [columns.table[name] for name in names]
+    # A target that is taken from a later row may be told by its own present value.
+    X = columns.features([n for n in roles["features"] if columns.ahead or n not in names])
+    own = [columns.as_target(name) for name in names]
     if isinstance(target, SurvivalColumns):
+        if columns.ahead:
+            raise ValueError("A time to an event looks ahead already, so it takes no ahead.")
         return X, Survival(own[0], column_or_flag(columns.table, roles["event"]))
     if roles.get("exposure") is not None:
         return X, Counts(*own)

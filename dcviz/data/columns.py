@@ -1,6 +1,7 @@
 """The columns of a user's whole table, and which of them has which role."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from pandas.api.types import is_list_like
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
+from dcviz.data.ahead import later_rows, shifted
 from dcviz.data.schema import identifiers, kinds, roles
 from dcviz.data.schema.dependence import Dependence, blocks_of_space, find_dependence
 from dcviz.data.schema.recodings import accumulating, recodings
@@ -42,6 +44,10 @@ class Columns:
         The names of the location's columns, and the location as a model takes it.
     usable, unused
         The columns that describe rows, and for each of the others why not.
+    names
+        The column that names the rows, if one was given.
+    ahead, later
+        How many steps later the target is taken, and each row's `later_rows`.
     """
 
     original: pd.DataFrame
@@ -57,6 +63,9 @@ class Columns:
     unused: dict[str, Reason]
     grid: Table | None
     geometry: Any
+    names: str | None = None
+    ahead: int | None = None
+    later: Ints | None = None
     _by_target: dict[Any, tuple[list[str], Dependence]] = field(default_factory=dict)
 
     @classmethod
@@ -71,8 +80,11 @@ class Columns:
         """Check the fixed roles. `coords` is two names, or a GeoDataFrame's geometry column."""
         wrapped, suggested = as_table(data), roles.suggested_roles(data)
         table, located = wrapped.frame, None
-        if groups is None and time is None and suggested.get("groups") in table.columns:
-            groups = suggested["groups"]
+        if groups is None and time is None:
+            groups, time = (
+                own if own in table.columns else None
+                for own in map(suggested.get, ("groups", "time"))
+            )
         names = [] if coords is None else _listed(coords)
         table = wrapped.with_coords(names)
         original = data.copy(deep=False) if isinstance(data, pd.DataFrame) else table
@@ -99,6 +111,44 @@ class Columns:
         fixed = weights, groups, time, tuple(names), located
         grid = wrapped if wrapped.gridded else None
         return cls(original, table, kept, suggested, *fixed, usable, unused, grid, wrapped.geometry)
+
+    def with_names(self, names: Any) -> Self:
+        """Let a column name the rows. It is then no feature. None leaves it to the table."""
+        if (names := self.suggested.get("names") if names is None else names) is None:
+            return self
+        (name,) = self.named([names], "the names")
+        has_reason = name in self.unused or name == self.groups
+        return replace(self if has_reason else self.without(name, Reason.NAMES), names=name)
+
+    def looking(self, ahead: int | None) -> Self:
+        """Take any target from so many steps later in each row's group."""
+        if ahead is None:
+            return self
+        if self.time is None:
+            raise ValueError("ahead needs to know what is later: name the time.")
+        groups = self.table[self.groups] if self.groups else None
+        return replace(self, ahead=ahead, later=later_rows(self.table[self.time], groups, ahead))
+
+    def as_target(self, name: str) -> pd.Series:
+        """Return a column as a target: its later values, if the table looks `ahead`."""
+        if self.ahead is None or self.later is None:
+            return self.table[name]
+        return shifted(self.table[name], self.later, self.ahead)
+
+    @cached_property
+    def row_names(self) -> pd.Series | None:
+        """Each kept row's name: from `names`, or else an index or first identifier of text."""
+        if self.names is not None:
+            return self.table[self.names].astype("string").fillna("")
+        index = self.table.index
+        if index.nlevels == 1 and index.inferred_type == "string":
+            return pd.Series(index, index, "string")
+        for name, reason in self.unused.items():
+            column = self.table[name]
+            is_text = reason == Reason.IDENTIFIER and kinds.kind_of(column) == "category"
+            if is_text and not kinds.is_free_text(column):
+                return column.astype("string").fillna("")
+        return None
 
     def without(self, names: Any, reason: Reason = Reason.ASKED) -> Self:
         """Leave more columns out of the default roles."""

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     RECODING = "a recoding of the target"
     UNIT = "it says whose rows they are, and splits keep those together"
     TIME = "it is the time, along which splits go forward"
+    NAMES = "it names the rows"
     STRAY_TEXT = "numbers mixed with text"
     LISTS = "lists"
     OBJECTS = "neither numbers nor text"
