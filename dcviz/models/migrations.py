@@ -10,11 +10,18 @@ from dcviz.core.dc import strategies
 from dcviz.data.treatment import Reason
 
 
-def migrated(result: xr.Dataset, version: int, parameters: dict[str, Any]) -> xr.Dataset:
-    """Return a result of any format in the present one."""
+def migrated(
+    result: xr.Dataset, version: int, parameters: dict[str, Any]
+) -> tuple[dict[str, Any], xr.Dataset]:
+    """Return the parameters and the result of any format in the present one.
+
+    What format 3 remembers of the training rows cannot be made up, so an older model lacks it.
+    """
     if version == 1:
         result = _with_strategy(_from_format_1(result), parameters)
-    return result
+    if version < 3 and result.attrs.get("target_kind") in ("number", "date"):
+        parameters = parameters | {"outcome": "classes"}  # or a refit might take it for amounts
+    return parameters, result
 
 
 def _from_format_1(result: xr.Dataset) -> xr.Dataset:

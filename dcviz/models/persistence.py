@@ -14,7 +14,7 @@ import xarray as xr
 from dcviz.io.atomic import replacing
 from dcviz.models.migrations import migrated
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def write(
@@ -81,7 +81,7 @@ def read(path: str | os.PathLike) -> tuple[str, dict[str, Any], xr.Dataset]:
         name: tuple(value) if isinstance(value, list) else value
         for name, value in json.loads(stored["parameters"]).items()
     }
-    return stored["estimator"], parameters, migrated(content, int(version), parameters)
+    return stored["estimator"], *migrated(content, int(version), parameters)
 
 
 def _checksum(content: xr.Dataset) -> str:

@@ -5,7 +5,7 @@ crash on one, write to memory, so that a full disk is always an `OSError`.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -16,12 +16,11 @@ from dcviz.io.writing import delimited, excel, geographic, parquet
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _WRITERS = {
-    ".xlsx": excel.write,
     ".parquet": parquet.write,
     ".geojson": geographic.write_geojson,
     ".gpkg": geographic.write_geopackage,
 }
-SUFFIXES = (*TEXT_SUFFIXES, *_WRITERS)
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", *_WRITERS)
 
 
 def suffix_of(path: str | os.PathLike) -> str:
@@ -44,15 +43,18 @@ def require_fits(table: pd.DataFrame, path: str | os.PathLike) -> None:
         raise ValueError(f"These rows have no shapes to write as {suffix}. Use CSV or Parquet.")
 
 
-def write(table: pd.DataFrame, path: str | os.PathLike) -> None:
-    """Write a table without its index, in the format of the path's suffix."""
+def write(table: pd.DataFrame, path: str | os.PathLike, sheets: Sequence[excel.Sheet] = ()) -> None:
+    """Write a table without its index, in the suffix's format. A workbook adds the `sheets`."""
     require_fits(table, path)
     suffix = suffix_of(path)
     if suffix in TEXT_SUFFIXES:
         write_parts([table], path)
         return
     with replacing(path) as draft:
-        _WRITERS[suffix](table, draft)
+        if suffix == ".xlsx":
+            excel.write(table, draft, sheets)
+        else:
+            _WRITERS[suffix](table, draft)
 
 
 def write_parts(parts: Iterable[pd.DataFrame], path: str | os.PathLike) -> None:

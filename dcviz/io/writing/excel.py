@@ -1,9 +1,12 @@
-"""An Excel sheet, in which a column that Excel would round or shift is stored as text."""
+"""Excel sheets, in which a column that Excel would round or shift is stored as text."""
 
 import io
 import math
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from pyarrow import compute as pc
 from dcviz.io.writing import columns
 
 MOST_ROWS, MOST_COLUMNS = 1_048_575, 16_384
-_MOST_CHARACTERS = 32_767
+_MOST_CHARACTERS, _LONGEST_FORMULA = 32_767, 8192
 # Excel's calendar has a 29 February 1900, so that programs disagree on the dates before it.
 _FIRST_DATE, _LAST_DATE = datetime(1900, 3, 1), datetime.max
 _NARROWEST, _WIDEST = 11, 40
@@ -27,34 +30,74 @@ class _Exact(float):
         return repr(float(self))
 
 
-def write(table: pd.DataFrame, path: Path) -> None:
-    """Write one sheet, with the names in a frozen first row."""
+@dataclass(frozen=True)
+class Formula:
+    """A column of formulas. ``{row}`` in the `text` stands for each one's row.
+
+    `values` are shown until a program calculates the sheet.
+    """
+
+    title: str
+    text: str
+    values: Sequence[Any] | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table, and any `formulas` to the right of it. The table's own cells are never one."""
+
+    name: str
+    table: pd.DataFrame
+    formulas: Sequence[Formula] = ()
+
+    @property
+    def fits(self) -> bool:
+        """Whether Excel can hold it."""
+        rows, width = len(self.table), self.table.shape[1] + len(self.formulas)
+        longest = max((len(own.text) for own in self.formulas), default=0)
+        return rows <= MOST_ROWS and width <= MOST_COLUMNS and longest <= _LONGEST_FORMULA
+
+
+def write(table: pd.DataFrame, path: Path, others: Sequence[Sheet] = ()) -> None:
+    """Write the table as the first sheet, and then the `others`."""
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
-    names = [str(name) for name in table.columns]
-    values, patterns = zip(*(_cells(column) for _, column in table.items()), strict=True)
     archive = io.BytesIO()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         book = xlsxwriter.Workbook(archive, {"constant_memory": True, "tmpdir": folder})
-        sheet = book.add_worksheet("rows")
-        sheet.add_write_handler(str, _write_text)
-        sheet.add_write_handler(_Exact, lambda sheet, *cell: sheet.write_number(*cell))
-        sheet.freeze_panes(1, 0)
-        styles = [pattern and book.add_format({"num_format": pattern}) for pattern in patterns]
-        for index, (name, pattern) in enumerate(zip(names, patterns, strict=True)):
-            width = max(len(name) + 2, len(pattern or ""), _NARROWEST)
-            sheet.set_column(index, index, min(width, _WIDEST))
-        sheet.write_row(0, 0, names, book.add_format({"bold": True}))
-        for number, row in enumerate(zip(*values, strict=True), 1):
-            for index, cell in enumerate(row):
-                if cell is not None:
-                    sheet.write(number, index, cell, styles[index])
+        # A sheet that is begun holds a file open, so all that can be refused comes first.
+        sheets = [Sheet("rows", table), *others]
+        contents = [[_cells(column) for _, column in own.table.items()] for own in sheets]
+        for sheet, content in zip(sheets, contents, strict=True):
+            _add_sheet(book, sheet, content)
         try:
             book.close()
         except FileCreateError as error:  # it wraps the OSError of a temporary file
             raise error.args[0] from None
     path.write_bytes(archive.getbuffer())
+
+
+def _add_sheet(book: Any, sheet: Sheet, content: list[tuple[list[Any], str | None]]) -> None:
+    """Write a sheet, with the names in a frozen first row."""
+    names = [*map(str, sheet.table.columns), *(own.title for own in sheet.formulas)]
+    values, patterns = zip(*content, strict=True)
+    page = book.add_worksheet(sheet.name)
+    page.add_write_handler(str, _write_text)
+    page.add_write_handler(_Exact, lambda page, *cell: page.write_number(*cell))
+    page.freeze_panes(1, 0)
+    styles = [pattern and book.add_format({"num_format": pattern}) for pattern in patterns]
+    for index, (name, pattern) in enumerate(zip_longest(names, patterns)):
+        width = max(len(name) + 2, len(pattern or ""), _NARROWEST)
+        page.set_column(index, index, min(width, _WIDEST))
+    page.write_row(0, 0, names, book.add_format({"bold": True}))
+    for number, row in enumerate(zip(*values, strict=True), 1):
+        for index, cell in enumerate(row):
+            if cell is not None:
+                page.write(number, index, cell, styles[index])
+        for index, formula in enumerate(sheet.formulas, len(row)):
+            shown = "" if formula.values is None else formula.values[number - 1]
+            page.write_formula(number, index, formula.text.format(row=number + 1), None, shown)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int:

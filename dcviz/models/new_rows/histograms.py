@@ -1,0 +1,169 @@
+"""How one column's values were spread in training, and whether new rows are spread otherwise."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr
+
+from dcviz.core.types import Floats, Ints
+from dcviz.data.schema import kinds
+
+_QUANTILES = np.array([0.01, 0.05, *np.linspace(0.1, 0.9, 9), 0.95, 0.99])
+# The outer bins begin this share of the range beyond the training values.
+_BEYOND = 0.01
+_MOST_CATEGORIES = 2000
+# In a large table any difference is significant. This is half of what Cohen calls a small h.
+_LEAST_EFFECT = 0.1
+
+
+class Change(NamedTuple):
+    """The set of a column's values whose share has changed most surely.
+
+    `evidence` is half of the G statistic, and so about -ln p; 0 if no change is large enough.
+    """
+
+    values: str
+    then: float
+    now: float
+    evidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram:
+    """The `counts` of a column's rows by bin. The last bin is that of the gaps.
+
+    Attributes
+    ----------
+    edges, categories
+        What parts the bins of a number or a date; or the categories, which the bin of all others
+        follows.
+    expected_new
+        How many of so many fresh rows have a category that is not listed, or a little more.
+    design_effect
+        How many rows are worth one independent row, where they come in groups.
+    odd_bins
+        Those that make a row unusual, since training had nothing of the kind.
+    """
+
+    column: str
+    kind: kinds.Kind
+    counts: list[int]
+    edges: list[float]
+    categories: list[str]
+    mean: float | None = None
+    expected_new: int = 0
+    design_effect: float = 1
+    odd_bins: list[int]
+
+    @classmethod
+    def of_numbers(cls, column: str, kind: kinds.Kind, values: Floats) -> Self:
+        """Cut near quantiles, but between values, so that rounding moves no row across an edge."""
+        ordered = np.sort(values)
+        ordered = ordered[: np.searchsorted(ordered, np.nan)]
+        edges, mean = np.empty(0), None
+        if len(ordered):
+            below = ordered[(_QUANTILES * (len(ordered) - 1)).astype(int)]
+            after = np.searchsorted(ordered, below[below < ordered[-1]], "right")
+            low, high = ordered[[0, -1]]
+            margin = _BEYOND * (high - low) or _BEYOND * abs(low) or _BEYOND
+            middles = ordered[after - 1] / 2 + ordered[after] / 2
+            edges = np.unique([low - margin, *middles, high + margin])
+            mean = float(np.sum(ordered / len(ordered)))
+        ends = [0, *np.searchsorted(ordered, edges, "right"), len(ordered), len(values)]
+        return cls(
+            column=column,
+            kind=kind,
+            counts=np.diff(ends).tolist(),
+            edges=edges.tolist(),
+            categories=[],
+            mean=mean,
+            odd_bins=[],
+        )
+
+    @classmethod
+    def of_categories(cls, column: str, values: pd.Series) -> Self:
+        """Count the commonest categories."""
+        counted: dict[str, int] = {}
+        for value, count in values.value_counts(sort=False).items():
+            if count and (name := kinds.key(value)).strip():
+                counted[name] = counted.get(name, 0) + count
+        names = sorted(counted, key=lambda name: (-counted[name], name))[:_MOST_CATEGORIES]
+        counts = [counted[name] for name in names]
+        unlisted = sum(counted.values()) - sum(counts)
+        return cls(
+            column=column,
+            kind="category",
+            counts=[*counts, unlisted, len(values) - sum(counted.values())],
+            edges=[],
+            categories=names,
+            # Good and Turing's estimate is the rows alone in theirs. The pairs cover its error.
+            expected_new=unlisted + sum(count for count in counts if count <= 2),
+            odd_bins=[],
+        )
+
+    def bins(self, values: Any) -> Ints:
+        """Return the bin of each number, or of each cell of a column of categories."""
+        gap = len(self.counts) - 1
+        if self.kind != "category":
+            return np.where(np.isnan(values), gap, np.searchsorted(self.edges, values))
+        codes = kinds.codes_among(values, [*self.categories, ""], gap="")
+        return np.select([codes < 0, codes == gap - 1], [gap - 1, gap], codes)
+
+    def in_groups(self, bins: Ints, groups: Ints) -> Self:
+        """Measure the design effect, by how far a group's rows agree in their bins."""
+        deviations = bins - bins.mean()
+        alone = deviations @ deviations
+        together = np.sum(np.bincount(groups, deviations) ** 2)
+        return replace(self, design_effect=max(float(together / alone), 1) if alone else 1)
+
+    @property
+    def n_tests(self) -> int:
+        """The number of sets of values that `change` compares."""
+        return len(self.counts) + len(self.edges)
+
+    def change(self, counts: Floats) -> Change:
+        """Compare new rows' `counts` in each bin, and for numbers below each edge."""
+        then, now = np.array(self.counts, float), np.asarray(counts, float)
+        n_then, n_now = np.full(self.n_tests, then.sum()), np.full(self.n_tests, now.sum())
+        if self.kind == "category":
+            then[-2] = min(self.expected_new, now[-2] / max(now.sum(), 1) * then.sum())
+        else:  # more gaps leave fewer values in every bin, which is no change in those
+            by_value = np.arange(self.n_tests) != len(self.counts) - 1
+            n_then[by_value], n_now[by_value] = then[:-1].sum(), now[:-1].sum()
+            then, now = (np.append(own, np.cumsum(own)[:-2]) for own in (then, now))
+        pooled = (then + now) / np.maximum(n_then + n_now, 1)
+        then = np.divide(then, n_then, out=pooled.copy(), where=n_then > 0)
+        now = np.divide(now, n_now, out=pooled.copy(), where=n_now > 0)
+        evidence = n_then * _divergence(then, pooled) + n_now * _divergence(now, pooled)
+        effect = 2 * np.abs(np.arcsin(np.sqrt(then)) - np.arcsin(np.sqrt(now)))
+        evidence = np.where(effect >= _LEAST_EFFECT, evidence / self.design_effect, 0)
+        best = int(np.argmax(evidence))
+        return Change(self._words(best), then[best], now[best], evidence[best])
+
+    def _words(self, test: int) -> str:
+        gap = len(self.counts) - 1
+        if test == gap:
+            return "missing"
+        if self.kind == "category":
+            return repr(self.categories[test]) if test < gap - 1 else "of a new category"
+        edges = _spelt(self.edges, self.kind)
+        under, over = ("before", "after") if self.kind == "date" else ("under", "over")
+        if test > gap or test == 0:
+            return f"{under} {edges[max(test - gap - 1, 0)]}"
+        if test == gap - 1:
+            return f"{over} {edges[-1]}"
+        return f"from {edges[test - 1]} to {edges[test]}"
+
+
+def _divergence(share: Floats, other: Floats) -> Floats:
+    return np.asarray(rel_entr(share, other) + rel_entr(1 - share, 1 - other))
+
+
+def _spelt(edges: list[float], kind: str) -> list[str]:
+    """Write edges with as few digits as tell them apart."""
+    for digits in range(3, 18):
+        if len(set(texts := [kinds.spell(edge, kind, digits) for edge in edges])) == len(edges):
+            break
+    return texts
