@@ -19,6 +19,7 @@ from .models.learning_metric import LearningMetric as LearningMetric
 from .models.loading import load as load
 from .models.mda2 import MDA2 as MDA2
 from .models.metric_state import FlatMetricWarning as FlatMetricWarning
+from .models.monitoring import monitor as monitor
 from .models.rules import DiscriminativeRules as DiscriminativeRules
 from .models.som import LearningMetricSOM as LearningMetricSOM
 from .models.topographic import TopographicDC as TopographicDC
