@@ -13,6 +13,7 @@ import pandas as pd
 
 from dcviz.analysis.plan import METHODS
 from dcviz.analysis.result import Result
+from dcviz.analysis.roles import COLUMN_ROLES
 from dcviz.data.schema.kinds import respelt
 from dcviz.export.script import Origin
 from dcviz.io.atomic import replacing
@@ -25,8 +26,7 @@ FORMAT_VERSION = 1
 _MARK = "dcviz_settings"
 # Room for the long names of as many columns as a table may have.
 _MOST_BYTES = 5_000_000
-# The roles that a pipeline takes among its settings, and those that are fixed with the table.
-_CHANGING_ROLES = ("target", "features", "paired", "event", "exposure")
+# Unlike the `COLUMN_ROLES`, these are fixed with the table, and not among a result's settings.
 _FIXED_ROLES = ("coords", "weights", "groups", "time")
 _LISTED_ROLES = ("features", "paired", "coords")
 # The settings that are no estimator's parameters. Clusters' names are not saved, since other rows
@@ -58,7 +58,7 @@ class SavedSettings:
     def of(cls, result: Result, origin: Origin | None = None) -> Self:
         """Describe how a result was reached."""
         inputs, given = result.inputs, result.settings
-        roles = {role: given.get(role) for role in _CHANGING_ROLES}
+        roles = {role: given.get(role) for role in COLUMN_ROLES}
         roles |= {role: getattr(inputs.columns, role) for role in _FIXED_ROLES}
         wanted = {*result.model.get_params(deep=False), *_OTHER_SETTINGS} - set(roles)
         return cls(
@@ -118,23 +118,28 @@ class SavedSettings:
             saved.settings[name] = tuple(value) if isinstance(value, list) else value
         return saved
 
-    def require_columns(self, table: pd.DataFrame, name: str) -> None:
-        """Refuse a table, which errors call `name`, that lacks a column with a role."""
+    def missing_columns(self, table: pd.DataFrame) -> list[str]:
+        """List the columns with a role that a table lacks, in any letter case."""
         listed = (
             [names] if isinstance(names, str) else names or () for names in self.roles.values()
         )
         wanted = dict.fromkeys(column for names in listed for column in names)
         absent = [column for column in wanted if column not in table.columns]
+        if (event := self.roles.get("event")) in absent and "=" in event:  # as in "status=Dead"
+            absent[absent.index(event)] = event.rpartition("=")[0]
         respellings = respelt(absent, table.columns)
-        if missing := [column for column in absent if column not in respellings]:
+        return [column for column in absent if column not in respellings]
+
+    def require_columns(self, table: pd.DataFrame, name: str) -> None:
+        """Refuse a table, which errors call `name`, that has `missing_columns`."""
+        if missing := self.missing_columns(table):
             noun = "column" if len(missing) == 1 else "columns"
             raise ValueError(f"{name} lacks the {noun} {some_of(missing)}, which the settings use.")
 
     def options(self) -> dict[str, Any]:
         """Return the options with which a workbench opens a table."""
-        return (
-            self.settings | self.roles | {"method": self.method, "on_map": "coords" in self.roles}
-        )
+        roles = {"groups": ""} | self.roles  # and not those that a bundled table suggests
+        return self.settings | roles | {"method": self.method, "on_map": "coords" in roles}
 
 
 def holds_settings(source: bytes | Path, name: str) -> bool:
@@ -166,7 +171,7 @@ def _text_in(source: bytes | Path) -> bytes:
 
 
 def _require_role(role: str, names: Any) -> None:
-    if role not in (*_CHANGING_ROLES, *_FIXED_ROLES):
+    if role not in (*COLUMN_ROLES, *_FIXED_ROLES):
         raise ValueError(f"there is no role {role!r}.")
     is_list = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if role in _LISTED_ROLES:

@@ -1,6 +1,8 @@
 """The workbench's state, without a browser."""
 
+import dataclasses
 import gc
+import json
 import threading
 import time
 import weakref
@@ -12,119 +14,335 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import dcviz
+from dcviz.analysis.evaluation import cross_validation
 from dcviz.app.runtime.progress import TaskQueue, checkpoint
-from dcviz.app.workbench import Workbench, links
+from dcviz.app.tables import Roles, Sheet, bundled
+from dcviz.app.workbench import desk, sheet_of, shelf
+from dcviz.app.workbench.commands import commands_of
+from dcviz.app.workbench.history import History
+from dcviz.app.workbench.links import Link
+from dcviz.app.workbench.setup import Setup
+from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema.recodings import giveaways
 from dcviz.data.treatment import Reason
+from dcviz.export.script import Origin
+from dcviz.export.settings_file import SavedSettings
+
+N_ROWS = 200
+
+
+@pytest.fixture(autouse=True)
+def few_folds(monkeypatch):
+    """Cross-validation is nine tenths of a small table's fit, and no check here depends on it."""
+    monkeypatch.setattr(cross_validation, "N_FOLDS", 2)
+    monkeypatch.setattr(cross_validation, "_ROUNDS", 1)
+
+
+def table_of(seed=0):
+    rng = np.random.default_rng(seed)
+    signal = rng.normal(size=N_ROWS)
+    columns = {
+        "id": np.arange(N_ROWS),
+        "lon": 20 + signal,
+        "lat": 60 + rng.random(N_ROWS),
+        "age": ["about 5", *(rng.random(N_ROWS - 1) * 90).round(1)],
+        "signal": signal,
+        "noise": rng.normal(size=N_ROWS),
+        "kind": np.where(signal + 0.4 * rng.normal(size=N_ROWS) > 0, "a", "b"),
+    }
+    return pd.DataFrame(columns)
+
+
+def upload(name="a.csv", table=None):
+    table = table_of() if table is None else table
+    return Sheet.of_file(Origin(name), table.to_csv(index=False).encode())
 
 
 @pytest.fixture
-def file(stripes, rng, tmp_path):
-    stripes.insert(0, "id", np.arange(900))
-    stripes.insert(1, "lon", 20 + stripes["signal"])
-    stripes.insert(2, "lat", 60 + rng.random(900))
-    stripes.insert(3, "age", ["about 5", *(rng.random(899) * 90).round(1)])
-    stripes.to_csv(tmp_path / "a.csv", index=False)
+def file(tmp_path):
+    table_of().to_csv(tmp_path / "a.csv", index=False)
     return tmp_path / "a.csv"
 
 
-def linked(query):
-    bench = Workbench()
-    bench.start({k: [v.encode() for v in values] for k, values in parse_qs(query).items()})
+FIRST = upload("first.csv", table_of(2))
+
+
+def unopened(own_desk=None, first=FIRST):
+    return WorkbenchState(first, own_desk or desk.Desk(), {"n_clusters": 2})
+
+
+def page(query="", own_desk=None, first=FIRST):
+    """The state behind a page that a browser with this desk has opened."""
+    bench, parsed = unopened(own_desk, first), parse_qs(query, keep_blank_values=True)
+    bench.start({name: [own.encode() for own in values] for name, values in parsed.items()})
     return bench
 
 
 def test_roles_are_suggested_and_can_be_changed(file):
-    bench = dcviz.explore(file)
-    assert (bench.explorer.target, bench.explorer.features) == (
-        "kind",
-        ["lon", "lat", "signal", "noise"],
-    )
+    bench = dcviz.explore(file, n_clusters=3)
+    assert bench.explorer.target == "kind"
+    assert bench.explorer.features == ["lon", "lat", "signal", "noise"]
     assert bench.explorer.inputs.left_out["age"] is Reason.STRAY_TEXT
-    bench.explorer.n_clusters = 5
+    bench.explorer.n_clusters = 2
     bench.reread(as_numbers=["age"])
-    bench.assign("noise", "left out")
-    bench.assign("lon", "left out")
+    bench.assign(["noise", "lon"], "left out")
     bench.assign("lat", "weight")
-    bench.reread(decimal=".")
     assert bench.model.result_["column"].values.tolist() == ["age", "signal"]
-    assert (bench.explorer.columns.weights, bench.labels.nunique(), bench.setup.can_map) == (
-        "lat",
-        5,
-        False,
-    )
+    assert (bench.explorer.columns.weights, bench.labels.nunique()) == ("lat", 2)
+    assert not bench.setup.can_map
     bench.assign("kind", "feature")
     assert "as the target" in str(bench.problem)
     bench.assign("signal", "target")
     assert bench.model.result_["column"].values.tolist() == ["age", "kind"]
+    bench.keep_only(["noise"])
+    assert bench.explorer.features == ["noise"]
+    json.dumps(dataclasses.asdict(bench.setup))
+
+
+@pytest.mark.parametrize(
+    "role", ["target", "text", "weight", "group", "time", "event", "longitude"]
+)
+def test_a_role_that_is_given_and_taken_back_changes_no_other(role):
+    sheet = upload()
+    before = Roles.suggested(sheet).given(["lat"], "left out", False)
+    roles = before.given(["noise"], role, False).after(before, sheet)
+    back = ("kind", "target") if role == "target" else ("noise", "feature")
+    roles = roles.given([back[0]], back[1], False).after(roles, sheet)
+    assert (roles.targets, set(roles.features)) == (("kind",), {"lon", "signal", "noise"})
 
 
 def test_each_method_keeps_its_settings_and_shares_the_columns(file, caplog):
-    bench = dcviz.explore(file, n_clusters=4)
+    bench = dcviz.explore(file, n_clusters=3)
     bench.__panel__()
     bench.explorer.features = ["signal"]
     bench.switch("som")
     assert bench.explorer.features == ["signal"]
     bench.explorer.param.update(fisher_mix=0.5, target="noise")
     bench.switch("ac")
-    assert (bench.setup.on_map, bench.explorer.paired) == (
-        True,
-        ["noise"],
-    )  # signal is the longitude
+    # The signal is the longitude.
+    assert (bench.setup.on_map, bench.explorer.paired) == (True, ["noise"])
     bench.switch("ac", on_map=False)
     assert (bench.explorer.features, bench.explorer.paired) == (["signal"], ["noise"])
     bench.switch("dc")
-    assert (bench.explorer.n_clusters, bench.model.result_.attrs["target"]) == (4, "noise")
+    assert (bench.explorer.n_clusters, bench.model.result_.attrs["target"]) == (3, "noise")
     bench.switch("som")
     assert bench.model.fisher_mix == 0.5
     assert not caplog.records
 
 
-def test_an_unreadable_file_leaves_the_table_on_screen_until_an_option_settles_it(tmp_path):
-    (tmp_path / "a.csv").write_text(
-        "when,kind\n" + "".join(f"{i % 9 + 1}/2/2024,{i % 9 > 4}\n" for i in range(90))
-    )
-    bench = dcviz.explore("bankruptcy")
-    bench.start()
-    bench.open(tmp_path / "a.csv")
-    assert (bench.problem.option, len(bench.labels)) == ("day_first", 132)
+def test_undo_goes_back_through_settings_roles_and_tables():
+    bench = page()
+    bench.open(upload(), {"n_clusters": 2})
+    for count in (3, 4, 3):  # one drag
+        bench.explorer.n_clusters = count
+    bench.explorer.vq_weight = 1
+    bench.assign("noise", "left out")
+    bench.assign("signal", "target")
+    bench.assign("kind", "target")
+
+    def shown():
+        own = bench.explorer
+        return own.target, len(own.features), own.n_clusters, own.vq_weight
+
+    steps = [shown()]
+    while bench.history.past:
+        bench.undo()
+        steps.append(shown())
+    assert steps[0] == steps[2] == ("kind", 3, 3, 1)
+    assert steps[3:] == [
+        ("kind", 4, 3, 1),
+        ("kind", 4, 3, 0),
+        ("kind", 4, 2, 0),
+        ("kind", 4, 2, 0),
+    ]
+    for step in steps[-2::-1]:
+        bench.redo()
+        assert shown() == step
+
+
+def test_another_table_another_sheet_or_a_bad_file_loses_nothing(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        table_of().to_excel(book, sheet_name="May", index=False)
+        table_of(1).to_excel(book, sheet_name="June", index=False)
+    bench = page()
+    bench.open(tmp_path / "book.xlsx", {"n_clusters": 2, "features": ["signal", "lat", "noise"]})
+    bench.reread(leave_out=[["id", "is below", "10"]])
+    setup = bench.setup
+    bench.reread(sheet="June")
+    bench.assign("lat", "left out")
+    assert len(bench.explorer.labels) == N_ROWS
+    bench.reread(sheet="May")
+    bench.return_to(FIRST.key)
+    bench.return_to(setup.table)
+    bench.open(Sheet.of_file(Origin("bad.xlsx"), b"PK\3\4"))
+    bench.switch("dc")
+    assert "Cannot read bad.xlsx" in str(bench.problem)
+    assert (bench.setup.roles, bench.setup.settings) == (setup.roles, setup.settings)
+    assert len(bench.explorer.labels) == N_ROWS - 10
+
+
+def test_an_unreadable_file_leaves_the_table_on_screen_until_an_option_settles_it():
+    days = "".join(f"{i % 9 + 1}/2/2024,{i % 9 > 4}\n" for i in range(90))
+    bench = page()
+    bench.open(Sheet.of_file(Origin("a.csv"), f"when,kind\n{days}".encode()))
+    assert (bench.problem.option, len(bench.explorer.labels)) == ("day_first", N_ROWS)
     bench.reread(day_first=True)
-    assert (bench.problem, len(bench.labels)) == (None, 90)
+    assert (bench.problem, len(bench.explorer.labels)) == (None, 90)
+
+
+def test_subtotals_are_pointed_out_and_can_be_left_out_and_taken_back():
+    table = table_of().assign(area=["North", "South", "East", "North Subtotal"] * (N_ROWS // 4))
+    bench = unopened()
+    bench.open(upload(table=table), {"target": "kind", "n_clusters": 2})
+    exclusion, count = bench.sheet.likely_totals
+    commands = commands_of(bench)
+    commands["leave_out"](*exclusion)
+    assert (count, len(bench.explorer.labels), bench.sheet.likely_totals) == (50, 150, None)
+    with pytest.raises(ValueError, match="no row where 'area' is 'West'"):
+        commands["leave_out"]("area", "is", "West")
+    commands["take_back"](list(exclusion))
+    assert len(bench.explorer.labels) == N_ROWS
+
+
+def test_a_reload_restores_a_file_for_its_own_browser_alone():
+    bench = page()
+    bench.open(upload("secret.csv"), {"n_clusters": 2, "features": ["signal", "noise", "lon"]})
+    bench.explorer.n_clusters = 3
+    bench.explorer.wait().cluster_names = {1: "Mine"}
+    named, query = bench.explorer.labels == 1, bench.link.query
+    assert not any(word in query for word in ("secret", "kind", "signal", "Mine"))
+    for address in (query, ""):
+        again = page(address, bench.desk)
+        assert (again.setup, again.history.past) == (bench.setup, bench.history.past)
+        names = again.explorer.result.names
+        assert (again.explorer.labels == list(names).index("Mine")).equals(named)
+    other = page(query)
+    assert (other.sheet, other.files) == (FIRST, [FIRST])
+    assert "only for the browser that opened it" in str(other.problem)
+    again.forget()
+    assert (again.files, again.desk.n_bytes) == ([FIRST], len(FIRST.content))
+    assert "secret" not in repr((again.history, vars(again.desk)))
+
+
+def filled(own_desk, name):
+    sheet = upload(name)
+    setup = Setup(sheet.key, sheet.origin)
+    own_desk.keep(sheet, History(setup))
+    return len(sheet.content)
+
+
+def test_a_desk_holds_only_the_latest_files(monkeypatch):
+    own = desk.Desk()
+    size = filled(own, "1.csv")
+    monkeypatch.setattr(desk, "MOST_BYTES", 2.5 * size)
+    for name in ("2.csv", "1.csv", "3.csv"):
+        filled(own, name)
+    assert [sheet.label for sheet in own.files] == ["3.csv", "1.csv"]
+    assert not any("table" in vars(sheet) for sheet in own.files)
+
+
+def test_the_desks_of_those_who_have_left_are_bounded_in_size_and_time(monkeypatch):
+    kept = shelf.Shelf()
+    size = filled(kept.take("stays"), "a.csv")
+    monkeypatch.setattr(shelf, "MOST_BYTES", 2.5 * size)
+    for visitor in ("stays", "first", "second", "third"):
+        filled(kept.take(visitor), "a.csv")
+        kept.put_back(visitor)
+    counts = [len(kept.take(visitor).files) for visitor in ("stays", "first", "second", "third")]
+    assert counts == [1, 0, 1, 1]
+
+    brief, dropped = shelf.Shelf(seconds=0), threading.Event()
+    filled(own := brief.take("one"), "a.csv")
+    weakref.finalize(own, dropped.set)
+    del own
+    brief.put_back("one")
+    assert dropped.wait(60)
+
+
+def test_saved_settings_give_the_next_file_the_same_analysis(tmp_path):
+    may = unopened()
+    options = {
+        "n_clusters": 3,
+        "prior": 0.2,
+        "features": ["signal", "age", "lon"],
+        "weights": "lat",
+    }
+    reading = {"as_numbers": ["age"], "leave_out": [["id", "is above", "179"]]}
+    may.open(upload().read_as(reading), options)
+    SavedSettings.of(may.explorer.result, may.explorer.origin).write(tmp_path / "settings.json")
+
+    bench = unopened(first=bundled("vowels"))
+    bench.open(tmp_path / "settings.json")
+    assert (bench.waiting.table, bench.problem) == ("a.csv", None)
+    bench.open(upload("wrong.csv", table_of().drop(columns="signal")))
+    assert "wrong.csv lacks the column 'signal'" in str(bench.problem)
+    bench.open(upload("june.csv"))
+    assert (bench.waiting, bench.problem, bench.setup.guessed) == (None, None, False)
+    assert bench.explorer.labels.equals(may.explorer.labels)
+
+    text = (tmp_path / "settings.json").read_text()
+    (tmp_path / "settings.json").write_text(text.replace('"vq_weight": 0', '"vq_weight": 7'))
+    bench.open(tmp_path / "settings.json")
+    assert "vq_weight" in str(bench.problem)
+    assert (bench.explorer.vq_weight, bench.explorer.prior) == (0, 0.2)
 
 
 def test_a_table_that_was_replaced_is_released(file):
-    bench = dcviz.explore(file)
+    bench = dcviz.explore()
+    bench.open(file, {"n_clusters": 2})
     bench.__panel__()
-    first = weakref.ref(bench.explorer)
-    bench.open("bankruptcy")
+    first = weakref.ref(bench.explorer), weakref.ref(bench.sheet.table)
+    bench.open(FIRST, {"n_clusters": 2})
     time.sleep(0.8)  # a page's last frame is waited for
     gc.collect()
-    assert first() is None
+    assert [own() for own in first] == [None, None]
 
 
 @pytest.mark.parametrize(
     "query",
-    ["data=vowels&n_clusters=5&vq_weight=0.3&features=feature_0,feature_1&scale=None",
-     "data=bankruptcy&method=som&shape=4,4&fisher_mix=0.5",
-     "data=counties&method=ac&n_clusters=9,3"],
+    ["data=vowels&n_clusters=2&vq_weight=1&features=feature_0,feature_1&scale=None&groups=",
+     "data=bankruptcy&method=som&shape=4,4&fisher_mix=0.5&time=year",
+     "data=a.csv&method=ac&n_clusters=4,2&paired=noise&coords=lat,signal"],
 )  # fmt: skip
-def test_a_link_leads_back_to_the_same_fit(query):
-    bench = linked(query)
-    labels, own = bench.labels, links.query_of(bench.setup, bench.explorer)
+def test_a_link_leads_back_to_the_same_fit(query, file):
+    first = sheet_of(file, {})
+    bench = page(query, first=first)
+    bench.reread(leave_out=[[bench.sheet.table.columns[-2], "is empty"]])
+    labels, own = bench.explorer.labels, bench.link.query
     assert bench.problem is None
-    assert set(query.split("&")) <= set(own[1:].split("&"))
-    assert linked(own[1:]).labels.equals(labels)
+    assert set(query.split("&")) <= set(own.split("&"))
+    again = page(own, first=first)
+    assert again.setup.origin == bench.setup.origin
+    assert again.explorer.labels.equals(labels)
+
+
+def test_any_name_survives_a_link():
+    names = ["a,b", '"c"', "2020", "none", "ä &=?"]
+    sheet = upload(table=table_of().drop(columns="age").set_axis([*names, "kind"], axis=1))
+    setup = Setup.from_options(sheet, {"target": "a,b", "features": names[1:4], "positive": "1"})
+    query = Link.to(setup, sheet, sheet.origin).query
+    link = Link.parse({name: [own[0].encode()] for name, own in parse_qs(query).items()})
+    assert Setup.from_options(sheet, link.options) == setup
 
 
 @pytest.mark.parametrize(
     ("query", "cause"),
     [("data=pyproject.toml", "no bundled table"), ("n_clusters=400", "at most 100"),
-     ("vq_weight=7", "vq_weight"), ("data=vowels&target=x", "no column 'x'"), ("shape=3", "shape")],
+     ("data=bankruptcy&vq_weight=7", "vq_weight"), ("data=vowels&target=x", "no column 'x'"),
+     ('data=bankruptcy&reading={"max_bytes":1}', "damaged")],
 )  # fmt: skip
-def test_a_bad_link_is_explained_above_the_example(query, cause):
-    bench = linked(query)
-    assert len(bench.labels) == 20_000
+def test_a_bad_link_is_explained_above_the_first_table(query, cause):
+    bench = page(query)
+    assert bench.explorer.origin.name == "first.csv"
     assert cause in str(bench.problem)
+
+
+def test_a_link_has_the_chosen_count_once_other_settings_have_moved():
+    bench = page("data=first.csv")
+    bench.explorer.vq_weight = 1
+    labels, query = bench.explorer.labels, bench.link.query
+    assert f"n_clusters={labels.nunique()}" in query
+    assert adjusted_rand_score(page(query).explorer.labels, labels) == 1
 
 
 def test_only_what_gives_the_target_away_is_pointed_out(rng):
@@ -141,8 +359,8 @@ def test_only_what_gives_the_target_away_is_pointed_out(rng):
 
 
 def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was(file):
-    bench, stages, ended = dcviz.explore("bankruptcy"), [], threading.Event()
-    before = bench.explorer, bench.setup
+    bench, stages, ended = page(), [], threading.Event()
+    before = bench.explorer, bench.history
 
     def watch():
         if tasks.progress is None:
@@ -156,21 +374,13 @@ def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was
     tasks.submit(lambda: bench.open(file))
     assert ended.wait(60)
     assert stages == ["reading a.csv", "preparing the columns"]
-    assert (bench.explorer, bench.setup) == before
-    assert (bench.problem, bench.user_sheet) == (None, None)
-
-
-def test_a_link_has_the_chosen_count_once_other_settings_have_moved():
-    bench = linked("data=bankruptcy")
-    bench.explorer.vq_weight = 0.8
-    labels, query = bench.labels, links.query_of(bench.setup, bench.explorer)
-    assert f"n_clusters={labels.nunique()}" in query
-    assert adjusted_rand_score(linked(query[1:]).labels, labels) == 1
+    assert (bench.explorer, bench.history) == before
+    assert (bench.problem, bench.files) == (None, [FIRST])
 
 
 @pytest.mark.parametrize("stage", ["choosing the number of clusters", "cross-validating"])
 def test_a_cancelled_first_fit_ends_at_its_next_step(file, stage, monkeypatch):
-    bench, later, ended = dcviz.explore("bankruptcy"), [], threading.Event()
+    bench, later, ended = page(), [], threading.Event()
     before = bench.explorer
 
     def step(name, share):

@@ -18,15 +18,26 @@ from dcviz.plots import style
 MOST_UPLOADED = 200_000_000
 _PIECE = 3_000_000
 _BUTTON = f"""
-button {{ font: 12px {style.FONT}; height: 24px; width: 100%; padding: 0 8px; cursor: pointer;
-  white-space: nowrap; color: {style.ACCENT}; background: white; border: 1px solid {style.ACCENT};
-  border-radius: 4px; }}
-button:hover, button.over {{ background: {style.ACCENT}; color: white; }}
+button {{ font: 12px {style.FONT}; height: 100%; width: 100%; padding: 0 8px; cursor: pointer;
+  white-space: nowrap; color: {style.CSS_ACCENT}; background: {style.CSS_PAPER};
+  border: 1px solid {style.CSS_ACCENT}; border-radius: 4px; }}
+button:hover, button.over {{ background: {style.CSS_ACCENT}; color: {style.CSS_PAPER}; }}
+"""
+_HINT = f"""
+:host {{ font: 13px {style.FONT}; color: {style.CSS_MUTED}; white-space: nowrap; }}
+button {{ font: 600 13px {style.FONT}; width: auto; height: 26px; margin-right: 4px; }}
 """
 
 
 class Upload(ReactiveHTML):
-    """A button that opens a file, which may also be dropped anywhere on the workbench.
+    """A button that opens a file.
+
+    Parameters
+    ----------
+    receive, refuse
+        Called with a file's name, its content and whether it was dropped; or with what went wrong.
+    takes_drops
+        Whether it also gets the files that are dropped anywhere on the workbench.
 
     Attributes
     ----------
@@ -36,11 +47,13 @@ class Upload(ReactiveHTML):
 
     piece = param.Dict(default={})
     wanted = param.Dict(default={})
+    words = param.List(default=[], doc="The button's label, and a hint beside it.")
+    takes_drops = param.Boolean(default=True)
 
-    _stylesheets: ClassVar = [_BUTTON]
+    _stylesheets: ClassVar = [_BUTTON, _HINT]
     _template = """
-    <button id="button" onclick="${script('ask')}"
-            title="Or drop a file on the page">Open a file…</button>
+    <button id="button" onclick="${script('ask')}" data-lm-suppress-shortcuts="true"></button>
+    <span id="hint"></span>
     <input id="picker" type="file" style="display: none"
            onchange="${script('picked')}"></input>
     """
@@ -48,10 +61,13 @@ class Upload(ReactiveHTML):
         "ask": "picker.click()",
         "picked": "if (picker.files.length) state.begin(picker.files[0])",
         "render": """
-            state.begin = (file) => {
+            button.textContent = data.words[0]
+            hint.textContent = data.words[1]
+            state.begin = (file, dropped = false) => {
               state.file = file
-              data.piece = {upload: Math.random(), name: file.name, size: file.size}
+              data.piece = {upload: Math.random(), name: file.name, size: file.size, dropped}
             }
+            if (!data.takes_drops) return
             let zone = view
             while (zone.parent && !zone.model.css_classes.includes("dcviz-workbench"))
               zone = zone.parent
@@ -59,8 +75,10 @@ class Upload(ReactiveHTML):
               if (!event.dataTransfer.types.includes("Files")) return
               event.preventDefault()
               event.stopPropagation()
-              button.classList.toggle("over", event.type == "dragover")
-              if (event.type == "drop") state.begin(event.dataTransfer.files[0])
+              const isOver = event.type == "dragover"
+              button.classList.toggle("over", isOver)
+              zone.el.style.outline = isOver ? `2px dashed ${getComputedStyle(hint).color}` : ""
+              if (event.type == "drop") state.begin(event.dataTransfer.files[0], true)
             }
             for (const type of ["dragover", "dragleave", "drop"])
               zone.el.addEventListener(type, onDrag)
@@ -77,9 +95,12 @@ class Upload(ReactiveHTML):
     }
 
     def __init__(
-        self, receive: Callable[[str, bytes], None], refuse: Callable[[str], None]
+        self,
+        receive: Callable[[str, bytes, bool], None],
+        refuse: Callable[[str], None],
+        **parameters: Any,
     ) -> None:
-        super().__init__(width=100, height=24, margin=(2, 0), css_classes=["dcviz-upload"])
+        super().__init__(margin=0, **parameters)
         self._receive, self._refuse = receive, refuse
         self._header: dict[str, Any] = {}
         self._content = bytearray()
@@ -117,9 +138,9 @@ class Upload(ReactiveHTML):
         if problem is None and start < size:
             self.wanted = {"upload": piece["upload"], "start": start, "end": start + _PIECE}
         elif problem is None:
-            content = bytes(self._content)
+            content, dropped = bytes(self._content), bool(self._header.get("dropped"))
             self.cancel()
-            self._receive(name, content)
+            self._receive(name, content, dropped)
         else:
             self.cancel()
             self._refuse(f"{name} {problem}.")

@@ -1,10 +1,11 @@
-"""The limit on how many pages a server has open, which bounds its memory."""
+"""How a server tells browsers apart, and its limit on open pages, which bounds its memory."""
 
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Self, cast
 
+import panel as pn
 from bokeh.server.tornado import BokehTornado
 from bokeh.util.token import generate_session_id, get_session_id
 from tornado.httputil import HTTPHeaders, HTTPServerRequest
@@ -23,6 +24,25 @@ _SOCKET_PATH = "/ws"
 _SPARE_FOR_RELOADS = 3
 _CONNECTING_SECONDS = 1
 _RETRY_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Browser:
+    """The random `name` by which a browser is known. If it `is_new`, the page must hand it over."""
+
+    name: str
+    is_new: bool
+
+    @classmethod
+    def of_session(cls) -> Self:
+        """Return the one whose page is being built."""
+        name = pn.state.cookies.get(_COOKIE)
+        return cls(name or secrets.token_urlsafe(), is_new=not name)
+
+    @property
+    def cookie(self) -> str:
+        """The cookie for a script to set, on a server that dcviz did not start."""
+        return f"{_COOKIE}={self.name}; SameSite=Lax"
 
 
 @dataclass

@@ -1,200 +1,209 @@
 """The workbench's page of columns: how the file was read, and what each column is for."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+import json
+from typing import NamedTuple, Self
 
 import pandas as pd
-import panel as pn
-import param
-from panel.reactive import ReactiveHTML
 
-from dcviz.analysis.describe.profiles import shorten
-from dcviz.app import text, widgets
-from dcviz.app.tables import Sheet
+from dcviz.app.workbench import reading
+from dcviz.app.workbench.form import Html, button, joined, menu, tag
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema import kinds
 from dcviz.data.treatment import Reason
-from dcviz.export import html
-from dcviz.plots import style
+from dcviz.io.reading.options import READ_AS
+from dcviz.plots.markup import spelt
 
-_CSS = f"""
-{html.CSS}
-.box {{ font: 12px {style.FONT}; overflow: auto; height: 100%; }}
-table {{ width: 100%; }}
-th, td {{ text-align: left; }}
-td:first-child {{ font-weight: 600; white-space: normal; min-width: 200px; width: 28%; }}
-td:nth-child(5) {{ color: {style.MUTED}; }}
-td:last-child {{ white-space: normal; width: 20%; color: #6b4e00; }}
-select {{ font: inherit; width: 96px; }}
-tr[data-role="left out"] td:first-child {{ color: {style.MUTED}; font-weight: 400; }}
-tr[data-role="target"], tr[data-role="paired"] {{ background: #e6f1f8; }}
-"""
-_READ_AS = {"text": "as_text", "numbers": "as_numbers"}
+# In a menu, the role that adds a column to the target and does not replace it.
+ALSO_TARGET = "also target"
+
 _KINDS = {"number": "numbers", "date": "dates", "category": "text"}
-_ROLE_CELL = 1
-# Options of `read_table`: the label, and the choices unless the value is typed.
-_OPTIONS: dict[str, tuple[str, dict[str, Any] | None]] = {
-    "sheet": ("Sheet or layer", None),
-    "header": ("Header row", {"none": 0} | {str(row): row for row in range(1, 31)}),
-    "separator": (
-        "Separator",
-        {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "},
-    ),
-    "decimal": ("Decimal mark", {"point: 1.5": ".", "comma: 1,5": ","}),
-    "day_first": ("Dates", {"day first": True, "month first": False}),
-    "encoding": ("Encoding", None),
-    "transpose": ("Transpose", {"rows as columns": True}),
-}
+_TITLES = ("column", "role", "read as", "missing", "first values", "note")
+_NUMERIC_ROLES = ("longitude", "latitude", "weight", "exposure")
+_N_VALUES, _VALUE_LENGTH = 3, 40
+_MOST_CODES = 20
 
 
-class RoleTable(ReactiveHTML):
-    """A line for each column, with menus. Cells are set as text, so nothing needs escaping."""
+class Summary(NamedTuple):
+    """What a column holds."""
 
-    lines = param.List(default=[])
-    edit = param.Dict(default={})
-    answered = param.Number(default=0, doc="The time of the last edit that `lines` reflect.")
+    kind: str
+    n_missing: int
+    first_values: list[str]
+    is_free_text: bool = False
 
-    _stylesheets: ClassVar = [_CSS]
-    _template = """<div id="box" class="box"></div>"""
-    _scripts: ClassVar = {
-        "render": "self.lines()",
-        "answered": "self.lines()",
-        "lines": """
-            const table = document.createElement("table"), head = table.insertRow()
-            for (const title of ["column", "role", "read as", "missing", "first values", "note"])
-              head.appendChild(document.createElement("th")).textContent = title
-            for (const [number, line] of data.lines.entries()) {
-              const row = table.insertRow()
-              row.dataset.role = line[1][0]
-              for (const [place, content] of line.entries()) {
-                const cell = row.insertCell()
-                if (typeof content == "string") { cell.textContent = content; continue }
-                const menu = cell.appendChild(document.createElement("select"))
-                menu.ariaLabel = `${head.cells[place].textContent} of ${line[0]}`
-                for (const option of content.slice(1)) menu.add(new Option(option))
-                menu.value = content[0]
-                menu.onchange = () => data.edit = {number, place, value: menu.value, at: Date.now()}
-              }
-            }
-            box.replaceChildren(table)
-        """,
-    }
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        """Look at a column."""
+        if column.dtype.name == "geometry":
+            return cls("shapes", 0, list(column.geom_type.dropna().unique()))
+        values = list(dict.fromkeys(map(spelt, column.iloc[:200].dropna())))
+        first = [_cut(value) for value in values[:_N_VALUES]]
+        kind = _KINDS[kinds.kind_of(column)]
+        return cls(kind, int(column.isna().sum()), first, kinds.is_free_text(column))
 
 
-class ColumnsView:
-    """Shows the workbench's roles, and passes each edit to `submit`."""
+def _cut(value: str) -> str:
+    """Shorten a long text between words, so that no number is cut."""
+    if len(value) <= _VALUE_LENGTH:
+        return value
+    return f"{value[:_VALUE_LENGTH].rpartition(' ')[0] or value[:_VALUE_LENGTH]} …"
 
-    def __init__(self, state: WorkbenchState, submit: Callable[..., None]) -> None:
-        self._state, self._submit, self._drawing = state, submit, False
-        self._table = RoleTable(
-            height=600, sizing_mode="stretch_width", css_classes=["dcviz-roles"]
+
+class ColumnsPage:
+    """Draws the page for a workbench's present setup."""
+
+    def __init__(self, state: WorkbenchState) -> None:
+        self._state = state
+        self._summarized: object = None
+        self._summaries: dict[str, Summary] = {}
+
+    def html(self) -> Html:
+        """Return the page."""
+        state, sheet = self._state, self._state.sheet
+        if self._summarized != (sheet.key, sheet.origin):
+            self._summarized = sheet.key, sheet.origin
+            self._summaries = {name: Summary.of(sheet.table[name]) for name in sheet.table}
+        roles = state.setup.role_by_column()
+        how = [reading.file_options(sheet, "read")]
+        if not (sheet.origin.bundled or sheet.key == state.first.key):
+            tooltip = "Remove the file, its roles and its settings from the workbench."
+            how.append(tag("span.end", button("Forget this file", "forget", title=tooltip)))
+        return tag(
+            "div.stack.page",
+            tag("div.line", *how, hidden=sheet.origin.bundled),
+            reading.exclusions(sheet),
+            self._tools(roles),
+            self._table(roles),
+            data_key=f"{sheet.layout}",
         )
-        self._table.param.watch(self._edited, "edit")
-        self._notes = widgets.html(margin=(2, 10))
-        self._options = {name: self._option_widget(name) for name in _OPTIONS}
-        self._reading = pn.Row(*self._options.values())
-        self.layout = widgets.column(self._reading, self._notes, self._table, visible=False)
-        self._summarized: Sheet | None = None
-        self._summaries: dict[str, tuple[str, str, str]] = {}
 
-    def _option_widget(self, name: str) -> pn.widgets.Widget:
-        label, choices = _OPTIONS[name]
-        look = {"label": label, "width": 130, "css_classes": [f"dcviz-{name}"]}
-        if choices is None:
-            widget = pn.widgets.TextInput(placeholder="automatic", **look)
+    def _tools(self, roles: dict[str, str]) -> Html:
+        setup = self._state.setup
+        used = "paired" if setup.on_map else "feature"
+        in_use = [name for name, role in roles.items() if role in (used, "text")]
+        for_picked = {"left out": "Leave out", "feature": "Make features", "paired": "Pair"}
+        actions = [
+            button(label, "assign_many", role, data_picked=True)
+            for role, label in for_picked.items()
+            if role in setup.offered_roles
+        ]
+        if not setup.on_map:
+            actions.append(button("Keep only these", "keep_only", data_picked=True))
+        if setup.method != "ac":
+            actions.append(button("Make the target", "assign_many", "target", data_picked=True))
+        picked = tag(
+            "span.line",
+            tag("b", tag("span", data_count=True), " selected:"),
+            *actions,
+            tag("button", "Clear", type="button", data_unpick=True),
+            data_if_picked=True,
+        )
+        has_set = used in setup.offered_roles
+        noun = "paired" if setup.on_map else "features"
+        count = f"{len(in_use):,} of {len(self._summaries):,} columns are {noun}."
+        search = {"placeholder": "Search columns", "aria_label": "Search columns"}
+        return tag(
+            "div.line",
+            tag("input", type="search", data_search=True, **search),
+            tag("span", count, role="status", hidden=not has_set),
+            button("Leave out all", "assign_many", "left out", in_use, hidden=not in_use),
+            picked,
+        )
+
+    def _table(self, roles: dict[str, str]) -> Html:
+        everything = tag(
+            "input", type="checkbox", data_pick_all=True, aria_label="Select all shown"
+        )
+        titles = [
+            tag("th.number" if title == "missing" else "th", title, scope="col")
+            for title in _TITLES
+        ]
+        head = tag("thead", tag("tr", tag("th", everything), *titles))
+        reasons, giveaways = self._reasons(), self._giveaways()
+        lines = []
+        for name in self._summaries:
+            role = roles.get(name, "left out")
+            note = "restates the target, or all but gives it away" if name in giveaways else ""
+            lines.append(self._line(name, role, note or self._note(name, role, reasons.get(name))))
+        nothing = tag("p.muted", "No column matches.", data_no_match=True)
+        table = tag("table.roles", head, tag("tbody", *lines), aria_label="Columns")
+        return tag("div.scroller", table, nothing)
+
+    def _line(self, name: str, role: str, note: str) -> Html:
+        summary = self._summaries[name]
+        if summary.kind == "shapes":
+            box, role_cell = None, Html("location")
         else:
-            unset = "no" if name == "transpose" else "automatic"
-            widget = pn.widgets.Select(options={unset: ""} | choices, **look)
-
-        def changed(event: Any) -> None:
-            if not self._drawing:
-                self._submit(self._state.reread, **{name: None if event.new == "" else event.new})
-
-        widget.param.watch(changed, "value")
-        return widget
-
-    def _edited(self, event: Any) -> None:
-        sheet, edit = self._state.setup.sheet, event.new
-        column = sheet.table.columns[edit["number"]]
-        if edit["place"] == _ROLE_CELL:
-            self._submit(self._state.assign, column, edit["value"])
-            return
-        options = {}
-        for kind, option in _READ_AS.items():
-            others = [name for name in sheet.origin.options.get(option, ()) if name != column]
-            options[option] = [*others, column] if kind == edit["value"] else others
-        self._submit(self._state.reread, **options)
-
-    def draw(self) -> None:
-        """Bring the page up to date."""
-        refused = self._state.refused
-        sheet = refused or self._state.setup.sheet
-        self._drawing = True
-        for name, widget in self._options.items():
-            value = sheet.origin.options.get(name, "")
-            widget.value = str(value) if isinstance(widget, pn.widgets.TextInput) else value
-        self._drawing = False
-        self._reading.visible = not sheet.origin.bundled
-        self._table.visible = refused is None
-        if refused is not None:
-            self._notes.value = ""
-            return
-        table = sheet.table
-        size = f"{len(table):,} rows and {table.shape[1]:,} columns."
-        self._notes.value = text.text(" ".join([size, *table.attrs.get("notes", ())]), 900)
-        if self._summarized is not sheet:
-            self._summarized = sheet
-            self._summaries = {name: _summarize(table[name]) for name in table}
-        # An edit that was cancelled or refused changes no line, but its menu must go back.
-        self._table.param.update(
-            lines=[self._line(name) for name in table], answered=self._table.edit.get("at", 0)
+            box = tag(
+                "input", type="checkbox", data_pick=json.dumps(name), aria_label=f"Select {name}"
+            )
+            choices = {own: own for own in self._roles_for(name, role)}
+            role_cell = menu(choices, role, "assign", name, aria_label=f"role of {name}")
+        values = [f"{value}," for value in summary.first_values[:-1]] + summary.first_values[-1:]
+        return tag(
+            "tr",
+            tag("td", box),
+            tag("th", name, scope="row"),
+            tag("td", role_cell),
+            tag("td", self._kind_cell(name)),
+            tag("td.number", f"{summary.n_missing:,}" if summary.n_missing else ""),
+            tag("td.muted.values", joined(tag("span", value) for value in values)),
+            tag("td", self._event_code(name) if role == "event" else note),
+            data_role=role,
+            data_words=name.lower(),
         )
 
-    def _line(self, name: str) -> list[str | list[str]]:
-        """Return a column's cells. A menu is a list: its value, and then its choices."""
+    def _roles_for(self, name: str, present: str) -> list[str]:
+        """List the roles that can do something for a column."""
+        setup, summary = self._state.setup, self._summaries[name]
+        targets = setup.roles.targets
+        kinds_of_targets = {self._summaries[target].kind for target in targets}
+        has_amounts = kinds_of_targets == {"numbers"} and name not in targets
+        idle = set() if summary.kind == "numbers" else set(_NUMERIC_ROLES)
+        if not summary.is_free_text:
+            idle.add("text")
+        if not has_amounts or len(targets) > 1:
+            idle |= {"event", "exposure"}
+        roles = [role for role in setup.offered_roles if role not in idle or role == present]
+        if has_amounts and summary.kind == "numbers" and "target" in roles:
+            roles.insert(1, ALSO_TARGET)
+        return roles
+
+    def _kind_cell(self, name: str) -> Html | str:
+        kind, origin = self._summaries[name].kind, self._state.sheet.origin
+        if kind == "shapes" or origin.bundled:
+            return kind
+        is_forced = any(name in origin.options.get(option, ()) for option in READ_AS.values())
+        choices = {own: own for own in (["automatic", *READ_AS] if is_forced else READ_AS)}
+        return menu(choices, kind, "read_as", name, aria_label=f"read as of {name}")
+
+    def _event_code(self, name: str) -> Html:
+        values = kinds.as_categories(self._state.sheet.table[name])[1][:_MOST_CODES]
+        choices = {"yes, true or 1": None} | {str(value): kinds.key(value) for value in values}
+        code = self._state.setup.roles.event_code
+        return tag("label", "happened where it is ", menu(choices, code, "code_event"))
+
+    def _reasons(self) -> dict[str, Reason]:
+        explorer = self._state.current
+        found = {} if explorer is None else explorer.inputs.left_out
+        return self._state.sheet.columns.unused | found
+
+    def _giveaways(self) -> set[str]:
+        explorer, roles = self._state.current, self._state.setup.roles
+        if explorer is None or explorer.shown.settings.get("target") not in roles.targets:
+            return set()  # or it would be said of the target before
+        return set(explorer.inputs.giveaways) & set(roles.features)
+
+    def _note(self, name: str, role: str, reason: Reason | None) -> str:
         setup = self._state.setup
-        kind, missing, first_values = self._summaries[name]
-        role = self._role(name)
-        role_cell = "location" if kind == "shapes" else [role, *setup.offered_roles]
-        fixed = kind == "shapes" or setup.sheet.origin.bundled
-        kind_cell = kind if fixed else [kind, *self._readings(name, kind)]
-        note = self._note(name, role)
-        return [shorten(name, 90), role_cell, kind_cell, missing, first_values, note]
-
-    def _role(self, name: str) -> str:
-        setup = self._state.setup
-        role = setup.roles.of(name, setup.method == "ac", setup.on_map)
-        is_only_feature = role == "feature" and setup.roles.features == (name,)
-        may_be_text = is_only_feature and "text" in setup.offered_roles
-        return "text" if may_be_text and kinds.is_free_text(setup.sheet.table[name]) else role
-
-    def _readings(self, name: str, kind: str) -> list[str]:
-        options = self._state.setup.sheet.origin.options
-        is_forced = any(name in options.get(option, ()) for option in _READ_AS.values())
-        readings = [kind, "automatic", *_READ_AS] if is_forced else [kind, *_READ_AS]
-        return list(dict.fromkeys(readings))
-
-    def _note(self, name: str, role: str) -> str:
-        explorer, setup = self._state.current, self._state.setup
-        if explorer is not None and name in explorer.inputs.giveaways:
-            return "restates the target, or all but gives it away"
-        if role in ("longitude", "latitude") and name in setup.roles.features and not setup.on_map:
-            return "a feature too"
-        if role != "left out":
+        if name in setup.roles.features and setup.method != "ac" and not setup.on_map:
+            if role in ("longitude", "latitude"):
+                return "a feature too"
+            if role == "left out" and setup.by_text:
+                return "a feature again once no column is the text"
+        if role != "left out" or reason is None:
             return ""
-        reasons = setup.sheet.columns.unused | (
-            {} if explorer is None else explorer.inputs.left_out
-        )
-        if reasons.get(name) is Reason.STRAY_TEXT:
-            return f"{reasons[name]}, such as {kinds.stray_text(setup.sheet.table[name])!r}"
-        return str(reasons.get(name, ""))
-
-
-def _summarize(column: pd.Series) -> tuple[str, str, str]:
-    """Return a column's kind, how much of it is missing, and its first values."""
-    if column.dtype.name == "geometry":
-        return "shapes", "", ", ".join(column.geom_type.dropna().unique())
-    n_missing = int(column.isna().sum())
-    distinct = list(dict.fromkeys(map(text.spelt, column.iloc[:200].dropna())))
-    first_values = shorten(", ".join(distinct[:4]), 56)
-    return _KINDS[kinds.kind_of(column)], f"{n_missing:,}" if n_missing else "", first_values
+        if reason is Reason.STRAY_TEXT:
+            example = kinds.stray_text(self._state.sheet.table[name])
+            return f"{reason}, such as {example!r}: read it as numbers to use it"
+        return str(reason)

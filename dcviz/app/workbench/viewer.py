@@ -9,8 +9,15 @@ import panel as pn
 from dcviz.app import widgets
 from dcviz.app.runtime.memory import release_soon
 from dcviz.app.runtime.sessions import prepare_sessions
+from dcviz.app.runtime.visitors import Browser
+from dcviz.app.tables import Sheet, bundled
+from dcviz.app.workbench.desk import Desk
+from dcviz.app.workbench.setup import EXAMPLE
+from dcviz.app.workbench.shelf import Shelf
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.app.workbench.view import WorkbenchView
+
+_SHELF = Shelf()
 
 
 class Workbench(WorkbenchState, pn.viewable.Viewer):
@@ -40,6 +47,23 @@ class Workbench(WorkbenchState, pn.viewable.Viewer):
     >>> sorted(set(bench.labels))
     [0, 1, 2]
     """
+
+    def __init__(self, sheet: Sheet | None = None, **options: Any) -> None:
+        self._cookie: str | None = None
+        first = sheet or bundled(EXAMPLE)
+        super().__init__(first, self._desk_for(first), options)
+
+    def _desk_for(self, first: Sheet) -> Desk:
+        """Return the visitor's own desk if the workbench is made for one, and else a new desk."""
+        document = pn.state.curdoc
+        if document is None or document.session_context is None:
+            return Desk()
+        browser = Browser.of_session()
+        self._cookie = browser.cookie if browser.is_new else None
+        # Someone else may log in on the same browser, and a server may have several workbenches.
+        visitor = browser.name, pn.state.user, pn.state.app_url, first.key
+        document.on_session_destroyed(lambda _context: _SHELF.put_back(visitor))
+        return _SHELF.take(visitor)
 
     @property
     def model(self) -> Any:
@@ -71,10 +95,10 @@ class Workbench(WorkbenchState, pn.viewable.Viewer):
 
     def __panel__(self) -> pn.viewable.Viewable:
         prepare_sessions()
-        view = WorkbenchView(self)
+        view = WorkbenchView(self, self._cookie)
         self.listeners.append(view.invalidate)
         served = widgets.on_leaving(lambda: self._close(view))
-        if served and self._unopened is not None:
+        if served:
             view.start(pn.state.session_args)
         else:
             self.start()
@@ -90,4 +114,4 @@ class Workbench(WorkbenchState, pn.viewable.Viewer):
             release_soon(self, *self.explorers)
 
     def __repr__(self) -> str:
-        return f"<Workbench on {self.setup.sheet.label}>"
+        return f"<Workbench on {self.sheet.label}>"

@@ -25,7 +25,7 @@ from dcviz.io.reading import (
     transposing,
     workbooks,
 )
-from dcviz.io.reading.options import MOST_BYTES, AmbiguousFileError, Options
+from dcviz.io.reading.options import FILE_CHOICES, MOST_BYTES, AmbiguousFileError, Options
 
 # Formats that say what their columns hold. Any other file is a workbook or text, by its content.
 _TYPED: dict[str, Callable[[bytes, Options, list[str]], pd.DataFrame]] = {
@@ -98,7 +98,8 @@ def read_table(
     Returns
     -------
     DataFrame
-        A GeoDataFrame for a geographic file. ``attrs["notes"]`` says what was skipped or changed.
+        A GeoDataFrame for a geographic file. ``attrs["notes"]`` says what was skipped or changed,
+        and ``attrs["sheets"]`` lists a workbook's sheets if it has several.
 
     Raises
     ------
@@ -153,8 +154,20 @@ def read_table(
         cause = str(error) if is_ours else f"It is damaged, or not what its name says ({error})."
         raise ValueError(f"Cannot read {name}. {cause}") from error
     table.columns = outline.distinct_names(list(table.columns), notes)
-    table.attrs = {"notes": notes} | {k: v for k, v in table.attrs.items() if k in CONVENTIONS}
+    kept = (*CONVENTIONS, "sheet", "sheets")
+    table.attrs = {"notes": notes} | {k: v for k, v in table.attrs.items() if k in kept}
     return table
+
+
+def choices_for(name: str) -> list[str]:
+    """List those of the `FILE_CHOICES` that can change how a file of this name is read."""
+    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    if suffix in _TYPED:
+        return ["sheet"] if suffix == ".gpkg" else ["transpose"]
+    if suffix == ".zip":
+        return list(FILE_CHOICES)
+    idle = ("separator", "encoding") if suffix in _WORKBOOKS else ("sheet",)
+    return [choice for choice in FILE_CHOICES if choice not in idle]
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
@@ -191,7 +204,9 @@ def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.Data
     columns = outline.table_in(grid, options, notes)
     if options.transpose:
         columns = transposing.transposed(columns, notes)
-    return _typed(columns, grid.separator, options, notes)
+    table = _typed(columns, grid.separator, options, notes)
+    table.attrs |= grid.attrs
+    return table
 
 
 def _typed(

@@ -27,6 +27,8 @@ class Grid:
         holds the value, so that a merged title does not look like a row of the table.
     header
         The row of the names, counted from 1 or 0 for none, where the format itself tells.
+    attrs
+        For a workbook of several sheets, the name of this ``sheet``, and all visible ``sheets``.
     """
 
     columns: list[pa.ChunkedArray]
@@ -34,6 +36,7 @@ class Grid:
     lengths: list[int] = field(default_factory=list)
     spans: list[tuple[int, int, int]] = field(default_factory=list)
     header: int | None = None
+    attrs: dict[str, object] = field(default_factory=dict)
 
 
 def text_column(cells: Sequence[str | None]) -> pa.ChunkedArray:

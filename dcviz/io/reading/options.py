@@ -8,13 +8,10 @@ from dcviz.io.reading.exclusions import Exclusion
 MOST_BYTES = 1_000_000_000
 MOST_COLUMNS = 5000
 BYTES_PER_NUMBER = 8
-# The options that name the columns to read as a kind, and all those that a user can choose.
+# The options that a user can choose: those for a file as a whole, and those that name columns.
+FILE_CHOICES = ("sheet", "header", "separator", "encoding", "decimal", "day_first", "transpose")
 READ_AS = {"text": "as_text", "numbers": "as_numbers", "dates": "as_dates"}
-CHOICES = (
-    *("sheet", "header", "separator", "encoding", "decimal", "day_first", "transpose"),
-    *READ_AS.values(),
-    "leave_out",
-)
+CHOICES = (*FILE_CHOICES, *READ_AS.values(), "leave_out")
 
 
 class AmbiguousFileError(ValueError):

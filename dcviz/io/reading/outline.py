@@ -13,17 +13,12 @@ from dcviz.io.reading.cells import some_of
 from dcviz.io.reading.grids import HEAD_ROWS, UNCALCULATED, Grid, text_column, too_long
 from dcviz.io.reading.headers import NUMERIC, Head, header_in
 from dcviz.io.reading.options import Options
+from dcviz.io.reading.totals import LABEL_COLUMNS, TOTAL
 
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|insgesamt|yhteensä"
-    r"|summa|totaal|totale|итого|合[计計]):?",
-    re.IGNORECASE,
-)
 _REMARK = re.compile(
     r"#\s|```|\*|©|\d\) |!\w+_end|(source|note|quelle|lähde)s?\b.*:", re.IGNORECASE
 )
 _MOST_FOOTNOTES = 60
-_LABEL_COLUMNS = 10  # a row's label, such as "Total", is among its first cells
 
 
 class SkippedRowWarning(UserWarning):
@@ -61,6 +56,9 @@ def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.Chu
         names = [column[given - 1].as_py() if given else "" for column in columns]
         names_row, rows = given - 1 if given else None, rows[rows >= given]
     rows = _above_footer(columns, rows, n_filled, notes)
+    last_labels = (column[rows[-1]].as_py() for column in columns[:LABEL_COLUMNS])
+    if not options.leave_out and any(map(TOTAL.fullmatch, last_labels)):
+        notes.append(f"Row {rows[-1] + 1:,} may be a total, as may others. It was kept.")
     n_gaps = rows[-1] - rows[0] + 1 - len(rows)
     if n_gaps:
         notes.append(f"{_count(n_gaps)} with no values skipped.")
@@ -113,9 +111,6 @@ def _above_footer(
     end = _end(columns, rows, n_filled)
     for row in rows[end:]:
         _skip(columns, row, "a total or a footnote", notes, warn=True)
-    last = rows[end - 1]
-    if any(_TOTAL.fullmatch(column[last].as_py()) for column in columns[:_LABEL_COLUMNS]):
-        notes.append(f"Row {last + 1:,} may be a total, as may others. It was kept.")
     return rows[:end]
 
 
@@ -209,7 +204,7 @@ def _end(columns: list[pa.ChunkedArray], rows: np.ndarray, n_filled: np.ndarray)
             end = position
     if end > 2:
         column, label = first_cell(rows[end - 1])
-        if _TOTAL.fullmatch(label) and pc.sum(pc.equal(column, label)).as_py() == 1:
+        if TOTAL.fullmatch(label) and pc.sum(pc.equal(column, label)).as_py() == 1:
             end -= 1
     return end
 

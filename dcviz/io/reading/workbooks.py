@@ -58,16 +58,21 @@ def grid_of(data: bytes, options: Options, notes: list[str]) -> Grid:
     else:
         merges = sheet.merged_cell_ranges
     spans = _fill_down(rows, merges)
-    return Grid([text_column(_spelt(cells)) for cells in zip(*rows, strict=True)], spans=spans)
+    columns = [text_column(_spelt(cells)) for cells in zip(*rows, strict=True)]
+    attrs = {"sheet": sheet.name, "sheets": _visible(book)} if len(book.sheet_names) > 1 else {}
+    return Grid(columns, spans=spans, attrs=attrs)
+
+
+def _visible(book: Any) -> list[str]:
+    from python_calamine import SheetVisibleEnum
+
+    return [own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible]
 
 
 def _chosen_sheet(book: Any, options: Options, notes: list[str], *, with_merges: bool) -> Any:
     """Load the sheet that was asked for. A hidden one is read only by its name."""
-    from python_calamine import SheetVisibleEnum
-
-    sheets = book.sheets_metadata
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    hidden = [sheet.name for sheet in sheets if sheet.name not in visible]
+    visible = _visible(book)
+    hidden = [name for name in book.sheet_names if name not in visible]
 
     def listed(names: list[str]) -> str:
         return ", ".join(f"{name!r} (hidden)" if name in hidden else repr(name) for name in names)
