@@ -55,7 +55,7 @@ def masthead(progress: Progress | None, cookie: str | None) -> Html:
 def choices(state: WorkbenchState, side: str, *, served: bool, helping: bool) -> Html:
     """Return the menu of tables, the pages, the methods, undo and help, above what the table is."""
     tables = menu(_tables(state), state.setup.table, "table", aria_label="Table")
-    parts = [tag("span.dcviz-data", tables)]
+    parts: list[Html | None] = [tag("span.dcviz-data", tables)]
     if state.started:
         sides = [EXPLORE, COLUMNS]
         parts += [switch("side", "Page", {name: name for name in sides}, side), _methods(state)]

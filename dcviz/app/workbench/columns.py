@@ -179,7 +179,8 @@ class ColumnsPage:
 
     def _event_code(self, name: str) -> Html:
         values = kinds.as_categories(self._state.sheet.table[name])[1][:_MOST_CODES]
-        choices = {"yes, true or 1": None} | {str(value): kinds.key(value) for value in values}
+        choices: dict[str, str | None] = {"yes, true or 1": None}
+        choices |= {str(value): kinds.key(value) for value in values}
         code = self._state.setup.roles.event_code
         return tag("label", "happened where it is ", menu(choices, code, "code_event"))
 

@@ -57,7 +57,7 @@ class Explorers:
 def build_explorer(setup: Setup, sheet: Sheet) -> Explorer:
     """Return a new explorer, once its first fit is done."""
     roles = setup.roles
-    columns = {role: names for role, names in setup.columns(sheet).items() if names is not None}
+    columns = setup.columns(sheet)
     # A count that was chosen from the data comes out the same again, unless other settings moved.
     options = dict(setup.exact_settings if setup.settings else {})
     if setup.on_map:
@@ -78,7 +78,5 @@ def _update(explorer: Explorer, setup: Setup, sheet: Sheet) -> None:
     made = settings_among(explorer.changed_settings())
     wanted: dict[str, Any] = {name: explorer.param[name].default for name in made}
     wanted |= setup.exact_settings if "n_clusters" in made else setup.settings
-    wanted |= {
-        role: names for role, names in setup.columns(sheet).items() if role in explorer.param
-    }
+    wanted |= setup.columns(sheet)
     explorer.param.update(**wanted)

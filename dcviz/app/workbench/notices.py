@@ -1,6 +1,7 @@
 """What the workbench has to say or to ask, between its bar and its pages."""
 
 from dcviz.analysis.describe.profiles import shorten
+from dcviz.app import advice
 from dcviz.app.tables import Sheet
 from dcviz.app.workbench import reading
 from dcviz.app.workbench.form import Html, button, joined, menu, tag
@@ -15,7 +16,8 @@ _CLOSE_REFUSAL = ("close_refusal",)
 
 def notices(state: WorkbenchState, closed: set[str]) -> Html:
     """Return all that apply, but for those that the user has `closed` on this page."""
-    setup, parts = state.setup, []
+    setup = state.setup
+    parts: list[Html | None] = []
     if state.refusal is not None:
         parts.append(_refusal(state, state.refusal))
     elif state.failure is not None and not _lacks_target(setup):
@@ -46,7 +48,8 @@ def _lacks_target(setup: Setup) -> bool:
 def _problem(
     error: Exception, close: tuple[str, ...], *remedies: Html | None, below: Html | None = None
 ) -> Html:
-    words = tag("span.grow", getattr(error, "cause", str(error)), role="alert")
+    cause = advice.for_page(getattr(error, "cause", error), columns="on the Columns page")
+    words = tag("span.grow", cause, role="alert")
     line = tag("div.line", words, *remedies, button("Close", *close))
     return tag("div.notice.stack.dcviz-problem", line, below, data_key="problem")
 
@@ -73,7 +76,7 @@ def _question(state: WorkbenchState) -> Html:
     setup, sheet = state.setup, state.sheet
     target = next(iter(setup.roles.targets), None)
     names = sheet.in_order({*sheet.columns.usable, target})
-    choices = {"choose a column": None} if target is None else {}
+    choices: dict[str, str | None] = {"choose a column": None} if target is None else {}
     choices |= {name: name for name in names}
     chooser = menu(choices, target, "target", id="question")
     title = tag("h2", tag("label", "What do you care about?", **{"for": "question"}))

@@ -26,6 +26,8 @@ SINGLE_OPTIONS = {
 ROLE_OPTIONS = ("target", "features", "paired", "coords", *SINGLE_OPTIONS)
 # Clusters' names go by numbers, which a new fit deals out anew. A `Desk` keeps them by their rows.
 _NOT_SETTINGS = (*ROLE_OPTIONS, "method", "on_map", "cluster_names")
+# The settings that mean nothing for another target.
+_OF_THE_TARGET = ("positive", "outcome", "bins")
 
 
 def sheet_of(source: str | os.PathLike | None, options: dict[str, Any]) -> Sheet:
@@ -170,8 +172,13 @@ class Setup:
     def with_roles(self, roles: Roles) -> Self:
         """Return the setup with other roles. It leaves the map if they have no location."""
         gains_location = self.roles.coords is None and self.method == "ac"
-        guessed = self.guessed and roles.targets == self.roles.targets
-        setup = replace(self, roles=roles, guessed=guessed)
+        setup = replace(self, roles=roles)
+        if (roles.targets, roles.event) != (self.roles.targets, self.roles.event):
+            all_settings = {
+                variant: {name: own[name] for name in own if name not in _OF_THE_TARGET}
+                for variant, own in self.all_settings.items()
+            }
+            setup = replace(setup, all_settings=all_settings, guessed=False)
         return setup.under(self.method, self.on_map or gains_location)
 
     def moved_to(self, sheet: Sheet) -> Self:
@@ -245,19 +252,19 @@ class Setup:
         chosen = {name: count for name, count in self.chosen.items() if name != self.variant}
         if self.method == "dc" and "n_clusters" not in settings:
             chosen[self.variant] = explorer.n_clusters
-        setup = replace(self.with_settings(settings), chosen=chosen)
-        return setup.with_roles(self._roles_in(explorer, sheet))
+        setup = self.with_roles(self._roles_in(explorer, sheet))
+        return replace(setup.with_settings(settings), chosen=chosen)
 
     def _roles_in(self, explorer: Explorer, sheet: Sheet) -> Roles:
         before, ticked = self.roles, sheet.in_order(explorer.features)
         if self.method == "ac":
             own = before.own if self.on_map else ticked
             return replace(before, own=own, paired=sheet.in_order(explorer.paired))
-        targets = sheet.columns.named(explorer.target, "the target")
+        targets = explorer.targets()
         roles = (
             before if tuple(targets) == before.targets else before.given(targets, "target", False)
         )
-        event, exposure = (getattr(explorer, role, None) for role in ("event", "exposure"))
+        event, exposure = explorer.event, explorer.exposure
         if event != roles.coded_event:
             roles = roles.with_event(event, sheet) if event else roles.without("event")
         if exposure != roles.exposure:

@@ -141,7 +141,7 @@ class WorkbenchState(Opening):
             roles = before.roles.given(names, role, associative=before.method == "ac")
             if role == "target" and self._explorer_can_target(names):
                 # The explorer remembers the ticks that go with each of its targets.
-                self.explorer.target = names[0]
+                self.explorer.param.update(target=names[0])
             else:
                 self._show_roles(roles.after(before.roles, sheet))
             if role == "target":

@@ -8,7 +8,7 @@ import panel as pn
 
 from dcviz.app import widgets
 from dcviz.app.explorer import Explorer
-from dcviz.app.runtime.notebook import OfflineColumn
+from dcviz.app.runtime.browser import Browser
 from dcviz.app.runtime.progress import TaskQueue
 from dcviz.app.runtime.screen import PageThread
 from dcviz.app.runtime.transfer import Upload
@@ -54,11 +54,12 @@ class WorkbenchView:
         self._columns_page = ColumnsPage(state)
         self._columns = Form(self._act, "roles", margin=_MARGIN, visible=False)
         self._pages: dict[Explorer, pn.viewable.Viewable] = {}
-        self._explorers = OfflineColumn(sizing_mode="stretch_width", margin=0)
+        self._explorers = widgets.column()
         self._body = widgets.column(self._explorers, self._columns, min_height=400)
         top = widgets.wrapping(self._masthead, self._upload)
         top.margin = (4, 6)
         self.layout = pn.Column(
+            Browser(),
             top,
             self._bar,
             self._notices,

@@ -8,7 +8,7 @@ import panel as pn
 
 from dcviz.app import widgets
 from dcviz.app.runtime.memory import release_soon
-from dcviz.app.runtime.sessions import prepare_sessions
+from dcviz.app.runtime.notebook import NotebookViewer, load_scripts
 from dcviz.app.runtime.visitors import Browser
 from dcviz.app.tables import Sheet, bundled
 from dcviz.app.workbench.desk import Desk
@@ -20,7 +20,7 @@ from dcviz.app.workbench.view import WorkbenchView
 _SHELF = Shelf()
 
 
-class Workbench(WorkbenchState, pn.viewable.Viewer):
+class Workbench(WorkbenchState, NotebookViewer):
     """Choose or upload a table, assign roles, and switch between the methods.
 
     `dcviz.explore` returns one when it is given a path, a bundled table's name or nothing.
@@ -89,26 +89,28 @@ class Workbench(WorkbenchState, pn.viewable.Viewer):
         """Write the result on screen: see `Explorer.export`."""
         self.explorer.export(path, what)
 
-    def ipywidget(self) -> Any:
-        """Return the workbench as a widget, to place in an ipywidgets layout."""
-        return widgets.as_ipywidget(self.__panel__())
+    def summary_html(self) -> str | None:
+        """Return a still picture of the result on screen, if it is settled."""
+        if not self.started:
+            self.start()
+        return None if self.current is None else self.current.summary_html()
 
     def __panel__(self) -> pn.viewable.Viewable:
-        prepare_sessions()
+        load_scripts()
         view = WorkbenchView(self, self._cookie)
         self.listeners.append(view.invalidate)
-        served = widgets.on_leaving(lambda: self._close(view))
+        served: bool = widgets.on_leaving(lambda: self._close(view, served))
         if served:
             view.start(pn.state.session_args)
-        else:
+        elif not self.started:
             self.start()
         view.draw()
         return view.layout
 
-    def _close(self, view: WorkbenchView) -> None:
+    def _close(self, view: WorkbenchView, served: bool) -> None:
         self.listeners.remove(view.invalidate)
         view.close()
-        if not self.listeners:
+        if served and not self.listeners:
             for explorer in self.explorers:
                 explorer.stop()
             release_soon(self, *self.explorers)
