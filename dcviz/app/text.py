@@ -16,6 +16,7 @@ CSS = f"""
 .bk-clearfix {{ display: block !important; }}
 .line {{ white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 20px; }}
 .caption, .details {{ line-height: 16px; padding: 3px 0; overflow-wrap: anywhere; }}
+.score > span {{ display: inline-block; }}
 .headline {{ display: flex; align-items: baseline; gap: 12px; }}
 .finding {{ font-size: 17px; font-weight: 650; line-height: 23px; padding-top: 2px; min-width: 0;
             overflow-wrap: break-word; }}
@@ -71,7 +72,8 @@ def headline(result: Result, failure: str | None, status: str | None = None) -> 
         f'<div class="headline"><span class="finding">{text(words.finding)}</span>'
         f'<span class="status muted">{status}</span></div>'
     )
-    score = f'<span class="muted" title="{_ABOUT_BITS}">{text(details)}</span>'
+    parts = " · ".join(f"<span>{text(part)}</span>" for part in details.split(" · "))
+    score = f'<span class="muted score" title="{_ABOUT_BITS}">{parts}</span>'
     return f'<div>{first}<div class="details">{text(words.more)} {score}</div></div>'
 
 

@@ -34,7 +34,7 @@ container-type: inline-size; color: {CSS_INK}; line-height: 1.3;
 _SEGMENTS = f"""
 & .segments {{ width: 100%; table-layout: fixed; }}
 & .segments .name {{ width: 21%; position: relative; padding-right: 16px; }}
-& .segments .number {{ width: 5.2em; }}
+& .segments .number {{ width: 5.2em; padding-left: 0; }}
 & .segments .figure {{ width: 17em; }}
 & .segments thead .figure {{ color: {CSS_INK}; font-weight: 600; text-align: left; }}
 & .segments .further {{ width: 11em; padding-left: 12px; }}
@@ -48,6 +48,7 @@ _SEGMENTS = f"""
 & .segments .track {{ flex: 1; }}
 & .segments tfoot {{ position: sticky; bottom: 0; z-index: 2; background: {CSS_SURFACE}; }}
 & .segments tfoot tr > * {{ border: none; }}
+& .segments tfoot .name small {{ display: inline; }}
 & .segments tfoot .name {{ padding-left: 37px; }}
 & tr[data-select] {{ cursor: pointer; }}
 & tr[data-select]:hover {{ background: {CSS_SURFACE}; }}
@@ -73,6 +74,14 @@ _SEGMENTS = f"""
   & .segments .definition small {{ display: inline-block; margin-left: 4px; }}
   & .segments :is(thead, tfoot) .definition {{ display: none; }}
 }}
+/* Narrower still, so does a name. */
+@container (max-width: 780px) {{
+  & .segments .name {{ flex: 1 0 100%; padding-bottom: 0; }}
+  & .segments .name + .number {{ margin-left: 16px; }}
+  & .segments .rename {{ right: 0; }}
+  & .segments thead .name small {{ display: inline; margin-left: 6px; }}
+  & .segments td {{ padding-top: 0; }}
+}}
 """
 
 _OTHERS = f"""
@@ -82,11 +91,11 @@ _OTHERS = f"""
 & .bars thead th {{ white-space: nowrap; }}
 & .bars .track {{ height: 11px; width: 22cqw; }}
 & .comparison {{ width: 100%; }}
-& .comparison .words {{ min-width: 11em; overflow-wrap: anywhere; }}
-& .comparison :is(td, thead th:not(.words)) {{ text-align: center; }}
+& .comparison .words {{ min-width: 9em; overflow-wrap: anywhere; }}
+& .comparison :is(td, thead th:not(.words)) {{ text-align: center; padding-inline: 4px; }}
 & .rows thead th {{ color: {CSS_INK}; font-weight: 600; background: {CSS_SURFACE}; }}
 & .rows thead div {{ width: max-content; max-width: 16em; margin-left: auto; }}
-& .rows td {{ vertical-align: top; }}
+& .rows tbody tr > * {{ vertical-align: top; }}
 & .rows td > div {{ width: max-content; max-width: 48em; overflow-wrap: anywhere; }}
 & .rows .words > div {{ margin-left: 0; }}
 & .rows .target {{ font-weight: 600; }}

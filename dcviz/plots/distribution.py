@@ -44,7 +44,10 @@ class DistributionView(View):
         look = {"fill_color": style.by_cluster(), "fill_alpha": "alpha", "line_color": None}
         plot.quad("left", "right", "top", "bottom", source=self._bins, **look)
         plot.segment("low", "y", "high", "y", source=self._marks, color=style.NEUTRAL, width=2)
-        plot.segment("median", "y", "median", "top", source=self._marks, color=style.INK, width=1.5)
+        for colour, width in (("white", 3), (style.INK, 1.5)):  # so that it shows on any paper
+            plot.segment(
+                "median", "y", "median", "top", source=self._marks, color=colour, width=width
+            )
         look = {"fill_color": style.INK, "line_color": "white"}
         means = plot.scatter("mean", "y", marker="diamond", size=15, source=self._marks, **look)
         style.badges(plot, self._badges, "size")
@@ -94,7 +97,7 @@ class DistributionView(View):
         ticks = dict(zip(scale.place(marks).tolist(), map(measure.write, marks), strict=True))
         style.set_ticks(plot.xaxis[0], ticks)
         plot.xgrid[0].ticker = plot.xaxis[0].ticker
-        notes = ["◆ mean", "│ median"]
+        notes = ["◆\u00a0mean", "│\u00a0median"]
         if scale.unit is not None:
             notes.append("log scale")
         if not result.differs:

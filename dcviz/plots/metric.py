@@ -13,6 +13,10 @@ from dcviz.plots.base import one_of
 from dcviz.plots.scatter import label_axes
 
 _PIXELS, _ELLIPSES = 160, 13
+# The frame is at most so wide in pixels, and so many times as long one way as the other.
+_FRAME_WIDTH, _WIDEST = 560, 4
+# What the title and the axis take from the height.
+_MARGINS = 80
 
 
 def plot_metric(
@@ -32,7 +36,7 @@ def plot_metric(
     category : optional
         The class whose probability is drawn; by default the last.
     height : int
-        In pixels.
+        In pixels, at most.
 
     Returns
     -------
@@ -68,6 +72,11 @@ def plot_metric(
     plot = style.blank_figure(
         height, "metric", title=style.plain(f"p({shorten(names[chosen], 40)} | x)")
     )
+    # The frame has the shape of the scaled space, so that a circle there is round on screen.
+    aspect = float(np.clip((high - low)[0] / (high - low)[1], 1 / _WIDEST, _WIDEST))
+    frame_height = min(height - _MARGINS, round(_FRAME_WIDTH / aspect))
+    plot.update(sizing_mode=None, width=None, height=None)
+    plot.update(frame_height=frame_height, frame_width=round(aspect * frame_height))
     plot.title.update(**style.text_style(size=12) | {"text_font": style.FONT})
     (left, right), (bottom, top) = shown(np.array([low, high]))
     plot.x_range.update(start=left, end=right)

@@ -35,7 +35,7 @@ class PlanesPlot:
         )
         plot.axis.visible = False
         # Two invisible corners hold the frame still.
-        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 3.6], alpha=0)
+        plot.scatter([-0.55, _PER_PAGE * _PITCH - 0.55], [0, 3.3], alpha=0)
         self._relevance = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color=_CLEAR)
         values = LinearColorMapper(Cividis256, low=0, high=1, nan_color=_CLEAR)
         self._rows = [style.source("image", "x", "name", "shown") for _ in range(2)]
@@ -78,7 +78,10 @@ class PlanesPlot:
         titles = [style.wrapped(name, _NAME_LETTERS) for name in short]
         self._labels.data = {
             "x": [x + 0.5 for x in common["x"]] * 3,
-            "y": np.repeat([3.08, 1.47, 0.14], len(names)),
+            "y": [
+                *(2.8 + 0.1 * own.count("\n") for own in titles),
+                *np.repeat([1.47, 0.14], len(names)),
+            ],
             "text": [*titles, *planes["span"].values, *shares],
         }
 

@@ -34,6 +34,7 @@ class SegmentTable:
         # While the figures are awaited their columns stay, so that nothing jumps.
         self._has_lift = not measure.is_known or bool(self._table["lift"].notna().any())
         self._has_cases = self._has_lift and bool(measure.cases)
+        self._scrolls = is_live and result.n_clusters > _SHOWN_WHOLE
         self._start, self._end = _axis(measure)
 
     def html(self, selected: int | None = None) -> str:
@@ -43,7 +44,7 @@ class SegmentTable:
         letters = max((len(write(low, high)) for low, high in ends), default=6)
         table = markup.table("segments", "Segments", self._head(), lines, self._foot())
         look = f"--value-width:{0.95 * letters:.1f}ch"
-        if self._is_live and len(lines) > _SHOWN_WHOLE:
+        if self._scrolls:
             look += f";--dcviz-tallest:{_TALLEST}px"
         return f'<div style="{look}">{table}</div>'
 
@@ -138,8 +139,9 @@ class SegmentTable:
             place = self._place(measure.overall)
             value = f'<span class="value"><b>{measure.write(measure.overall)}</b></span>'
             figure = f"<div>{value}{markup.track(markup.span(place, place, 'mark'))}</div>"
+        hint = f" <small>scroll for all {len(self._table)}</small>" if self._scrolls else ""
         cells = [
-            '<th scope="row" class="name words"><b>All rows</b></th>',
+            f'<th scope="row" class="name words"><b>All rows</b>{hint}</th>',
             _number(f"{self._table['rows'].sum():,}"),
             f'<td class="figure">{figure}</td>',
             *(_further(column, None) for column in self._further),

@@ -23,6 +23,7 @@ _MOST_LISTED = 8
 _LINE, _AXIS = 14, 50
 # The lines' discs stand this share of the time axis to the left of its start.
 _GUTTER = 0.13
+_SHARES = [0, 0.25, 0.5, 0.75, 1]
 # A click selects a curve that passes within this share of the rows.
 _REACH = 0.08
 
@@ -49,13 +50,12 @@ class SurvivalView(View):
     def __init__(self, result: Result, height: int) -> None:
         plot = style.blank_figure(height, "survival", min_border_right=20)
         plot.yaxis[0].update(axis_line_color=None, major_tick_line_color=None)
-        style.set_ticks(plot.yaxis[0], {share: f"{share:.0%}" for share in (0, 0.25, 0.5, 0.75, 1)})
-        plot.ygrid[0].update(visible=True, grid_line_color=style.FAINT, ticker=plot.yaxis[0].ticker)
+        plot.ygrid[0].update(visible=True, grid_line_color=style.FAINT, ticker=_SHARES)
         self._curves = style.source(
             "xs", "ys", "band_xs", "band_ys", "colour", "alpha", "shade", "words"
         )
         self._numbers = style.source("x", "y", "at_risk")
-        self._keys = style.source("x", "y", "colour", "label")
+        self._keys = style.source("x", "y", "colour")
         self._ends, self._horizon = style.source("x", "y", "colour", "number"), style.source("x")
         look = {"fill_color": style.by_cluster(), "fill_alpha": "shade", "line_color": None}
         plot.patches("band_xs", "band_ys", source=self._curves, **look)
@@ -63,12 +63,11 @@ class SurvivalView(View):
         lines = plot.multi_line("xs", "ys", line_width=2, source=self._curves, **look)
         plot.segment("x", 0, "x", 1, source=self._horizon, color=style.NEUTRAL, line_dash="dotted")
         style.badges(plot, self._ends, 17)
-        small = {"text_baseline": "middle", **style.text_style(size=10)}
+        small = {"text_baseline": "middle", **style.text_style(size=11)}
         plot.text("x", "y", "at_risk", source=self._numbers, text_align="center", **small)
         plot.scatter(
             "x", "y", size=9, source=self._keys, fill_color=style.by_cluster(), line_color=None
         )
-        plot.text("x", "y", "label", source=self._keys, x_offset=7, **small)
         plot.add_tools(HoverTool(renderers=[lines], tooltips="@words", line_policy="interp"))
         self._drawn = xr.Dataset()
         self.panes = [Pane(plot, title="", on_click=self._clicked)]
@@ -100,7 +99,7 @@ class SurvivalView(View):
         style.set_ticks(self.figure.xaxis[0], ticks)
         self.figure.xaxis.axis_label = style.plain(risk.column)
         pane.title = f"Share without {risk.event}"
-        pane.note = "Kaplan–Meier, with 95% bands" + ("" if result.differs else ", of all rows")
+        pane.note = "Kaplan–Meier, 95% bands" + ("" if result.differs else ", of all rows")
 
     def _draw(
         self, colours: Ints, names: list[str], is_lit: Any, has_band: Any, words: list[str]
@@ -137,17 +136,16 @@ class SurvivalView(View):
         line = _LINE / max(self.figure.height - _AXIS - below, _LINE)
         places = -line * (2 + np.arange(len(labels)))
         self._numbers.data = {
-            "x": [0, *np.tile(marks, len(labels)).tolist()],
-            "y": [-line, *np.repeat(places, len(marks)).tolist()],
-            "at_risk": ["at risk", *(f"{count:,}" for count in counts.ravel())],
+            "x": np.tile(marks, len(labels)),
+            "y": np.repeat(places, len(marks)),
+            "at_risk": [f"{count:,}" for count in counts.ravel()],
         }
-        start = np.full(len(labels), -0.88 * _GUTTER * end)
-        self._keys.data = {
-            "x": start,
-            "y": places,
-            "colour": keys.astype(np.uint8),
-            "label": labels,
-        }
+        start = np.full(len(labels), -0.8 * _GUTTER * end)
+        self._keys.data = {"x": start, "y": places, "colour": keys.astype(np.uint8)}
+        ticks = {float(share): f"{share:.0%}" for share in _SHARES} | {-line: "at risk"}
+        style.set_ticks(
+            self.figure.yaxis[0], ticks | dict(zip(places.tolist(), labels, strict=True))
+        )
         self.figure.x_range.update(start=-_GUTTER * end, end=1.04 * end)
         self.figure.y_range.update(start=places[-1] - 0.7 * line, end=1.05)
 

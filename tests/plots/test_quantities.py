@@ -117,7 +117,7 @@ def test_the_drawn_curves_bands_and_numbers_at_risk_are_those_of_lifelines(table
     result = results["survival"]
     view = SurvivalView.still(result)
     drawn, marks = view.figure.renderers[0].data_source.data, view.figure.xaxis[0].ticker.ticks
-    at_risk = column(view.figure, "at_risk")[1:].astype(int).reshape(3, -1)
+    at_risk = column(view.figure, "at_risk").astype(int).reshape(3, -1)
     for line, group in enumerate(map(int, column(view.figure, "number"))):
         own = table[result.labels == group]
         fitted = KaplanMeierFitter().fit(own["days"], own["left"])

@@ -124,7 +124,7 @@ def along_score(result: Result) -> Layout:
         outcomes = (encoded.classes[rows] == shown).astype(float)
         title = f"score for {name} = {shorten(result.class_names[shown], 16)}"
     else:
-        outcomes, title = encoded.classes[rows] / (encoded.n_classes - 1), f"score for high {name}"
+        outcomes, title = encoded.classes[rows] / (encoded.n_classes - 1), f"score for {name}"
     weights = encoded.weights[rows] / encoded.weights[rows].mean()
     centred, roles = _centred(encoded, rows), np.array(encoded.encoder.roles)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(centred[:1000], axis=0), axis=0), axis=0)

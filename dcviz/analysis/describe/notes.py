@@ -6,7 +6,8 @@ from dcviz.analysis.describe.profiles import listed, shorten
 from dcviz.analysis.result import Result
 from dcviz.analysis.roles import columns_in
 from dcviz.core.stats.scores import contingency
-from dcviz.data.treatment import Reason, Treatment, treatments_of
+from dcviz.data.treatment import Reason, Treatment, spell_codes, treatments_of
+from dcviz.models.partitions import RulePartition
 
 # Recodings determine a target even if this share of the rows disagrees: typing slips.
 _SLIPS = 0.01
@@ -15,6 +16,18 @@ _SLIPS = 0.01
 def _records(result: Result) -> list[Treatment]:
     sides = ("", "y_") if result.is_associative else ("",)
     return [record for side in sides for record in treatments_of(result.model.result_, side)]
+
+
+def _phrases(result: Result, record: Treatment) -> list[str]:
+    """Say what was done to a column. Rules read it as it is, with no scaling and no filling."""
+    if record.use == "none" or not isinstance(result.partition, RulePartition):
+        return record.phrases(counted=False)
+    phrases = ["read as categories" if record.use == "category" else "read in its own units"]
+    if record.missing_codes:
+        phrases.append(f"{spell_codes(record.missing_codes)} read as missing")
+    if record.n_missing:
+        phrases.append("has gaps, which each condition either takes or leaves")
+    return phrases
 
 
 def treatments(result: Result) -> dict[str, list[str]]:
@@ -26,7 +39,7 @@ def treatments(result: Result) -> dict[str, list[str]]:
         binned = f"the target, cut into {len(result.class_names)} bins"
         groups[binned] = [result.target.name]
     for record in _records(result):
-        for phrase in record.phrases(counted=False):
+        for phrase in _phrases(result, record):
             groups.setdefault(phrase, []).append(record.column)
     reasons = result.inputs.left_out | dict.fromkeys(left_out_by_choice(result), Reason.ASKED)
     for column, reason in reasons.items():
@@ -42,8 +55,9 @@ def notes(result: Result, room: int | None = 44) -> list[str]:
     recoded = left_out_recodings(result)
     chosen = left_out_by_choice(result)
     others = [name for name in result.inputs.left_out if name not in {*recoded, *chosen}]
+    gaps = "Gaps kept in" if isinstance(result.partition, RulePartition) else "Gaps filled in"
     columns = {
-        "Gaps filled in": [own.column for own in numeric if own.n_missing],
+        gaps: [own.column for own in numeric if own.n_missing],
         "Codes read as missing in": [own.column for own in records if own.missing_codes],
         "As categories:": [own.column for own in records if own.use == "category"],
         "Left out:": [*others, *unused],

@@ -126,4 +126,4 @@ def fit_words(coverage: float, purity: float) -> str:
     """Say how well a rule fits its group; nothing if there is no rule, or if it is exact."""
     if np.isnan(coverage) or coverage == purity == 1:
         return ""
-    return f"fits {percent(coverage)} of the group; {percent(purity)} of rows that fit are in it"
+    return f"fits {percent(coverage)} of the group; {percent(purity)} of matches are in it"

@@ -90,7 +90,7 @@ class ClassRate(Measure):
         rates = self.result.rates
         pairs = zip(rates["estimate"].values, rates["labelled"].values, strict=True)
         cells = [self._commonest(own) if labelled else "" for own, labelled in pairs]
-        return [Column("commonest classes", cells, self._commonest(rates["overall"].values))]
+        return [Column("commonest classes", cells)]
 
     def _commonest(self, rates: Floats) -> str:
         leading = np.argsort(-rates, kind="stable")[:_MOST_LISTED]
