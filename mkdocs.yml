@@ -26,9 +26,14 @@ nav:
   - Getting started: index.md
   - Guide:
       - reading.md
+      - targets.md
       - explorers.md
+      - workbench.md
+      - results.md
+      - rules.md
       - evidence.md
       - files.md
+      - handing-over.md
       - estimators.md
       - large-tables.md
       - deployment.md

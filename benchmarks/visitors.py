@@ -57,7 +57,7 @@ header(
     "server, MB",
     "after leaving, MB",
 )
-with pages.chromium() as browser, pages.dashboard() as address:
+with pages.chromium() as browser, pages.dashboard("letter") as address:
     show("one visitor", *visit(browser, address, {5: fresh[5]}))
     for number in range(ROUNDS):
         show(f"ten, round {number + 1}", *visit(browser, address, fresh))

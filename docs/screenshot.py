@@ -1,7 +1,4 @@
-"""Redraw the README's picture: `python -m docs.screenshot telco_churn.csv --target churn`.
-
-The arguments are the dashboard's. That table is IBM's sample data, from R's modeldata (MIT).
-"""
+"""Redraw the README's picture: `python -m docs.screenshot`. Any arguments are the dashboard's."""
 
 import sys
 from pathlib import Path

@@ -209,3 +209,10 @@ def test_a_rate_rests_on_the_labelled_rows(rng):
     rates = result.rates.isel(cluster=result.labels[0])
     assert rates["labelled"] == 2
     assert (rates["high"] - rates["low"]).min() > 0.6
+
+
+def test_a_class_that_a_cluster_never_has_gets_a_narrow_interval(rng):
+    X = pd.DataFrame(rng.normal(size=(400, 2)))
+    y = [["a", "b"] if x > 0 else ["c"] for x in X[0]]
+    summary = dcviz.summarize(dcviz.DiscriminativeClustering(2).fit(X, y), X, y, positive="b")
+    assert summary["high"].min() < 0.1

@@ -182,6 +182,11 @@ def test_what_a_number_is_taken_for(rng):
         assert [Target.fit(pd.Series(own)).outcome for own in examples] == [outcome] * 3
 
 
+def test_months_and_years_are_amounts_whatever_their_range(rng):
+    tenure, schooling = dcviz.datasets.load("churn")["tenure"], rng.normal(12, 3, N).round()
+    assert [Target.fit(pd.Series(own)).outcome for own in (tenure, schooling)] == ["amounts"] * 2
+
+
 def test_bins_give_classes_also_by_their_edges():
     prices = pd.Series([5, 10, 15, 20, 25, 40.0] * 9)
     assert Target.fit(prices, bins=3).outcome == "classes"

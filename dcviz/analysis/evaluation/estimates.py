@@ -38,12 +38,15 @@ def estimate_rates(
     slope, slope_error = (1, 0) if evidence is None else (evidence.slope, evidence.slope_error)
     estimate = np.clip(overall + slope * excess, 1e-9, 1 - 1e-9)
     binomial = estimate * (1 - estimate)
-    variance = binomial / (effective_sizes(rows, labels, len(counts))[:, None] + 1)
+    sizes = effective_sizes(rows, labels, len(counts))[:, None] + 1
+    variance = binomial / sizes
     variance += _SHARED_ROWS * (slope_error * excess) ** 2 * (slope > 0)
     trained = reference / np.maximum(reference.sum(axis=1, keepdims=True), 1e-300)
     variance += (_UNEVEN * (trained - estimate)) ** 2 * (evidence is not None)
     # Jeffreys' interval, of as many rows as would give that variance.
-    size = binomial / variance
+    # A rate near 0 or 1 would make that no rows at all, so it counts as one deviation away.
+    nearest = np.maximum(np.minimum(estimate, 1 - estimate), np.minimum(np.sqrt(variance), 0.5))
+    size = np.minimum(nearest * (1 - nearest) / variance, sizes)
     shapes = estimate * size + 0.5, (1 - estimate) * size + 0.5
     labelled = (rows.classes >= 0) & (rows.weights > 0)
     totals, dims = counts.sum(axis=1, keepdims=True), ("cluster", "category")

@@ -87,6 +87,11 @@ class _Shrinking:
         as_seen = ~is_known & ~np.isnan(observed) & (self._kept > 0)
         return np.where(as_seen, observed, overall + self._kept * excess)
 
+    def ends(self, ends: Floats, outer: np.ufunc) -> Floats:
+        """Return the `outer` of the clusters' own ends and their estimates. The last is overall."""
+        shrunk = self.of(ends[:-1], ends[-1])
+        return np.where(self._kept > 0, outer(shrunk, ends[:-1]), shrunk)
+
     def interval(
         self,
         names: tuple[str, str, str],
@@ -255,8 +260,8 @@ def _with_survival(
         overall=("part", shares[-1]),
         overall_median=("part", medians[-1]),
         median=(_BOTH, median),
-        median_low=(_BOTH, np.minimum(lowest[:-1], median)),
-        median_high=(_BOTH, np.maximum(highest[:-1], median)),
+        median_low=(_BOTH, np.minimum(shrinking.ends(lowest, np.minimum), median)),
+        median_high=(_BOTH, np.maximum(shrinking.ends(highest, np.maximum), median)),
         **shrinking.interval(names, shares[:-1], below[:-1], above[:-1], shares[-1], (0, 1)),
     ).assign_attrs(horizon=horizon)
 

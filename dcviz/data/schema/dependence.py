@@ -31,6 +31,8 @@ _TIME = re.compile(
 _FEWEST_UNITS = 8
 # Whole numbers without a telling name are taken for units only if there are this many.
 _FEWEST_NUMBERED = 20
+# Most rows have their unit. A column that is mostly blank holds remarks.
+_KNOWN_UNITS = 0.5
 # A unit has, on average, at least so many rows.
 _ROWS_PER_UNIT = 1.3
 # Intraclass correlations. Rows of a unit are alike if the typical feature's is `_ALIKE`, or if it
@@ -178,7 +180,11 @@ class _Columns:
                 self.labels[name] = kinds.as_categories(column)[0]
         most = len(frame) / _ROWS_PER_UNIT
         self.labels = {n: own for n, own in self.labels.items() if 1 < own.max() + 1 <= most}
-        self.repeating = [n for n, own in self.labels.items() if own.max() + 1 >= _FEWEST_UNITS]
+        self.repeating = [
+            name
+            for name, own in self.labels.items()
+            if own.max() + 1 >= _FEWEST_UNITS and np.mean(own >= 0) >= _KNOWN_UNITS
+        ]
         self.labels = {name: self.labels[name] for name in self.repeating}
 
     def _features(self, without: str = "") -> Floats:
