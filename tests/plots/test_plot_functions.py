@@ -35,7 +35,9 @@ def test_a_loaded_clustering_is_drawn_on_new_rows(sides, tmp_path):
 @pytest.mark.parametrize("mix", [0, 0.9])
 def test_a_map(sides, mix):
     X, y = sides
-    model = dcviz.LearningMetricSOM((4, 4), fisher_mix=mix).fit(X, y if mix else None)
+    model = dcviz.LearningMetricSOM((4, 4), fisher_mix=mix, density="logistic").fit(
+        X, y if mix else None
+    )
     hits = column(dcviz.plot_map(model, X, layer="hits"), "value")
     np.testing.assert_array_equal(hits, np.bincount(model.labels_, minlength=16))
     assert column(dcviz.plot_planes(model, X), "name")[0] == "signal"

@@ -8,12 +8,11 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 import dcviz
-from dcviz.analysis.describe import segments
+from dcviz.analysis.describe import belief, segments
 from dcviz.analysis.describe.headline import details, headline
 from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.pipeline import analyse
 from dcviz.export import summary
-from dcviz.export.report import page
 from dcviz.plots.amounts import AmountsView
 from dcviz.plots.distribution import DistributionView, plot_distribution
 from dcviz.plots.lattice import MapView
@@ -21,6 +20,8 @@ from dcviz.plots.survival import SurvivalView, plot_survival
 from dcviz.plots.views import views_of
 from tests.plots.test_plot_functions import column
 
+# Along one feature the quickest fit is as good as any.
+KMEANS = {"vq_weight": 1}
 ROLES = {
     "amounts": {"target": "price"},
     "several": {"target": ["price", "margin"]},
@@ -50,7 +51,7 @@ def table():
 @pytest.fixture(scope="module")
 def results(table):
     return {
-        kind: analyse(table, features=["x"], n_clusters=[3], **roles)
+        kind: analyse(table, features=["x"], n_clusters=[3], settings=KMEANS, **roles)
         for kind, roles in ROLES.items()
     }
 
@@ -129,20 +130,19 @@ def test_the_drawn_curves_bands_and_numbers_at_risk_are_those_of_lifelines(table
         np.testing.assert_allclose(band[is_open], lows[is_open], atol=1e-4)
         assert at_risk[line].tolist() == [(own["days"] >= mark).sum() for mark in marks]
         assert view.panes[0].on_click(result, times[30], shares[30]).cluster == group
-    report = page(result).split("<body>")[-1]
-    assert all(words in report for words in ("Kaplan–Meier", "median days", "concordance"))
+    assert "which meets the event first" in " ".join(belief.reasons(result))
 
 
 def test_where_nothing_is_found_one_curve_is_drawn(table, rng):
-    X, y = rng.normal(size=(150, 2)), dcviz.Survival(table["days"][:150], table["left"][:150])
-    model = dcviz.DiscriminativeClustering(3).fit(X, y)
+    X, y = rng.normal(size=(400, 2)), dcviz.Survival(table["days"], table["left"])
+    model = dcviz.DiscriminativeClustering(3, **KMEANS).fit(X, y)
     assert len(plot_survival(model, X, y).renderers[0].data_source.data["xs"]) == 1
     with pytest.raises(ValueError, match="fitted to amounts or counts"):
         plot_distribution(model, X[:50], y=None)
 
 
 def test_a_map_is_coloured_by_the_mean_with_a_legend_in_its_units(table):
-    settings = {"shape": (3, 3), "n_epochs": 5}
+    settings = {"shape": (3, 3), "n_epochs": 5, "density": "logistic"}
     result = analyse(table, target="price", features=["x"], method="som", settings=settings)
     figure = MapView.still(result).figure
     means = table["price"].groupby(result.cells).mean()
@@ -151,3 +151,10 @@ def test_a_map_is_coloured_by_the_mean_with_a_legend_in_its_units(table):
     assert legend.visible
     assert len(legend.major_label_overrides) > 2
     assert all(label == f"{at:,.0f}" for at, label in legend.major_label_overrides.items())
+
+
+def test_a_summary_of_dates_is_in_dates(table):
+    X, y = table[["x"]], pd.Timestamp("2024-01-01") + pd.to_timedelta(table["days"], "D")
+    model = dcviz.DiscriminativeClustering(2, **KMEANS).fit(X, y)
+    errors = dcviz.summarize(model, X, y)["observed"] - y.groupby(model.labels_).mean()
+    assert errors.abs().max() < pd.Timedelta(seconds=2)

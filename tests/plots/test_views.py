@@ -19,7 +19,7 @@ from dcviz.plots.training import TrainingView
 KINDS = {
     "clusters": ({"target": "kind"}, "Partition, Contingency table, Profiles, Trade-off"),
     "map": (
-        {"target": "kind", "method": "som", "settings": {"shape": (3, 3)}},
+        {"target": "kind", "method": "som", "settings": {"shape": (3, 3), "density": "logistic"}},
         "Map, Contingency table, Features, Profiles",
     ),
     "regions": (
@@ -74,7 +74,7 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
             self.panes[0].html = f"<i>{self.menu.value(np.bincount(result.labels))}</i>"
 
     monkeypatch.setattr(views, "VIEWS", [*views.VIEWS, Sizes])
-    explorer = dcviz.explore(stripes[:200], "kind", n_clusters=3)
+    explorer = dcviz.explore(stripes[:300], "kind", n_clusters=3)
     sizes, layout = explorer.labels.value_counts(), explorer.__panel__()
     assert f"<i>{sizes.max()}</i>" in body(explorer.result)
     (tabs,) = layout.select(pn.Tabs)
@@ -85,8 +85,8 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
 
 
 def test_the_strategy_is_named_on_the_page_and_in_the_report(stripes):
-    result = analyse(stripes[:200], target="kind", n_clusters=[3])
+    result = analyse(stripes[:300], target="kind", n_clusters=[3])
     state = result.model.result_.assign_attrs(strategy="LDA <and> K-means")
     result = replace(result, model=result.model._with_result(state))
     assert "LDA &lt;and&gt; K-means" in TrainingView.still(result).panes[1].html
-    assert "LDA &lt;and&gt; K-means" in page(result)
+    assert "LDA &lt;and&gt; K-means" in TrainingView.report(result)[0].panes[0].html

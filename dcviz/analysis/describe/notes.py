@@ -75,6 +75,8 @@ def notes(result: Result, room: int | None = 44) -> list[str]:
     if count := source.n_unplaced:
         lacking = "a location" if source.coords else "any value"
         lines.append(f"Labelled −1, for want of {lacking}: {counted_rows(count)}.")
+    if count := int(np.count_nonzero(~result.placed)):
+        lines.append(f"Labelled −1, for having no value in any feature: {counted_rows(count)}.")
     return lines
 
 

@@ -15,6 +15,8 @@ from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.steps import finish
 
+_IN_THE_TARGETS_UNITS = "observed", "estimate", "low", "high", "median", "median_low", "median_high"
+
 
 def summarize(
     model: Clusterer, X: Any, y: Any, positive: Any = None, groups: Any = None, time: Any = None
@@ -74,7 +76,11 @@ def summarize(
     result = Result.of(rows, model)
     if positive is not None:
         result = replace(result, settings={"positive": _choice(result, positive)})
-    return segments.table(_validated(result, model, table)).sort_index()
+    summary = segments.table(_validated(result, model, table)).sort_index()
+    if rows.response is not None and set(rows.response.kinds) == {"date"}:
+        for name in _IN_THE_TARGETS_UNITS:
+            summary[name] = pd.to_datetime(summary[name].round(5), unit="D")
+    return summary
 
 
 def applied(model: Clusterer, X: Any, y: Any = None, **options: Any) -> Result:
