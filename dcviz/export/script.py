@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
+from dcviz.analysis.describe import segments
 from dcviz.analysis.result import Result
 
 # At four bytes a letter, a name is still within the 255 that file systems allow.
@@ -54,6 +55,8 @@ def script(result: Result, origin: Origin | None, model_file: str = "model.nc") 
         numbers = textwrap.indent(textwrap.fill(", ".join(map(str, result.regions)), 84), "    ")
         lines += [
             f"region_of_unit = [\n{numbers}\n]",
-            "regions = [region_of_unit[unit] for unit in labels]",
+            "regions = [region_of_unit[unit] if unit >= 0 else -1 for unit in labels]",
         ]
+    names = (f"    {number}: {name!r}," for number, name in enumerate(segments.names(result)))
+    lines += ["names = {", *names, "}"]
     return "\n".join(lines) + "\n"

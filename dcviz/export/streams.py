@@ -3,15 +3,18 @@
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from dcviz.core.types import Ints
 from dcviz.data.chunks import is_lazy
-from dcviz.export.tables import with_labels
+from dcviz.export.new_rows import Labeller
 from dcviz.io import writing
+from dcviz.models.out_of_core.sums import Sums
 
 
 def require_streamable(path: Path) -> None:
@@ -23,45 +26,49 @@ def require_streamable(path: Path) -> None:
         raise ValueError(f"{path.name} exists, and a stream needs a new name for its folder.")
 
 
-def _labelled(partition: Any, model: Any) -> Any:
-    labels = model.predict(partition) if len(partition) else np.empty(0, np.intp)
-    return with_labels(partition, {"cluster": labels})
+def _labelled(labeller: Labeller, part: pd.DataFrame) -> tuple[pd.DataFrame, Sums] | None:
+    return labeller.labelled(part) if len(part) else None
 
 
-def _written(partition: Any, path: Path | None, count: int) -> Ints:
-    if path is not None and len(partition):
-        writing.write(partition, path)
-    return np.bincount(partition.iloc[:, -1] + 1, minlength=count + 1)
+def _written(labelled: tuple[pd.DataFrame, Sums] | None, path: Path | None) -> Sums | None:
+    if labelled is None:
+        return None
+    if path is not None:
+        writing.write(labelled[0], path)
+    return labelled[1]
 
 
-def write(model: Any, table: Any, path: Path | None) -> Ints:
-    """Write the rows with their cluster. Return the number with none, and then that in each."""
-    count = len(model._partition())
+def write(labeller: Labeller, table: Any, path: Path | None) -> Sums:
+    """Write the rows with their new columns, and return the labeller's sums over all of them."""
     if not is_lazy(table):
-        return _written(_labelled(table, model), path, count)
+        return _total([_written(labeller.labelled(table), path)])
     import dask
 
-    shared = dask.delayed(model._with_result(model.result_.isel(row=slice(0))), traverse=False)
-    parts = [dask.delayed(_labelled)(part, shared) for part in table.to_delayed()]
+    shared = dask.delayed(labeller, traverse=False)
+    parts = [dask.delayed(_labelled)(shared, part) for part in table.to_delayed()]
     if path is not None and writing.suffix_of(path) != ".parquet":
-        sizes = []
+        tallies: list[Sums | None] = []
 
-        def gathered() -> Any:
-            for part in parts:
-                sizes.append(_written(own := part.compute(), None, count))
-                yield own
+        def gathered() -> Iterator[pd.DataFrame]:
+            for rows, tally in filter(None, (part.compute() for part in parts)):
+                tallies.append(tally)
+                yield rows
 
         writing.write_parts(gathered(), path)
-        return np.add.reduce(sizes)
+        return _total(tallies)
     draft = None if path is None else path.resolve().with_name(f".{uuid.uuid4().hex}")
     try:
         if draft is not None:
             draft.mkdir()
         names = [draft and draft / f"part.{number:06}.parquet" for number in range(len(parts))]
-        sizes = list(dask.compute(*map(dask.delayed(_written), parts, names, [count] * len(parts))))
+        total = _total(list(dask.compute(*map(dask.delayed(_written), parts, names))))
         if draft is not None and path is not None:
             os.rename(draft, path)
     finally:
         if draft is not None:
             shutil.rmtree(draft, ignore_errors=True)
-    return np.add.reduce(sizes)
+    return total
+
+
+def _total(tallies: list[Sums | None]) -> Sums:
+    return reduce(add, (tally for tally in tallies if tally is not None))

@@ -1,4 +1,4 @@
-"""A result as DataFrames: the labelled rows, the profiles and the contingency table."""
+"""A result as DataFrames: the labelled rows, the segments, profiles and contingency table."""
 
 from itertools import count
 from typing import Any
@@ -7,33 +7,48 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcviz.analysis.describe.rates import group_profiles, shown_rates
+from dcviz.analysis.describe import segments
+from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.result import Result
-from dcviz.core.types import Mask
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.geography import PLANAR
 from dcviz.data.table import with_index
 from dcviz.io.reading.outline import distinct_names
 
 
+def free_name(table: pd.DataFrame, name: str) -> str:
+    """Return a name for a new column, with a number if the table has it in any letter case."""
+    taken = {str(own).casefold() for own in table}
+    names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    return next(own for own in names if own not in taken and f"{own}_name" not in taken)
+
+
 def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     """Add columns to a table, under other names if theirs are taken. A telling index is kept."""
     table, columns = with_index(table), {}
-    taken = {name.casefold() for name in table}
     for name, values in labels.items():
-        names = (name if number == 1 else f"{name}_{number}" for number in count(1))
-        columns[next(own for own in names if own not in taken)] = np.ravel(values)
+        stem = name.removesuffix("_name")  # names follow the column of their numbers
+        columns[free_name(table, stem) + name[len(stem) :]] = values
     return table.assign(**columns)
 
 
+def names_by_row(names: list[str], labels: Ints) -> Any:
+    """Return the name of each row's group, with a gap where it has none."""
+    return pd.array([name or None for name in names], "string").take(labels, allow_fill=True)
+
+
 def rows(result: Result, only: Mask | None = None) -> pd.DataFrame:
-    """Return the user's rows with ``cluster``, and a map's ``region`` or the paired ``type``."""
+    """Return the user's rows with ``cluster``, a map's ``region``, its name, and any ``type``."""
     source = result.inputs.columns
-    labels = {"cluster": np.where(result.placed, result.cells, -1)}
-    if result.is_map:
-        labels["region"] = np.where(result.placed, result.labels, -1)
+
+    def by_row(labels: Ints) -> Ints:
+        return np.ravel(source.by_row(np.where(result.placed, labels, -1), "labels", -1))
+
+    group = "region" if result.is_map else "cluster"
+    columns = {"cluster": by_row(result.cells), group: by_row(result.labels)}
+    columns[f"{group}_name"] = names_by_row(segments.names(result), columns[group])
     if result.is_associative:
-        labels["type"] = result.rows.classes
-    columns = {name: source.by_row(values, name, -1) for name, values in labels.items()}
+        columns["type"] = by_row(result.rows.classes)
     table = with_labels(source.original, columns)
     if only is not None:
         table = table.iloc[source.kept[only]]
@@ -41,32 +56,35 @@ def rows(result: Result, only: Mask | None = None) -> pd.DataFrame:
     return table
 
 
+def segment_table(result: Result) -> pd.DataFrame:
+    """Return the table that leads the page, with the figure of all rows beside each group's."""
+    table = segments.table(result)
+    table.insert(table.columns.get_loc("lift"), "overall", table.attrs["overall"])
+    return table.reset_index()
+
+
 def profiles(result: Result) -> pd.DataFrame:
     """Return each group's size, words, rate for new rows and means, and last those of all rows.
 
     A feature with heavy tails also gets its medians, and one of many categories the favoured ones.
     """
-    groups, rates = group_profiles(result, name_length=999), shown_rates(result)
-    of = np.full(result.n_clusters, "mean")
-    if "shown" in rates:
-        of = np.array(result.class_names)[rates["shown"].values]
-    is_alike = len(set(of)) == 1
-    overall = rates["overall"].values.flat[0] if is_alike else np.nan
-    labelled = rates["labelled"].values
+    groups, measure = segments.portraits(result).profiles, measure_of(result)
+    table, labelled = segments.table(result, measure).sort_index(), measure.estimates["labelled"]
+    is_alike = table["of"].nunique() == 1
     columns: list[tuple[str, Any]] = [
         (result.group_name, [*map(str, range(result.n_clusters)), "all"]),
-        ("rows", [*groups["rows"].values, len(result.labels)]),
-        ("description", [*groups["line"].values, ""]),
+        ("rows", [*table["rows"], table["rows"].sum()]),
+        ("description", [*segments.lines(result), ""]),
     ]
     for index, name in enumerate(groups["feature"].values):
         columns += _feature_columns(groups, index, name)
     # These are named after the features, so that a user's column keeps its own name.
     added = [
-        ("labelled", [*labelled, labelled.sum()]),
-        ("of", [*of, of[0] if is_alike else ""]),
-        ("estimate", [*rates["estimate"].values, overall]),
-        *((name, [*rates[name].values, np.nan]) for name in ("low", "high")),
-        ("stability", [*groups["stability"].values, np.nan]),
+        ("name", [*table["name"], ""]),
+        ("labelled", [*labelled.values, labelled.values.sum()]),
+        ("of", [*table["of"], table["of"].iloc[0] if is_alike else ""]),
+        ("estimate", [*table["estimate"], measure.overall if is_alike else np.nan]),
+        *((name, [*table[name], np.nan]) for name in ("low", "high", "stability")),
     ]
     names, values = zip(*columns, *added, strict=True)
     frame = pd.DataFrame(dict(zip(distinct_names(list(names), []), values, strict=True)))
@@ -86,11 +104,11 @@ def _feature_columns(groups: xr.Dataset, index: int, name: str) -> list[tuple[st
         overall = groups[f"overall_{statistic}"].values[0, index]
         if statistic == "mean" or not np.isnan(overall):
             values = np.append(groups[statistic].values[:, index], overall)
-            columns.append((title, _as_dates(values) if role == "date" else values))
+            columns.append((title, as_dates(values) if role == "date" else values))
     return columns
 
 
-def _as_dates(days: np.ndarray) -> np.ndarray:
+def as_dates(days: Floats) -> np.ndarray:
     """Count in seconds, since pandas would take nanoseconds, which end in the year 2262."""
     return np.round(days * 86_400).astype("datetime64[s]")
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import geopandas, numpy as np
 import dcviz
-from dcviz.export import streams
+from dcviz.export import new_rows, streams
 from dcviz.io import writing
 from dcviz.io.reading import folders
 
-x = np.random.default_rng(0).uniform(size=300)
+x = np.random.default_rng(0).uniform(size=100)
 table = geopandas.GeoDataFrame({"x": x}, geometry=geopandas.points_from_xy(x, x), crs=4326)
 explorer = dcviz.explore(table[["x"]].assign(y=x > 0.5), "y", n_clusters=2)
 table[["x"]].to_parquet("in/0.parquet")
@@ -27,7 +27,7 @@ table[["x"]].to_parquet("in/0.parquet")
 
 def stream(path):
     with folders.streamed(Path("in"), None) as lazy:
-        streams.write(explorer.model, lazy, path)
+        streams.write(new_rows.Labeller.of(explorer.model, checks=False), lazy, path)
 
 
 writers = {f"a{suffix}": lambda path: writing.write(table, path) for suffix in writing.SUFFIXES}
@@ -38,7 +38,8 @@ for name, write in writers.items():
     write(whole := Path("whole", name))
     size = next(whole.iterdir()).stat().st_size if whole.is_dir() else whole.stat().st_size
     path, old = Path("out", name), [] if whole.is_dir() else ["old"]
-    for limit in (100, size // 2, size - 40):
+    # A report takes long to draw, and is written in one piece.
+    for limit in [size - 40] if name in ("a.zip", "a.html") else [100, size // 2, size - 40]:
         if old:
             path.write_text("old")
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, unlimited[1]))

@@ -1,5 +1,6 @@
 """Shapes keep their place on Earth, or their lack of one, through models and files."""
 
+import itertools
 import json
 
 import geopandas
@@ -79,7 +80,7 @@ def test_a_shape_round_a_pole_keeps_its_area(tmp_path, crs):
 def test_rows_and_regions_in_fiji_do_not_circle_the_globe(tmp_path, place, points):
     table = squares(*place)
     table = table.set_geometry(table.representative_point()) if points else table
-    explorer = dcviz.explore(table, "kind", coords="geometry", n_clusters=3)
+    explorer = dcviz.explore(table, "kind", coords="geometry", n_clusters=3, vq_weight=1)
     for what in ("rows", "regions"):
         explorer.export(tmp_path / "a.geojson", what)
         shapes = rfc_shapes(tmp_path / "a.geojson")
@@ -97,13 +98,12 @@ def test_regions_round_a_pole_hold_their_own_rows(rng, tmp_path):
     assert shapely.intersects_xy(shapes[model.predict(places)], *places.T.values).mean() > 0.99
 
 
-@pytest.mark.parametrize("suffix", [".geojson", ".gpkg"])
 @pytest.mark.parametrize("place", [(4e5, 6.7e6, 100, None), (200, 300, 9, None), (0, 0, 2, SITE)])
-def test_metres_are_never_taken_for_degrees(tmp_path, place, suffix):
+def test_metres_are_never_taken_for_degrees(tmp_path, place):
     table = squares(*place)
-    explorer = dcviz.explore(table, "kind", coords="geometry", n_clusters=2)
+    explorer = dcviz.explore(table, "kind", coords="geometry", n_clusters=2, vq_weight=1)
     assert explorer.model.result_.attrs["projection"] == "planar"
-    for what in ("rows", "regions"):
+    for what, suffix in itertools.product(("rows", "regions"), (".geojson", ".gpkg")):
         explorer.export(path := tmp_path / f"{what}{suffix}", what)
         for found in (geopandas.read_file(path), dcviz.read_table(path)):
             assert found.crs.is_engineering

@@ -30,6 +30,7 @@ from dcviz.cli import app
 from dcviz.io import writing
 
 N_ROWS = 60
+QUICK = "--clusters 2 --set vq_weight=1"
 FAR = dt.datetime(9999, 12, 31)
 WORDS = st.text('aZ09 ,;"\n\tä漢<>/r', min_size=1, max_size=8)
 INTEGERS = st.integers(-(2**63), 2**63 - 1)
@@ -180,15 +181,16 @@ def test_any_values_that_are_read_are_written(tmp_path_factory, data, arrow_back
         assert_unchanged(folder / f"out{suffix}", table)
 
 
-@pytest.mark.parametrize("suffix", ALL)
-def test_the_commands_keep_every_value(awkward, tmp_path, monkeypatch, suffix):
+def test_the_commands_keep_every_value(awkward, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = awkward.to_pandas(types_mapper=pd.ArrowDtype)
-    writing.write(frame if suffix in FLAT else with_points(frame), "in.parquet")
-    run(f"fit in.parquet --target y --features x --clusters 2 --model m.nc --output a{suffix}")
-    run(f"predict m.nc in.parquet --output b{suffix}")
-    assert_unchanged(tmp_path / f"a{suffix}", awkward)
-    assert_unchanged(tmp_path / f"b{suffix}", awkward)
+    writing.write(frame, "flat.parquet")
+    writing.write(with_points(frame), "shapes.parquet")
+    run(f"fit flat.parquet --target y --features x {QUICK} --model m.nc --output a.xlsx")
+    assert_unchanged(tmp_path / "a.xlsx", awkward)
+    for suffix in ALL:
+        run(f"predict m.nc {'flat' if suffix in FLAT else 'shapes'}.parquet --output b{suffix}")
+        assert_unchanged(tmp_path / f"b{suffix}", awkward)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
@@ -201,7 +203,7 @@ def test_a_stream_keeps_every_value_and_its_partitions(awkward, tmp_path, monkey
     (tmp_path / "in" / "_SUCCESS").touch()
     table = awkward.append_column("month", [np.repeat(["01", "a/b", "b"], 20)])
     table = table.append_column("year", [[7] * 20 + [8] * 20 + [None] * 20])
-    run(f"fit in --target y --clusters 2 --model m.nc --output a{suffix}")
+    run(f"fit in --target y {QUICK} --model m.nc --output a{suffix}")
     run(f"predict m.nc in --output b{suffix}")
     writing.write(whole := dcviz.read_table("in"), f"c{suffix}")
     for name in "abc":
@@ -226,21 +228,22 @@ def test_an_explorer_exports_every_value(awkward, tmp_path, backend):
     if backend == "numpy_nullable":
         dtypes = {"int64": "Int64", "float": "Float64", "flag": "boolean", "text": "string"}
         frame = frame.astype(dtypes)
-    explorer = dcviz.explore(with_points(frame), "y", n_clusters=2, coords=[])
-    for suffix in [*ALL, ".zip"]:
-        explorer.export(tmp_path / f"out{suffix}", None if suffix == ".zip" else "rows")
+    explorer = dcviz.explore(with_points(frame), "y", n_clusters=2, vq_weight=1, coords=[])
+    for suffix in ALL:
+        explorer.export(tmp_path / f"out{suffix}", "rows")
         assert_unchanged(tmp_path / f"out{suffix}", awkward)
 
 
-@pytest.mark.parametrize("suffix", [*FLAT, ".zip"])
-def test_columns_of_two_levels_and_an_index_named_as_a_column(stripes, tmp_path, suffix):
+def test_columns_of_two_levels_and_an_index_named_as_a_column(stripes, tmp_path):
     names = [("m", "signal"), ("m", "noise"), ("kind", "")]
-    table = stripes.set_axis(pd.MultiIndex.from_tuples(names), axis=1)
-    table.index = pd.Index(np.arange(900) + 5, name=str(names[0]))
-    dcviz.explore(table, str(names[2]), n_clusters=3).export(tmp_path / f"a{suffix}")
+    table = stripes[:60].set_axis(pd.MultiIndex.from_tuples(names), axis=1)
+    table.index = pd.Index(np.arange(60) + 5, name=str(names[0]))
+    explorer = dcviz.explore(table, str(names[2]), n_clusters=2, vq_weight=1)
     expected = {str(name): table[name].tolist() for name in names}
     expected[f"{names[0]} (index)"] = table.index
-    assert_unchanged(tmp_path / f"a{suffix}", pa.table(expected))
+    for suffix in [*FLAT, ".zip"]:
+        explorer.export(tmp_path / f"a{suffix}")
+        assert_unchanged(tmp_path / f"a{suffix}", pa.table(expected))
 
 
 @pytest.mark.parametrize("source", ["in", "in/0.parquet"])
@@ -253,7 +256,8 @@ def test_sparks_timestamps_keep_far_dates_or_nanoseconds(awkward, tmp_path, monk
         pq.write_table(
             table, "in/0.parquet", use_deprecated_int96_timestamps=True, store_schema=False
         )
-        run(f"fit {source} --target y --clusters 2 --output {name}.csv --report r.html")
+        report = "--report r.html" if (source, name) == ("in", "far") else ""
+        run(f"fit {source} --target y {QUICK} --output {name}.csv {report}")
         assert_unchanged(tmp_path / f"{name}.csv", table)
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import dcviz
+from dcviz import monitor
 from dcviz.core.stats import novelty
-from dcviz.models.monitoring import monitor
 from dcviz.models.new_rows.histograms import Histogram
 from dcviz.models.rules import DiscriminativeRules
 
@@ -106,6 +106,13 @@ def test_a_spoilt_column_marks_the_rows_and_is_named(model, fresh, column, spoil
 def test_values_that_do_not_go_together_are_unusual(model, fresh):
     X = fresh[0][(fresh[0]["amount"] - 50).abs().between(7, 15)]
     assert model.unusual(X.assign(payment=40 - X["payment"])).mean() > 0.95
+
+
+def test_a_rate_that_falls_between_zero_and_the_usual_ones_is_unusual(rng):
+    X = pd.DataFrame(rng.normal(size=(600, 20)))
+    X["rate"] = rng.uniform(5, 25, 600) * (rng.random(600) < 0.8)
+    fitted, charged = quickly(X, np.arange(600) % 2), X[X["rate"] > 0]
+    assert fitted.unusual(charged.assign(rate=charged["rate"] / 100)).all()
 
 
 def test_a_new_category_is_ordinary_where_many_are_rare(model, fresh):

@@ -14,7 +14,9 @@ from dcviz.analysis.selection import Selection
 from dcviz.app import text, widgets
 from dcviz.app.runtime.screen import PageThread
 from dcviz.app.runtime.transfer import Download
+from dcviz.export.outputs import lacking
 from dcviz.export.script import Origin, file_name, table_name
+from dcviz.models.formulas.dialects import DIALECTS
 
 Export = Callable[[Path, str | None], None]
 
@@ -27,11 +29,14 @@ _CHOICES: dict[str, tuple[str, str | None]] = {
     "labelled rows (Excel)": ("labelled.xlsx", None),
     "labelled rows (Parquet)": ("labelled.parquet", None),
     "selected rows (CSV)": ("selection.csv", "selection"),
+    "segment table (CSV)": ("segments.csv", "segments"),
     "profiles (CSV)": ("profiles.csv", "profiles"),
     "contingency table (CSV)": ("contingency.csv", "contingency"),
     "regions (GeoJSON)": ("regions.geojson", "regions"),
     "model (NetCDF)": ("model.nc", None),
     "Python code": ("reproduce.py", None),
+    "roles and settings (JSON)": ("settings.json", None),
+    **{f"SQL for {own.title}": (f"{name}.sql", name) for name, own in DIALECTS.items()},
 }
 
 
@@ -50,7 +55,9 @@ class ExportControl:
     ) -> None:
         self._export, self._page, self._origin = export, page, origin
         self._result: Result | None = None
-        self._menu = widgets.small_menu("export", _offered({"regions": geographic}), 146)
+        self._menu = widgets.small_menu(
+            "export", _offered(set() if geographic else {"regions"}), 146
+        )
         self._button = Download()
         self._problem = widgets.html(margin=(0, 8))
         row = pn.Row(self._menu, self._button, margin=(0, 6, 4, 8), styles={"gap": "4px"})
@@ -61,8 +68,8 @@ class ExportControl:
     def follow(self, result: Result, selection: Selection | None) -> None:
         """Offer only what can be written of this result."""
         self._result = result
-        applies = {"regions": result.is_geographic, "selection": selection is not None}
-        if (offered := _offered(applies)) != self._menu.options:
+        offered = _offered(lacking(result) | ({"selection"} if selection is None else set()))
+        if offered != self._menu.options:
             self._menu.options = offered
 
     def button_for(self, what: str) -> Download:
@@ -97,5 +104,5 @@ class ExportControl:
         self._page.call(deliver)
 
 
-def _offered(applies: dict[str | None, bool]) -> list[str]:
-    return [label for label, (_, what) in _CHOICES.items() if applies.get(what, True)]
+def _offered(absent: set[str]) -> list[str]:
+    return [label for label, (_, what) in _CHOICES.items() if what not in absent]

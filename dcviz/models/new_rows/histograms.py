@@ -13,6 +13,11 @@ from dcviz.data.schema import kinds
 _QUANTILES = np.array([0.01, 0.05, *np.linspace(0.1, 0.9, 9), 0.95, 0.99])
 # The outer bins begin this share of the range beyond the training values.
 _BEYOND = 0.01
+# A hole in a column's range has this share of the rows, and so many, on either side. It begins
+# twice as far from them as the last so many span, and at least this share of its width away.
+_BESIDE_HOLE, _FEWEST_BESIDE_HOLE, _HOLE_MARGIN = 0.05, 10, 0.002
+# Among rounded values some are absent by chance, so a hole is wider than this many usual steps.
+_HOLE_STEPS = 10
 _MOST_CATEGORIES = 2000
 # In a large table any difference is significant. This is half of what Cohen calls a small h.
 _LEAST_EFFECT = 0.1
@@ -62,7 +67,7 @@ class Histogram:
         """Cut near quantiles, but between values, so that rounding moves no row across an edge."""
         ordered = np.sort(values)
         ordered = ordered[: np.searchsorted(ordered, np.nan)]
-        edges, mean = np.empty(0), None
+        edges, mean, odd_bins = np.empty(0), None, []
         if len(ordered):
             below = ordered[(_QUANTILES * (len(ordered) - 1)).astype(int)]
             after = np.searchsorted(ordered, below[below < ordered[-1]], "right")
@@ -71,6 +76,9 @@ class Histogram:
             middles = ordered[after - 1] / 2 + ordered[after] / 2
             edges = np.unique([low - margin, *middles, high + margin])
             mean = float(np.sum(ordered / len(ordered)))
+            if (hole := _widest_hole(ordered)) is not None:
+                edges = np.union1d(edges[(edges < hole[0]) | (edges > hole[1])], hole)
+                odd_bins = [int(np.searchsorted(edges, hole[1]))]
         ends = [0, *np.searchsorted(ordered, edges, "right"), len(ordered), len(values)]
         return cls(
             column=column,
@@ -79,7 +87,7 @@ class Histogram:
             edges=edges.tolist(),
             categories=[],
             mean=mean,
-            odd_bins=[],
+            odd_bins=odd_bins,
         )
 
     @classmethod
@@ -155,6 +163,21 @@ class Histogram:
         if test == gap - 1:
             return f"{over} {edges[-1]}"
         return f"from {edges[test - 1]} to {edges[test]}"
+
+
+def _widest_hole(ordered: Floats) -> tuple[float, float] | None:
+    """Return a stretch between two clumps of values in which none is to be expected, if any is."""
+    beside = max(int(_BESIDE_HOLE * len(ordered)), _FEWEST_BESIDE_HOLE)
+    steps = np.diff(ordered[beside : len(ordered) - beside])
+    if not steps.any():
+        return None
+    last = beside + int(steps.argmax())
+    low, high = ordered[last], ordered[last + 1]
+    least = _HOLE_MARGIN * (high - low)
+    start = low + max(2 * (low - ordered[last - _FEWEST_BESIDE_HOLE]), least)
+    end = high - max(2 * (ordered[last + 1 + _FEWEST_BESIDE_HOLE] - high), least)
+    usual = np.median(steps[steps > 0]) if np.count_nonzero(steps) > 2 else 0
+    return (start, end) if end - start > _HOLE_STEPS * usual else None
 
 
 def _divergence(share: Floats, other: Floats) -> Floats:

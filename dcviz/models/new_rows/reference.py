@@ -192,7 +192,7 @@ def _tails(measures: Measures, floors: Floats) -> Floats:
 
 def _with_odd_bins(histograms: list[Histogram], gappy: set[str]) -> tuple[list[Histogram], float]:
     """Let new categories and gaps be unusual where ordinary rows have few. Return their rate."""
-    odd: list[list[int]] = [[] for _ in histograms]
+    odd = [list(own.odd_bins) for own in histograms]
     # Had its row been left out, a column's only gap would have been a new one.
     spent = sum(1 / sum(own.counts) for own in histograms if own.counts[-1] == 1)
     if spent > _UNSEEN_RATE:
