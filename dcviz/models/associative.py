@@ -28,19 +28,19 @@ from dcviz.models.base import SEARCHED_ROWS
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.out_of_core import passes
 from dcviz.models.out_of_core.sampling import Population
+from dcviz.models.paired import PairedClusterer, along_first_axis, describe_types
 from dcviz.models.partitions import VoronoiCells
 from dcviz.models.preparation import encode_like, encode_pair, join
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step
 
-_Y = "y_"
 
-
-class AssociativeClustering(Clusterer):
+class AssociativeClustering(PairedClusterer):
     """Voronoi partitions of two sets of columns, X and Y, that depend on each other most.
 
     Maximizes the Bayes factor of the table of X's clusters by Y's. With coordinates as X, the
-    clusters are contiguous regions whose Y differs.
+    clusters are convex cells of the map whose Y differs. A cell knows nothing of borders or water,
+    so the places in it need not be connected: for regions that are, see `Regionalization`.
 
     Parameters
     ----------
@@ -161,70 +161,6 @@ class AssociativeClustering(Clusterer):
             attrs["chosen_on"] = _fingerprint(sides)
         yield from results.described(steps, partial(_result, sides, self.prior, attrs, likes))
 
-    @property
-    def labels_y_(self) -> Ints:
-        """The cluster of each training row's Y."""
-        return self.result_["y_labels"].values
-
-    @property
-    def _y_state(self) -> xr.Dataset:
-        """Y's part of `result_`, under the names that X's has."""
-        result = self.result_
-        side = result[[name for name in result.data_vars if str(name).startswith(_Y)]]
-        side = side.rename({name: str(name)[len(_Y) :] for name in side.variables})
-        attrs = {
-            name[len(_Y) :]: value for name, value in result.attrs.items() if name.startswith(_Y)
-        }
-        return side.drop_attrs().assign_attrs(attrs)
-
-    def predict_y(self, Y: Any) -> Any:
-        """Return the cluster of each row of Y.
-
-        Parameters
-        ----------
-        Y : DataFrame, array, DataArray or Dataset of shape (rows, columns)
-
-        Returns
-        -------
-        ndarray or DataArray of shape (rows,)
-            -1 where the row has no values.
-
-        Examples
-        --------
-        >>> import dcviz
-        >>> from sklearn.datasets import load_iris
-        >>> X, y = load_iris(return_X_y=True)
-        >>> dcviz.AssociativeClustering(3).fit(X[:, :2], X[:, 2:]).predict_y(X[:, 2:]).shape
-        (150,)
-        """
-        side = self._sides()[1]
-        if not is_lazy(Y):
-            Y = as_paired(Y, None, side.encoder.column_dim)
-        elif isinstance(Y, xr.DataArray) and side.encoder.columns == [str(Y.name or "y")]:
-            Y = Y.to_dataset(name=Y.name or "y")
-        return self._by_row(Y, side, "y_cluster")
-
-    def _sides(self) -> list[passes.Side]:
-        state = self._y_state
-        encoder, cells = Encoder.from_dataset(state), VoronoiCells.from_dataset(state)
-        return [*super()._sides(), passes.Side(encoder, cells, "Y's side of the model", _Y)]
-
-    def _new_rows(self, table: Table, grow: bool = False) -> EncodedRows:
-        rows = super()._new_rows(table)
-        if not isinstance(table.y, Table):
-            return rows
-        paired = encode_like(self._y_state, table.y, "Y's side of the model")
-        return rows.paired_with(paired)
-
-    def _classified(self, rows: EncodedRows) -> EncodedRows:
-        """The classes are the clusters of Y, called types."""
-        if (paired := rows.paired) is None:
-            return rows
-        prototypes = self.result_["y_prototypes"].values
-        types = np.where(paired.encoder.blank(paired.raw), -1, nearest(prototypes, paired.points))
-        names = np.array([f"type {number}" for number in range(len(prototypes))], dtype=object)
-        return rows.retargeted(Target("type", "category", names), types)
-
     def _counted(self, population: Population) -> xr.Dataset:
         result = super()._counted(population)
         odds = log_bayes_factor(result["contingency"].values, self.prior)
@@ -255,32 +191,14 @@ def _result(
         if like is not None:
             order = order_like(labels[sides[0].probe], shape[i], like)
         elif i == 1:
-            order = np.argsort(
-                prototypes
-                @ np.linalg.svd(prototypes - prototypes.mean(axis=0), full_matrices=False)[2][0]
-            )
+            order = along_first_axis(prototypes)
         else:
             order = order_by_class(contingency(labels, found[1][1], shape, weights))
         found[i] = filled(prototypes[order], sides[i].points, weights)
-    table = contingency(found[0][1], found[1][1], shape, weights)
-    other = results.describe_as_is(sides[1], VoronoiCells(found[1][0]), found[1][1])
-    other["labels"].values = np.where(sides[1].encoder.blank(sides[1].raw), -1, found[1][1])
-    other = other.rename({name: f"{_Y}{name}" for name in other.variables})
-    other.attrs = {f"{_Y}{name}": value for name, value in other.attrs.items()}
-    joint = xr.Dataset(
-        {
-            "contingency": (("cluster", "y_cluster"), table),
-            "profiles": (
-                ("cluster", "y_feature"),
-                sides[1].means(sides[1].raw, found[0][1], shape[0]),
-            ),
-        },
-        attrs={
-            "smoothing": float(step.settings),
-            **attrs,
-            "log_bayes_factor": log_bayes_factor(table, prior),
-        },
+    (prototypes, labels), types = found
+    result = join(
+        results.describe_as_is(sides[0], VoronoiCells(prototypes), labels),
+        describe_types(sides[1], *types, labels, shape[0]),
     )
-    return join(
-        results.describe_as_is(sides[0], VoronoiCells(found[0][0]), found[0][1]), other, joint
-    )
+    odds = log_bayes_factor(result["contingency"].values, prior)
+    return result.assign_attrs(smoothing=float(step.settings), **attrs, log_bayes_factor=odds)

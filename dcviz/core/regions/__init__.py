@@ -1,0 +1,1 @@
+"""Connected regions: who neighbours whom, agglomeration under a floor, and border moves."""

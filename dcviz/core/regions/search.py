@@ -1,0 +1,111 @@
+"""The search for connected regions: cut a hierarchy, then let the borders settle.
+
+A cut is only as good as the first merges, which see little but noise. So the search begins with
+more regions than are wanted, and in turn settles their borders and merges the likest.
+"""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.regions.agglomeration import Hierarchy, agglomerate
+from dcviz.core.regions.borders import Borders
+from dcviz.core.regions.floors import packed
+from dcviz.core.regions.places import Places
+from dcviz.core.types import Ints
+
+# Each place's region, and the smoothing.
+Step = SearchStep[Ints, float]
+
+MERGING, SETTLING = "merging neighbours", "settling the borders"
+# The regions on the way, as multiples of the number that is wanted.
+_SURPLUSES = (4, 2, 1.4)
+# The sweeps as the temperature falls to 0: on the way, and at the end. Then come some at 0.
+_SWEEPS_ON_THE_WAY, _LAST_SWEEPS, _COLD_SWEEPS = 8, 40, 8
+_SWEEPS_PER_STEP = 8
+# In units of what the regions gain per place. The tension keeps borders from fraying, which would
+# flatter the training places and fail new ones.
+_TENSION, _TEMPERATURE = 0.15, 0.3
+# A border is judged with whole regions on both sides, so it needs less smoothing than a merge.
+_SMOOTHING_OF_BORDERS = 0.35
+# The smoothing is the first of these after which places differ so many times as much as by chance.
+_SMOOTHINGS, _ABOVE_CHANCE = (1, 2, 4, 8, 16, 32), 2
+
+
+def chosen_smoothing(places: Places) -> float:
+    """Return how often to average neighbours for their differences to be mostly real.
+
+    Chance is measured on the same statistics, shuffled over the map.
+    """
+    real = replace(places, criterion=replace(places.criterion, position_weight=0))
+    order = np.random.default_rng(0).permutation(len(places))
+    shuffled, done = replace(real, statistics=real.statistics[order]), 0
+    (as_one,) = real.criterion.worth(real.statistics.sum(axis=0, keepdims=True))
+    for steps in _SMOOTHINGS:
+        real, shuffled, done = real.smoothed(steps - done), shuffled.smoothed(steps - done), steps
+        found, by_chance = (own.own_worths().sum() - as_one for own in (real, shuffled))
+        # The prior's cost of so many regions makes both slightly negative where all are alike.
+        if found >= _ABOVE_CHANCE * by_chance or steps**2 >= len(places):
+            break
+    return float(steps)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search for `count` regions. It raises `FloorError` if they cannot all reach the floor."""
+
+    places: Places
+    count: int
+    smoothing: float
+    rng: np.random.Generator
+
+    def fresh(self) -> Iterator[Step]:
+        """Yield the cut of a hierarchy that is the same for every count, and then better regions."""
+        hierarchy, first = self._nested()
+        yield Step(first, self.smoothing, MERGING, 0.1)
+        places = self.places.smoothed(_SMOOTHING_OF_BORDERS * self.smoothing)
+        counts = {min(int(surplus * self.count), hierarchy.most) for surplus in _SURPLUSES}
+        counts_down = sorted((count for count in counts if count > self.count), reverse=True)
+        labels = hierarchy.cut(counts_down[0]) if counts_down else first
+        for done, fewer in enumerate([*counts_down, self.count][1:], 1):
+            *_, labels = self._annealed(places, labels, _SWEEPS_ON_THE_WAY)
+            labels = agglomerate(places.grouped(labels), fewest=fewer).cut(fewer)[labels]
+            yield Step(first, self.smoothing, MERGING, 0.1 + 0.4 * done / len(counts_down))
+        yield from self._settled(places, labels, _LAST_SWEEPS)
+
+    def resume(self, earlier: Ints) -> Iterator[Step]:
+        """Yield unions or parts of `earlier` regions, and then settle their borders."""
+        _, labels = self._nested(self.places.graph.within(earlier).pieces())
+        yield Step(labels, self.smoothing, MERGING, 0.1)
+        places = self.places.smoothed(_SMOOTHING_OF_BORDERS * self.smoothing)
+        yield from self._settled(places, labels, _SWEEPS_ON_THE_WAY)
+
+    def _nested(self, within: Ints | None = None) -> tuple[Hierarchy, Ints]:
+        """Return a hierarchy, and regions from it; from elsewhere, if the floor is that high."""
+        places = self.places.smoothed(self.smoothing)
+        hierarchy = agglomerate(places, within)
+        if self.count <= hierarchy.most and places.sizes.sum() >= places.least:
+            return hierarchy, hierarchy.cut(self.count)
+        if within is not None:
+            return self._nested()
+        return hierarchy, packed(places, self.count, enough=hierarchy.most)
+
+    def _settled(self, places: Places, start: Ints, n_sweeps: int) -> Iterator[Step]:
+        labels = start
+        for sweep, labels in enumerate(self._annealed(places, start, n_sweeps), 1):
+            if sweep % _SWEEPS_PER_STEP == 0 and sweep <= n_sweeps:
+                yield Step(labels.copy(), self.smoothing, SETTLING, 0.5 + 0.45 * sweep / n_sweeps)
+        yield Step(labels.copy(), self.smoothing)
+
+    def _annealed(self, places: Places, labels: Ints, n_sweeps: int) -> Generator[Ints, None, None]:
+        """Yield the regions after each sweep, as one array that changes."""
+        borders, unit = Borders(places, labels), max(places.gain(labels), 0) / len(places)
+        for heat in np.linspace(1, 0, n_sweeps, endpoint=False):
+            borders.sweep(_TENSION * unit, heat * _TEMPERATURE * unit, self.rng)
+            yield borders.labels
+        for _ in range(_COLD_SWEEPS):
+            if borders.sweep(_TENSION * unit, 0, self.rng) == 0:
+                return
+            yield borders.labels
