@@ -57,7 +57,7 @@ class Regionalization(PairedClusterer):
         the regions and score them, and have no part in finding them.
     vq_weight : float, default=0
         From 0 (regions that follow y) to 1 (compact ones).
-    smoothing : float or "auto", default="auto"
+    averaging : float or "auto", default="auto"
         How many times each place is averaged with its neighbours. "auto" is more for a noisier y.
     geographic : True or "planar", default=True
         "planar" says that small coordinates, as on a site plan, are not degrees.
@@ -93,7 +93,7 @@ class Regionalization(PairedClusterer):
         *,
         n_types: int = 6,
         vq_weight: float = 0.0,
-        smoothing: float | Literal["auto"] = "auto",
+        averaging: float | Literal["auto"] = "auto",
         geographic: Literal[True, "planar"] = True,
         outcome: OutcomeName = "auto",
         bins: Bins = "auto",
@@ -107,7 +107,7 @@ class Regionalization(PairedClusterer):
         self.floor = floor
         self.n_types = n_types
         self.vq_weight = vq_weight
-        self.smoothing = smoothing
+        self.averaging = averaging
         self.geographic = geographic
         self.outcome = outcome
         self.bins = bins
@@ -230,7 +230,7 @@ class Regionalization(PairedClusterer):
         self._require_number("floor", 0, np.inf, also=(None,))
         self._require_number("n_types", 1, MOST_CLUSTERS, whole=True)
         self._require_number("vq_weight", 0, 1)
-        self._require_number("smoothing", 0, 100, also=("auto",))
+        self._require_number("averaging", 0, 100, also=("auto",))
         self._require_choice("geographic", True, "planar")
         self._require_choice("warm_start", False, True)
 
@@ -321,7 +321,7 @@ class Regionalization(PairedClusterer):
         places = Places.of(
             layout.graph, layout.places, *rows.by_place, sizes=sizes, floor=0, compactness=weight
         )
-        smoothing = search.chosen_smoothing(places) if self.smoothing == "auto" else self.smoothing
+        smoothing = search.chosen_smoothing(places) if self.averaging == "auto" else self.averaging
         for floor in floors:
             searching = search.Search(replace(places, floor=floor), count, smoothing, self._rng())
             try:
@@ -375,7 +375,7 @@ def _result(
             "place_row_size": ("place", sizes / layout.total(np.ones(len(rows)))),
             "region_size": ("cluster", np.bincount(partition.regions, sizes)),
         },
-        attrs={"smoothing": float(step.settings), "size": rows.size_name},
+        attrs={"averaging": float(step.settings), "size": rows.size_name},
     )
     result = join(results.describe_as_is(rows, partition, labels), own)
     if rows.paired is None or types is None:
