@@ -24,6 +24,7 @@ class SizedTable(Table):
     whole_size: float
 
     def take(self, rows: Mask | Ints | slice) -> "SizedTable":
+        """Keep the given rows."""
         taken: Any = super().take(rows)
         return replace(taken, sizes=self.sizes[rows])  # type: ignore[no-any-return]
 

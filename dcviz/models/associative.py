@@ -16,21 +16,17 @@ from dcviz.core.kernel.optimize import Solver
 from dcviz.core.stats.numbering import filled, order_by_class, order_like
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Ints
-from dcviz.data.chunks import is_lazy
-from dcviz.data.encoder import Encoder
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.table import Table
 from dcviz.data.target import Target
-from dcviz.data.validation import as_paired
 from dcviz.models import results
 from dcviz.models.base import SEARCHED_ROWS
-from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
-from dcviz.models.out_of_core import passes
+from dcviz.models.clusterer import MOST_CLUSTERS
 from dcviz.models.out_of_core.sampling import Population
 from dcviz.models.paired import PairedClusterer, along_first_axis, describe_types
 from dcviz.models.partitions import VoronoiCells
-from dcviz.models.preparation import encode_like, encode_pair, join
+from dcviz.models.preparation import encode_pair, join
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step
 

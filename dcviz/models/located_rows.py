@@ -66,6 +66,7 @@ class LocatedRows(EncodedRows):
         )
 
     def take(self, rows: Ints) -> Self:
+        """Keep the given rows."""
         polygons = None if self.polygons is None else self.polygons.iloc[rows]
         return replace(super().take(rows), sizes=self.sizes[rows], polygons=polygons, kept={})
 

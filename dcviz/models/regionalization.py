@@ -274,6 +274,9 @@ class Regionalization(PairedClusterer):
         whole = float(self.result_["region_size"].sum())
         return sized(table, sizes, self.result_.attrs["size"], whole)
 
+    def _encoding_key(self) -> list[Any]:
+        return ["with sizes and polygons", *super()._encoding_key()]
+
     def _sample_size(self, table: Table) -> None:
         """A sample would not tell which places are connected."""
 

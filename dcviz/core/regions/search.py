@@ -6,6 +6,7 @@ more regions than are wanted, and in turn settles their borders and merges the l
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,26 +31,31 @@ _SWEEPS_PER_STEP = 8
 _TENSION, _TEMPERATURE = 0.15, 0.3
 # A border is judged with whole regions on both sides, so it needs less smoothing than a merge.
 _SMOOTHING_OF_BORDERS = 0.35
-# The smoothing is the first of these after which places differ so many times as much as by chance.
-_SMOOTHINGS, _ABOVE_CHANCE = (1, 2, 4, 8, 16, 32), 2
+# The smoothings whose prediction of a share of the places is tried, and the mildest that will do.
+_TRIED, _HELD_OUT, _GOOD_ENOUGH = (2, 4, 8, 16, 32, 64), 0.2, 0.95
+# A place's prediction has so much of an average place in it, since its neighbours may have nothing.
+_SHRINKAGE = 0.05
 
 
 def chosen_smoothing(places: Places) -> float:
-    """Return how often to average neighbours for their differences to be mostly real.
+    """Return half of the averaging by which places are best predicted from the others.
 
-    Chance is measured on the same statistics, shuffled over the map.
+    It is half, since merging averages too.
     """
-    real = replace(places, criterion=replace(places.criterion, position_weight=0))
-    order = np.random.default_rng(0).permutation(len(places))
-    shuffled, done = replace(real, statistics=real.statistics[order]), 0
-    (as_one,) = real.criterion.worth(real.statistics.sum(axis=0, keepdims=True))
-    for steps in _SMOOTHINGS:
-        real, shuffled, done = real.smoothed(steps - done), shuffled.smoothed(steps - done), steps
-        found, by_chance = (own.own_worths().sum() - as_one for own in (real, shuffled))
-        # The prior's cost of so many regions makes both slightly negative where all are alike.
-        if found >= _ABOVE_CHANCE * by_chance or steps**2 >= len(places):
+    held = np.random.default_rng(0).random(len(places)) < _HELD_OUT
+    criterion = replace(places.criterion, position_weight=0)
+    known = replace(places, statistics=places.statistics * ~held[:, None])
+    mean = places.statistics.mean(axis=0, keepdims=True)
+    gains: dict[int, float] = {}
+    for done, steps in pairwise([0, *_TRIED]):
+        known = known.smoothed(steps - done)
+        slopes = criterion.slope(known.statistics[held] + _SHRINKAGE * mean) - criterion.slope(mean)
+        gains[steps] = float(np.sum(places.statistics[held] * slopes))
+        # More would blur the whole of a small map.
+        if gains[steps] < max(gains.values()) or steps > np.sqrt(len(places)):
             break
-    return float(steps)
+    best = max(gains.values())
+    return min(steps for steps, gain in gains.items() if gain >= min(_GOOD_ENOUGH * best, best)) / 2
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Search:
     rng: np.random.Generator
 
     def fresh(self) -> Iterator[Step]:
-        """Yield the cut of a hierarchy that is the same for every count, and then better regions."""
+        """Yield the cut of a hierarchy that is the same for every count, then better regions."""
         hierarchy, first = self._nested()
         yield Step(first, self.smoothing, MERGING, 0.1)
         places = self.places.smoothed(_SMOOTHING_OF_BORDERS * self.smoothing)
