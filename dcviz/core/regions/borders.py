@@ -51,9 +51,9 @@ class Borders:
                 continue
             around = [self._regions[other] for other in self._neighbours[place]]
             there = around.count(region)
-            if there and gain + tension * (there - around.count(own)) > 0:
-                if self._move(place, region):
-                    moved.add(place)
+            still_gains = gain + tension * (there - around.count(own)) > 0
+            if there and still_gains and self._move(place, region):
+                moved.add(place)
         self._record(np.fromiter(moved, np.intp))
         return len(moved)
 
