@@ -20,6 +20,7 @@ from .models.loading import load as load
 from .models.mda2 import MDA2 as MDA2
 from .models.metric_state import FlatMetricWarning as FlatMetricWarning
 from .models.monitoring import monitor as monitor
+from .models.regionalization import Regionalization as Regionalization
 from .models.rules import DiscriminativeRules as DiscriminativeRules
 from .models.som import LearningMetricSOM as LearningMetricSOM
 from .models.topographic import TopographicDC as TopographicDC

@@ -30,10 +30,12 @@ from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.data.columns import Columns
 from dcviz.data.composite import Composite
 from dcviz.data.schema.recodings import giveaways
+from dcviz.data.sizes import with_sizes
 from dcviz.data.table import Table
 from dcviz.data.treatment import Reason
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.preparation import encode_as
+from dcviz.models.regionalization import Regionalization
 from dcviz.models.rows import EncodedRows
 from dcviz.models.som import LearningMetricSOM
 
@@ -201,12 +203,16 @@ class Pipeline:
 
     def _encode(self, model: Clusterer, settings: dict[str, Any], resample: bool = False) -> bool:
         """Encode the table, unless the last encoding serves. Tell whether it is a new one."""
-        key = [*model._encoding_key(), *(settings.get(name) for name in roles.COLUMN_ROLES)]
+        size = settings.get("size") if isinstance(model, Regionalization) else None
+        key = [*model._encoding_key(), *(settings.get(name) for name in roles.COLUMN_ROLES), size]
         if key == self._encoded_for and not resample:
             return False
         self._encoded_for, columns = None, self._columns
         target, used = roles.target_of(columns, settings), set(roles.columns_in(settings))
-        table = model._checked(columns.with_roles(*roles.sides(columns, settings), target))
+        given = columns.with_roles(*roles.sides(columns, settings), target)
+        if size is not None:
+            given = with_sizes(given, columns.table[columns.named([size], "the size")[0]])
+        table = model._checked(given)
         assert isinstance(table, Table)
         reasons = self._left_out | columns.left_out(target)
         inputs = Inputs(
@@ -293,7 +299,8 @@ class Pipeline:
         X, y = (_lazy_like(lazy, part) for part in roles.sides(columns, settings))
         dependence = self._encoding.inputs.dependence
         names = columns.weights, dependence.unit, dependence.time
-        for step in model.iter_fit(X, y, *(None if name is None else lazy[name] for name in names)):
+        weights, groups, times = (None if name is None else lazy[name] for name in names)
+        for step in model.iter_fit(X, y, sample_weight=weights, groups=groups, time=times):
             self._progress(step.stage, _CHOSEN + (_FITTED - _CHOSEN) * step.progress)
         encoding = self._encoding
         encoding.rows = encoding.all_rows = model._new_rows(encoding.table)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from dcviz.analysis.result import Result
+from dcviz.core.stats.numbering import predecessors
 from dcviz.core.types import Mask
 
 
@@ -64,7 +65,18 @@ class Selection:
         )
         if self.classes is not None and not same_classes:
             return None
-        if self.cluster is None or after.same_partition(before):
+        if after.same_partition(before):
             return self
-        successors = np.flatnonzero(after.predecessors(before) == self.cluster)
-        return replace(self, cluster=int(successors[0])) if len(successors) else None
+        carried = self
+        if self.classes is not None and after.is_associative:  # each fit finds its own types
+            types = [replace(own, labels=own.rows.classes + 1) for own in (after, before)]
+            now, earlier = types[0].labels_in(types[1])
+            continued = predecessors(now, after.rows.n_classes + 1, earlier)[1:] - 1
+            kept = np.flatnonzero(np.isin(continued, self.classes))
+            carried = replace(carried, classes=tuple(kept.tolist()))
+        if self.cluster is not None:
+            successors = np.flatnonzero(after.predecessors(before) == self.cluster)
+            if len(successors) == 0:
+                return None
+            carried = replace(carried, cluster=int(successors[0]))
+        return carried if carried.mask(after).any() else None

@@ -122,7 +122,7 @@ def stability(
     (2, 4)
     """
     if not model.__sklearn_is_fitted__():
-        model = clone(model).fit(X, y, sample_weight, groups, time)
+        model = clone(model).fit(X, y, sample_weight=sample_weight, groups=groups, time=time)
     if y is None and _needs_y(model):
         raise ValueError(
             f"stability refits this {type(model).__name__} to resamples, which needs y. "
