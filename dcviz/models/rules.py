@@ -63,6 +63,12 @@ class DiscriminativeRules(Clusterer):
         As for `DiscriminativeClustering`, with ``rule_words`` and ``rule_cluster`` in place of
         prototypes. ``attrs["n_rules"]`` is the `n_rules` that gives these rules.
 
+    References
+    ----------
+    S. Kaski, *Discriminative Clustering*, eq. 3.
+
+    L. Breiman, J. Friedman, R. Olshen and C. Stone, *Classification and Regression Trees*, 1984.
+
     Examples
     --------
     >>> import dcviz

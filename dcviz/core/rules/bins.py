@@ -19,7 +19,7 @@ Box = dict[int, frozenset[int]]
 # Up to this many categories, every way to part them sets one against the others.
 _FEW_CATEGORIES = 3
 # A threshold that is a digit rounder is preferred by this many nats.
-ROUNDNESS_NATS = 2.0
+ROUNDNESS_NATS = 0.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,10 @@ from dcviz.core.types import Floats, Ints
 
 # Under so many nats of evidence, two clusters are alike. Leaves were chosen to differ, so a little
 # evidence is there by chance.
-_ALIKE = 2.0
+_ALIKE = 1.0
+# A search finds stretches in which a rare class or event happens to be absent. As a cluster, one
+# would claim that it never occurs, and be far out on new rows. So that takes more nats.
+_NEVER, _NOTHING = 5.0, 1e-9
 # More than the best of some thousands of cuts of noise would have.
 _OUTSTANDING = 10.0
 
@@ -29,7 +32,9 @@ def merge_leaves(task: Task, table: Floats, n_clusters: int) -> Ints:
 
     def differences_from(cluster: int) -> Floats:
         others = (labels == leaves) & (leaves != cluster)
-        return np.where(others, task.evidence(sums, sums + sums[cluster]), np.inf)
+        is_absent = np.abs(sums) < _NOTHING
+        doubt = _NEVER * np.any(is_absent != is_absent[cluster], axis=1)
+        return np.where(others, task.evidence(sums, sums + sums[cluster]) - doubt, np.inf)
 
     differences = np.array([differences_from(leaf) for leaf in leaves.tolist()])
     for count in range(len(table), min(n_clusters, 2), -1):

@@ -31,7 +31,7 @@ _LEAVES_PER_CLUSTER, _LEAVES_OF_FEW_CLUSTERS = 5, 16
 _OVERGROWTH = 1.5
 # The nats, beyond its cost, that make a split plausible, and clear. Until the count is chosen,
 # steps have the clear ones.
-_PLAUSIBLE, _CLEAR = 1.0, 4.0
+_PLAUSIBLE, _CLEAR = 0.5, 4.0
 # Counts of leaves are tried at about this ratio.
 _SPACING = 1.25
 # Folds are fitted until so many rows have been held out.

@@ -11,8 +11,10 @@ from dcviz.core.rules.merging import sums_by
 from dcviz.core.rules.simplify import less
 from dcviz.core.rules.tiling import Tiling
 
-# A threshold stays unless another is better by this many nats.
-_LEAST_GAIN = 0.5
+# A move to a threshold that is no rounder must gain this many nats, or it would follow noise.
+_LEAST_GAIN = 2.0
+# However many the rows, a digit fewer is worth this share of all that the clusters tell.
+_ROUNDNESS_SHARE = 0.002
 
 
 def shifted(tiling: Tiling) -> Tiling:
@@ -55,11 +57,15 @@ def _shift(tiling: Tiling, variable: int, edge: int, span: range) -> tuple[Tilin
     roundness = task.bins.variables[variable].roundness
     assert roundness is not None
     worths = task.outcome.log_likelihood(sums_by(tiling.labels, tables)).sum(axis=-1)
-    worths += ROUNDNESS_NATS * roundness[places - task.bins.values_of(variable).start - 1]
+    roundness = roundness[places - task.bins.values_of(variable).start - 1]
+    found = worths[own] - task.outcome.log_likelihood(tiling.table.sum(axis=0, keepdims=True))[0]
+    per_digit = max(ROUNDNESS_NATS, _ROUNDNESS_SHARE * found)
+    worths += per_digit * roundness - _LEAST_GAIN * (roundness <= roundness[own])
+    worths[own] += _LEAST_GAIN
     sizes = task.sizes(tables)
     worths[~np.all(task.is_enough(sizes) | (sizes >= sizes[own]), axis=1)] = -np.inf
     best = int(np.argmax(worths >= worths.max() - 1e-6))
-    if worths[best] < worths[own] + _LEAST_GAIN:
+    if worths[best] < worths[own] + 1e-6:
         return tiling, edge
     # Each of these bins changes sides, so it leaves the boxes that have it and joins the others.
     passed = frozenset(range(*sorted([edge, int(places[best])])))
