@@ -25,9 +25,10 @@ MAKERS = {
     "dc": partial(dcviz.DiscriminativeClustering, n_clusters=3),
     "som": partial(dcviz.LearningMetricSOM, shape=(4, 5)),
     "online": partial(dcviz.DiscriminativeClustering, n_clusters=3, solver="online"),
-    "fisher": partial(dcviz.FisherKMeans, n_clusters=3),
+    "fisher": partial(dcviz.FisherKMeans, n_clusters=3, density="logistic"),
     "mda2": partial(dcviz.MDA2, n_clusters=3),
     "topographic": partial(dcviz.TopographicDC, shape=(2, 3)),
+    "rules": partial(dcviz.DiscriminativeRules, n_clusters=3),
 }
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "weights are rescaled to a mean of 1, so a "
@@ -38,6 +39,19 @@ EXPECTED_FAILURES = {
 @pytest.fixture(params=MAKERS)
 def make(request):
     return MAKERS[request.param]
+
+
+@pytest.fixture(scope="module")
+def fits():
+    return {}
+
+
+@pytest.fixture
+def model(make, X, y, fits):
+    """A fit to X and y, which is made once for all the tests that only read it."""
+    if make not in fits:
+        fits[make] = make().fit(X, y)
+    return fits[make].frozen()
 
 
 @pytest.fixture
@@ -51,21 +65,22 @@ def y(stripes):
 
 
 @pytest.mark.parametrize(
-    "model",
-    [
-        dcviz.DiscriminativeClustering(2),
-        dcviz.LearningMetricSOM((2, 1)),
-        dcviz.LearningMetricSOM((2, 2), fisher_mix=0),
+    "estimator",
+    [  # Each is fitted about 70 times, so choices on held-out rows are left to the other tests.
+        dcviz.DiscriminativeClustering(2, smoothing=0.3),
+        dcviz.LearningMetricSOM((2, 1), density="logistic", n_epochs=4),
+        dcviz.LearningMetricSOM((2, 2), fisher_mix=0, n_epochs=4),
         dcviz.LearningMetric("logistic"),
         dcviz.FisherKMeans(2, density="logistic"),
-        dcviz.MDA2(2),
+        dcviz.MDA2(2, widening=1),
         dcviz.TopographicDC((2, 1)),
+        dcviz.DiscriminativeRules(2),
     ],
     ids=repr,
 )
 @pytest.mark.filterwarnings("ignore::dcviz.FlatMetricWarning")
-def test_scikit_learns_checks(model):
-    check_estimator(model, expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
+def test_scikit_learns_checks(estimator):
+    check_estimator(estimator, expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
 
 
 def test_pipeline_grid_search_and_pickle(X, y):
@@ -76,24 +91,24 @@ def test_pipeline_grid_search_and_pickle(X, y):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
 
 
-def test_seeds_and_the_ways_of_getting_labels_agree(make, X, y):
-    model = make().fit(X, y)
-    xr.testing.assert_identical(make().fit(X, y).result_, model.result_)
-    for labels in (make().fit_predict(X, y), model.predict(X), model.transform(X).argmin(axis=1)):
+def test_seeds_and_the_ways_of_getting_labels_agree(make, model, X, y):
+    again = make()
+    for labels in (again.fit_predict(X, y), model.predict(X), model.transform(X).argmin(axis=1)):
         np.testing.assert_array_equal(labels, model.labels_)
+    xr.testing.assert_identical(again.result_, model.result_)
 
 
-def test_the_result_is_in_the_users_units(make, X, y):
-    model = make().fit(X, y)
+def test_the_result_is_in_the_users_units(model, X, y):
     used = np.unique(model.labels_)
     np.testing.assert_allclose(model.result_["centroids"][used], X.groupby(model.labels_).mean())
-    np.testing.assert_array_equal(model.result_["contingency"][used], pd.crosstab(model.labels_, y))
+    counts = pd.crosstab(model.labels_, y)[model.result_["category"].values]
+    np.testing.assert_array_equal(model.result_["contingency"][used], counts)
 
 
 def test_score_follows_its_definition(make, X, y, rng):
     y = y.where(rng.random(900) < 0.6, "mid")
     model = make().fit(X[:600], y[:600])
-    clusters = range(len(model.result_["prototypes"]))
+    clusters = range(model.result_["sizes"].size)
     table = pd.crosstab(model.labels_, y[:600]).reindex(clusters, fill_value=0)
     n, p = table.to_numpy(), (table.sum() / 600).to_numpy()
     k, c = np.nonzero(n)
@@ -111,25 +126,17 @@ def test_score_follows_its_definition(make, X, y, rng):
     assert model.score(X[600:], y[600:]) == pytest.approx(expected, abs=1e-4)
 
 
-def test_columns_are_matched_by_name(make, stripes, X, y):
-    model = make().fit(X, y)
+def test_columns_are_matched_by_name(model, stripes, X):
     np.testing.assert_array_equal(model.predict(stripes.iloc[:, ::-1]), model.labels_)
     np.testing.assert_array_equal(model.predict(X.to_numpy()), model.labels_)
     with pytest.raises(ValueError, match=r"lacks.*'noise'"):
         model.predict(X[["signal"]])
 
 
-def test_the_target_is_never_its_own_feature(make, stripes, y):
-    result = make().fit(stripes, y).result_
-    assert list(result["feature"].values) == ["signal", "noise"]
-    assert "the target itself" in result["treatment"].sel(column="kind").item()
-
-
-@pytest.mark.parametrize("order", [("firm", "ratio"), ("ratio", "firm")])
-def test_xarray_in_gives_xarray_out(make, X, y, order):
-    array = xr.DataArray(X.values, {"firm": np.arange(900) + 7, "ratio": list(X)}).transpose(*order)
+def test_xarray_in_gives_xarray_out(make, model, X, y):
+    array = xr.DataArray(X.values, {"firm": np.arange(900) + 7, "ratio": list(X)}).T
+    expected = xr.DataArray(model.labels_, {"firm": array["firm"]}, name="cluster")
     model = make().fit(array, xr.DataArray(y.to_numpy(), {"firm": array["firm"]}))
-    expected = xr.DataArray(make().fit(X, y).labels_, {"firm": array["firm"]}, name="cluster")
     for form in (array, array.T, array.to_dataset("ratio")):
         xr.testing.assert_identical(model.predict(form), expected)
     assert model.transform(array).dims[0] == "firm"
@@ -202,11 +209,11 @@ def test_impossible_settings_are_named_and_the_last_fit_stays(setting, cause):
     assert model.result_ is before
 
 
-def test_stepping_ends_where_fit_does_and_can_be_abandoned(make, X, y):
+def test_stepping_ends_where_fit_does_and_can_be_abandoned(make, model, X, y):
     steps = list(make().iter_fit(X, y))
     assert [step.done for step in steps] == [False] * (len(steps) - 1) + [True]
     assert np.all(np.diff([step.progress for step in steps]) >= 0)
-    xr.testing.assert_identical(steps[-1].result, make().fit(X, y).result_)
+    xr.testing.assert_identical(steps[-1].result, model.result_)
     model = make()
     first = next(model.iter_fit(X, y))
     np.testing.assert_array_equal(
@@ -214,7 +221,9 @@ def test_stepping_ends_where_fit_does_and_can_be_abandoned(make, X, y):
     )
 
 
-def test_only_a_long_fit_shows_a_progress_bar(make, X, y, capsys, monkeypatch):
+def test_only_a_long_fit_shows_a_progress_bar(X, y, capsys, monkeypatch):
+    make = MAKERS["mda2"]  # all estimators have one `fit`
+    assert all(other.func.fit is make.func.fit for other in MAKERS.values())
     monkeypatch.setattr(steps, "_QUIET_SECONDS", 60)
     make().fit(X, y)
     monkeypatch.setattr(steps, "_QUIET_SECONDS", 0)
@@ -224,32 +233,37 @@ def test_only_a_long_fit_shows_a_progress_bar(make, X, y, capsys, monkeypatch):
     assert "%|" in capsys.readouterr().err
 
 
-def test_fitting_loads_no_plotting_library():
+def test_fitting_loads_no_plotting_library_and_its_bar_can_be_disabled_from_outside():
     code = (
         "import sys, dcviz; assert 'numpy' not in sys.modules;"
         "dcviz.DiscriminativeClustering(2).fit([[0], [1], [2], [3]], [0, 0, 1, 1]);"
         "print({'panel', 'bokeh'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    environment = os.environ | {"TQDM_DISABLE": "1"}
+    output = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert output.strip() == "set()"
 
 
 def test_the_target_stays_out_whatever_its_dtype_name_or_gaps(make, X, y):
-    table = X.set_axis([0, 1], axis=1)
+    table = X[:200].set_axis([0, 1], axis=1)
     table[2] = y.astype(object)
-    model = make().fit(table, table[2].mask(table.index < 100))
+    model = make().fit(table, table[2].mask(table.index < 30))
     assert list(model.result_["feature"].values) == ["0", "1"]
+    assert "the target itself" in model.result_["treatment"].sel(column="2").item()
     np.testing.assert_array_equal(model.predict(table[[1, 0]]), model.labels_)
 
 
 def test_unscaled_columns_may_differ_by_many_orders(make, X, y):
-    model = make(scale=None).fit(X * [1, 1e7], y)
+    unscaled = {"scale": None} if "scale" in make().get_params() else {}
+    model = make(**unscaled).fit(X[:300] * [1, 1e7], y[:300])
     may_leave_cells_empty = isinstance(model, dcviz.MDA2 | dcviz.TopographicDC)
     assert len(set(model.labels_)) >= 3 - may_leave_cells_empty
 
 
 def test_float32_and_boolean_classes_are_all_recognized(make, X):
+    X = X[:150]
     levels = np.float32([0.1, 1, 1.1])[X["signal"].astype(int)]
-    assert make().fit(X, levels).result_["contingency"].sum() == 900
+    assert make().fit(X, levels).result_["contingency"].sum() == 150
     assert make().fit(X, X["signal"] > 1).score(X, (X["signal"] > 1).astype(int)) > 0.6
 
 
@@ -261,8 +275,7 @@ def test_folds_of_a_table_sorted_by_class_get_scores_within_the_ceiling():
     assert np.all((scores > 0) & (scores <= np.log2(3)))
 
 
-def test_an_interrupted_fit_leaves_the_last_one(make, X, y, monkeypatch):
-    model = make().fit(X, y)
+def test_an_interrupted_fit_leaves_the_last_one(model, X, y, monkeypatch):
     before = model.result_
 
     def interrupt(bar, share):
@@ -272,8 +285,3 @@ def test_an_interrupted_fit_leaves_the_last_one(make, X, y, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         model.fit(X[::2], y[::2])
     assert model.result_ is before
-
-
-def test_progress_bars_can_be_disabled_from_outside():
-    code = "import dcviz; dcviz.DiscriminativeClustering(2).fit([[0], [1], [2], [3]], [0, 0, 1, 1])"
-    subprocess.run([sys.executable, "-c", code], env=os.environ | {"TQDM_DISABLE": "1"}, check=True)

@@ -12,19 +12,19 @@ from dcviz.core.rules.simplify import less, without
 from dcviz.core.rules.tiling import Tiling
 
 # The nats of likelihood that one condition fewer is worth.
-_CONDITION_NATS = 1.0
+_CONDITION_NATS = 2.0
 # Each try costs a simplification of all rules.
 _MOST_TRIES = 8
 
 
-def generalized(tiling: Tiling) -> Tiling:
-    """Drop conditions while the rules get shorter at next to no loss, or better and no more."""
+def generalized(tiling: Tiling, n_rules: int) -> Tiling:
+    """Drop conditions while that pays, and there are at most so many rules."""
     candidates = _candidates(tiling)
     for _ in range(_MOST_TRIES):
         if not candidates:
             break
         other = _with_box(tiling, *candidates.pop(0))
-        if _worth(other) > _worth(tiling) + 1e-6 and other.keeps_limits(len(tiling.all_rules)):
+        if _worth(other) > _worth(tiling) + 1e-6 and other.keeps_limits(n_rules):
             tiling, candidates = other, _candidates(other)
     return tiling
 
@@ -51,8 +51,6 @@ def _candidates(tiling: Tiling) -> list[tuple[Box, int]]:
         after = sums - moved
         after[cluster] += moved.sum(axis=0)
         gains[position] = task.outcome.log_likelihood(after).sum() - before
-        if not task.is_enough(task.sizes(after)).all():
-            gains[position] = -np.inf
     ranked = np.argsort(-gains.round(6), kind="stable")
     return [boxes[position] for position in ranked if gains[position] > -_CONDITION_NATS]
 
@@ -67,6 +65,6 @@ def _with_box(tiling: Tiling, box: Box, cluster: int) -> Tiling:
             table.append(sums if piece is other else rows.sums(piece))
             owners.append(label)
     # Clusters may have differed only by the rows that have just moved.
-    labels = np.array(owners)
+    labels = np.unique(owners, return_inverse=True)[1]
     merged = merge_leaves(task, sums_by(labels, np.array(table)), len(tiling.rules))
     return Tiling.of(rows, boxes, np.array(table), merged[labels])

@@ -37,7 +37,7 @@ _SPACING = 1.25
 # Folds are fitted until so many rows have been held out.
 _N_FOLDS, _ENOUGH_ROWS = 5, 8000
 # One more leaf for every cluster must add this share to the score, and so many standard errors.
-_PRICE, _MARGIN = 0.025, 0.5
+_PRICE, _MARGIN = 0.025, 1.0
 # A lead of so many standard errors refutes a split that the training rows spoke for.
 _REFUTED = 2.0
 
@@ -109,7 +109,7 @@ class Search:
         leaves = tree.leaves(n_leaves)
         boxes, table = [tree.nodes[leaf].box for leaf in leaves], tree.table(leaves)
         labels = merge_leaves(self.task, table, n_clusters)
-        tiling = shifted(generalized(Tiling.of(self._rows, boxes, table, labels)))
+        tiling = shifted(generalized(Tiling.of(self._rows, boxes, table, labels), n_leaves))
         if len(tiling.rules) < n_clusters:
             kinds = replace(tiling, labels=by_kind(tiling, n_clusters))
             tiling = kinds if kinds.keeps_limits(n_leaves) else tiling

@@ -46,7 +46,7 @@ class Task:
         There is one `whole` for all the (parts, statistics), or one for each.
         """
         whole = np.atleast_2d(whole)
-        prior = self.prior_rows * whole / self.sizes(whole)[:, None]
+        prior = self.prior_rows * whole / np.maximum(self.sizes(whole), _ROUNDING)[:, None]
         table = np.concatenate([parts + prior, whole + prior - parts, whole + prior, prior])
         likelihoods, cut = self.outcome.log_likelihood(table), 2 * len(parts)
         apart, together = likelihoods[:cut].reshape(2, -1), likelihoods[cut:].reshape(2, -1)

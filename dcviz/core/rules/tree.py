@@ -18,7 +18,7 @@ _VARIABLE_COST = 0.5
 # So many first splits are tried, each with a tree of so many leaves.
 _N_ROOTS, _TRIAL_LEAVES = 4, 8
 # There a split must gain so many nats to count, and a tree so many more than a greedier one.
-_TRIAL_NATS, _LEAD = 2.0, 8.0
+_TRIAL_NATS, _LEAD = 2.0, 6.0
 
 
 class Split(NamedTuple):
