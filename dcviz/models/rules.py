@@ -9,7 +9,8 @@ import numpy as np
 import xarray as xr
 
 from dcviz.core.kernel.sample import Sample
-from dcviz.core.rules import search
+from dcviz.core.kernel.steps import SearchStep
+from dcviz.core.rules.search import Search
 from dcviz.core.rules.task import Task
 from dcviz.core.types import Ints
 from dcviz.data.binning import Binning
@@ -27,7 +28,7 @@ MOST_RULES, MOST_CONDITIONS = 1000, 20
 # By default a rule has so many rows, for its rate to mean something, or of a few this share.
 _FEWEST_ROWS, _SMALLEST_SHARE = 10, 0.05
 # The same for the imagined rows that draw a part toward its whole.
-_PRIOR_ROWS, _PRIOR_SHARE = 40, 0.05
+_PRIOR_ROWS, _PRIOR_SHARE = 40, 0.025
 
 
 class DiscriminativeRules(Clusterer):
@@ -126,42 +127,51 @@ class DiscriminativeRules(Clusterer):
             return self.min_size
         return self.min_size * len(rows.searched) / rows.population.count
 
-    def _search(self, rows: EncodedRows) -> tuple[Binning, search.Search]:
-        """Bin the rows in the order that their content decides, and set the search up."""
-        own, order = rows.searched or rows, rows.order
-        weighted = order.rows[own.weights[order.rows] > 0]
-        binning = Binning(own.encoder, treatments_of(own.state), own.raw[weighted])
-        binned = order.of_values(binning.binned(own.cross_fitted.raw))
-        if own.response is None:
-            sample = own._sample(binned, own.targets)
-        else:
-            sample = own._sample(binned, own.classes, order.of_values(own.statistics))
-        sample = sample.take(sample.classes < sample.n_classes)
-        task = Task(
-            rows.searched_outcome if own.response else rows.outcome,
-            binning.bins,
-            self.max_conditions,
-            min_size=self._least_weight(rows, sample),
-            prior_rows=min(_PRIOR_ROWS, _PRIOR_SHARE * float(sample.weights.sum())),
-        )
-        n_leaves = None if self.n_rules == "auto" else int(self.n_rules)
-        return binning, search.Search(task, sample, n_leaves, self._rng())
+    def _search(self, rows: EncodedRows) -> tuple[Binning, Search]:
+        """Return the rows' bins and their search, which all counts of clusters and rules share."""
+        key = "rules", self.max_conditions, self.min_size
+        if key not in rows.densities:
+            binning, sample = _binned(rows.searched or rows)
+            task = Task(
+                rows.outcome if rows.response is None else rows.searched_outcome,
+                binning.bins,
+                self.max_conditions,
+                min_size=self._least_weight(rows, sample),
+                prior_rows=min(_PRIOR_ROWS, _PRIOR_SHARE * float(sample.weights.sum())),
+            )
+            rows.densities[key] = binning, Search(task, sample)
+        return rows.densities[key]
+
+    @property
+    def _n_leaves(self) -> int | None:
+        return None if self.n_rules == "auto" else int(self.n_rules)
 
     def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
-        binning, searching = self._search(rows)
-        steps = searching.steps(int(self.n_clusters))
+        binning, search = self._search(rows)
+        steps = search.steps(int(self.n_clusters), self._n_leaves, self._rng())
         yield from results.described(steps, partial(_result, rows, binning, like))
 
     def _iter_sizes(self, rows: EncodedRows, counts: list[int]) -> Iterator[Self]:
         """Merge the leaves that are chosen for the most clusters into each count of them."""
-        binning, searching = self._search(rows)
-        for step in searching.merged_down(counts):
+        binning, search = self._search(rows)
+        for step in search.merged_down(counts, self._n_leaves, self._rng()):
             yield self._with_result(_result(rows, binning, None, step))
 
 
-def _result(
-    rows: EncodedRows, binning: Binning, like: Ints | None, step: search.Step
-) -> xr.Dataset:
+def _binned(rows: EncodedRows) -> tuple[Binning, Sample]:
+    """Bin the rows, and return the labelled ones in the order that their content decides."""
+    order = rows.order
+    weighted = order.rows[rows.weights[order.rows] > 0]
+    binning = Binning(rows.encoder, treatments_of(rows.state), rows.raw[weighted])
+    binned = order.of_values(binning.binned(rows.cross_fitted.raw))
+    if rows.response is None:
+        sample = rows._sample(binned, rows.targets)
+    else:
+        sample = rows._sample(binned, rows.classes, order.of_values(rows.statistics))
+    return binning, sample.take(sample.classes < sample.n_classes)
+
+
+def _result(rows: EncodedRows, binning: Binning, like: Ints | None, step: SearchStep) -> xr.Dataset:
     rules = iter(binning.rules([box for boxes in step.solution for box in boxes]))
     partition = RulePartition(tuple(tuple(islice(rules, len(boxes))) for boxes in step.solution))
     if rows.out_of_fold is not None:  # the search saw other rates than those of the categories

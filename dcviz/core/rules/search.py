@@ -3,9 +3,8 @@
 The points of a `Sample` are here its rows' bin numbers, and all its rows have a target.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,8 +28,7 @@ Step = SearchStep[list[list[Box]], int]
 _LEAVES_PER_CLUSTER, _LEAVES_OF_FEW_CLUSTERS = 5, 16
 # A tree is grown to so many times the leaves that may be kept, to see past weak splits.
 _OVERGROWTH = 1.5
-# The nats, beyond its cost, that make a split plausible, and clear. Until the count is chosen,
-# steps have the clear ones.
+# The nats, beyond its cost, that make a split plausible, and clear.
 _PLAUSIBLE, _CLEAR = 0.5, 4.0
 # Counts of leaves are tried at about this ratio.
 _SPACING = 1.25
@@ -42,78 +40,78 @@ _PRICE, _MARGIN = 0.025, 1.0
 _REFUTED = 2.0
 
 
-@dataclass(frozen=True)
 class Search:
-    """A search for rules made of `n_leaves` leaves; if that is None, of as many as pay."""
+    """Searches of one sample for rules. Its trees are kept, so that a later search is quick."""
 
-    task: Task
-    sample: Sample
-    n_leaves: int | None
-    rng: np.random.Generator
+    def __init__(self, task: Task, sample: Sample) -> None:
+        self._task, self._sample = task, sample
+        self._rows = BinnedRows.of(task, sample)
+        self._root = choose_root(self._rows)
+        self._trees: dict[int, Tree] = {}
 
-    def steps(self, n_clusters: int) -> Iterator[Step]:
-        """Yield the rules: at once those of a likely count of leaves, and last the chosen ones."""
-        yield from self._steps(self._tree(n_clusters), n_clusters)
+    def steps(
+        self, n_clusters: int, n_leaves: int | None, rng: np.random.Generator
+    ) -> Iterator[Step]:
+        """Yield the rules of `n_leaves` leaves; or rough ones, until their count is chosen."""
+        tree = self._tree(n_clusters, n_leaves)
+        most = n_leaves or min(max(tree.count_worth(0), 2), _most_leaves(n_clusters))
+        count = min(most, len(tree.ranking) + 1)
+        if n_leaves is None and count > 2 and n_clusters > 1:
+            count = yield from self._choose_count(tree, n_clusters, count, rng)
+        yield self._finished(tree, count, n_clusters)
 
-    def merged_down(self, counts: Sequence[int]) -> Iterator[Step]:
+    def merged_down(
+        self, counts: Sequence[int], n_leaves: int | None, rng: np.random.Generator
+    ) -> Iterator[Step]:
         """Yield the rules of each of some falling counts of clusters, all from the same leaves."""
-        tree = self._tree(counts[0])
-        *_, last = self._steps(tree, counts[0])
+        *_, last = self.steps(counts[0], n_leaves, rng)
         yield last
         for count in counts[1:]:
-            yield self._step(tree, last.settings, count)
+            yield self._finished(self._tree(counts[0], n_leaves), last.settings, count)
 
-    @cached_property
-    def _rows(self) -> BinnedRows:
-        return BinnedRows.of(self.task, self.sample)
+    def _tree(self, n_clusters: int, n_leaves: int | None) -> Tree:
+        size = int(_OVERGROWTH * max(n_leaves or 0, _most_leaves(n_clusters)))
+        if size not in self._trees:
+            self._trees[size] = grow(self._rows, size, self._root)
+        return self._trees[size]
 
-    @cached_property
-    def _root(self) -> int | None:
-        return choose_root(self._rows)
-
-    def _tree(self, n_clusters: int) -> Tree:
-        n_leaves = max(self.n_leaves or 0, _most_leaves(n_clusters))
-        return grow(self._rows, int(_OVERGROWTH * n_leaves), self._root)
-
-    def _steps(self, tree: Tree, n_clusters: int) -> Iterator[Step]:
-        n_grown = len(tree.ranking) + 1
-        most = min(self.n_leaves or max(tree.count_worth(0), 2), n_grown)
-        most = most if self.n_leaves else min(most, _most_leaves(n_clusters))
-        if self.n_leaves or most <= 2 or n_clusters == 1:
-            yield self._step(tree, most, n_clusters)
-            return
+    def _choose_count(
+        self, tree: Tree, n_clusters: int, most: int, rng: np.random.Generator
+    ) -> Generator[Step, None, int]:
+        """Choose the count of leaves on held-out rows, with a step for each fold."""
         plausible = int(np.clip(tree.count_worth(_PLAUSIBLE), 2, n_clusters))
-        likely = self._step(
-            tree, int(np.clip(tree.count_worth(_CLEAR), plausible, 2 * n_clusters)), n_clusters
-        )
+        clear = int(np.clip(tree.count_worth(_CLEAR), plausible, most))
+        likely = min(clear, 2 * n_clusters)
+        rough = self._merged(tree, likely, n_clusters).rules
         spaced = np.geomspace(plausible, most, int(np.log(most / plausible) / np.log(_SPACING)) + 2)
-        counts = sorted({2, (plausible + 2) // 2, *spaced.round().astype(int).tolist()})
+        counts = sorted({2, (plausible + 2) // 2, clear, *spaced.round().astype(int).tolist()})
         held_out, gains = list[Sample](), list[Floats]()
-        for train, validation in fold_masks(self.sample, _N_FOLDS, self.rng):
+        for train, validation in fold_masks(self._sample, _N_FOLDS, rng):
             progress = (len(held_out) + 1) / (_N_FOLDS + 1)
-            yield replace(likely, stage="choosing the number of rules", progress=progress)
-            held_out.append(self.sample.take(validation))
-            rows = BinnedRows.of(self.task, self.sample.take(train))
+            yield Step(rough, likely, "choosing the number of rules", progress)
+            held_out.append(self._sample.take(validation))
+            rows = BinnedRows.of(self._task, self._sample.take(train))
             own = grow(rows, int(_OVERGROWTH * most), self._root)
-            gains.append(_held_out_gains(self.task, own, held_out[-1], counts, n_clusters))
+            gains.append(_held_out_gains(self._task, own, held_out[-1], counts, n_clusters))
             if sum(map(len, held_out)) >= _ENOUGH_ROWS:
                 break
-        chosen = plausible
-        if held_out:
-            by_count = dict(zip(counts, np.hstack(gains), strict=True))
-            chosen = _fewest_good(Selector(held_out), by_count, plausible, n_clusters)
-        yield likely if chosen == likely.settings else self._step(tree, chosen, n_clusters)
+        if not held_out:
+            return likely
+        by_count = dict(zip(counts, np.hstack(gains), strict=True))
+        return _fewest_good(Selector(held_out), by_count, plausible, clear, n_clusters)
 
-    def _step(self, tree: Tree, n_leaves: int, n_clusters: int) -> Step:
-        """Prune a tree, merge its leaves, and shorten the rules."""
+    def _merged(self, tree: Tree, n_leaves: int, n_clusters: int) -> Tiling:
         leaves = tree.leaves(n_leaves)
         boxes, table = [tree.nodes[leaf].box for leaf in leaves], tree.table(leaves)
-        labels = merge_leaves(self.task, table, n_clusters)
-        tiling = shifted(generalized(Tiling.of(self._rows, boxes, table, labels), n_leaves))
+        return Tiling.of(self._rows, boxes, table, merge_leaves(self._task, table, n_clusters))
+
+    def _finished(self, tree: Tree, n_leaves: int, n_clusters: int) -> Step:
+        """Prune a tree, merge its leaves, and shorten the rules."""
+        tiling = shifted(generalized(self._merged(tree, n_leaves, n_clusters), n_leaves))
         if len(tiling.rules) < n_clusters:
             kinds = replace(tiling, labels=by_kind(tiling, n_clusters))
             tiling = kinds if kinds.keeps_limits(n_leaves) else tiling
-        bins, is_enough = self.task.bins, self._rows.holds_enough
+        bins, is_enough = self._task.bins, self._rows.holds_enough
         return Step([narrowed(bins, rules, is_enough) for rules in tiling.rules], n_leaves)
 
 
@@ -122,23 +120,23 @@ def _most_leaves(n_clusters: int) -> int:
 
 
 def _fewest_good(
-    selector: Selector, gains: dict[int, Floats], plausible: int, n_clusters: int
+    selector: Selector, gains: dict[int, Floats], plausible: int, clear: int, n_clusters: int
 ) -> int:
     """Return the fewest leaves that do as well as any that pay their way, by held-out `gains`.
 
-    A few rows cannot show that a weak split is real. So the `plausible` leaves, which are at most
-    one for each cluster, stay unless they are refuted.
+    A few rows cannot show that a split is real, so the training rows count too. The `plausible`
+    leaves, at most one for each cluster, stay unless they are refuted. The `clear` ones need to
+    pay their way, and any more must also lead by more than chance.
     """
     scores = {count: np.nan_to_num(selector.mean_and_error(own)[0]) for count, own in gains.items()}
     price = _PRICE * max(*scores.values(), 0) / n_clusters
     counts = [count for count in gains if count >= plausible]
     best = max(counts, key=lambda count: scores[count] - price * count)
     for count in gains:
-        if count < plausible:
-            lead, standard_error = selector.mean_and_error(gains[count] - gains[best])
-            if lead > _REFUTED * standard_error:
-                return count
-        elif count < best and not selector.leads(gains[best], gains[count], _MARGIN):
+        lead, standard_error = selector.mean_and_error(gains[count] - gains[best])
+        if count < plausible and lead > _REFUTED * standard_error:
+            return count
+        if clear <= count < best and lead > -_MARGIN * standard_error:
             return count
     return best
 

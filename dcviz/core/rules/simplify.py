@@ -77,7 +77,10 @@ def _widened(bins: Bins, box: Box, variable: int, foreign: Sequence[Box]) -> Box
 
 
 def _overlap(box: Box, other: Box) -> bool:
-    return not any(own.isdisjoint(other[v]) for v, own in box.items() if v in other)
+    for variable, own in box.items():  # a plain loop is several times as fast as `any`
+        if variable in other and own.isdisjoint(other[variable]):
+            return False
+    return True
 
 
 def without(bins: Bins, box: Box, other: Box) -> list[Box]:
