@@ -89,7 +89,8 @@ class Estimator(Parameters, ABC):
         before = dict(vars(self))
         try:
             with progress_bar(self.progress) as report:
-                for step in self.iter_fit(X, y, sample_weight, groups, time):
+                roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+                for step in self.iter_fit(X, y, **roles):
                     report(step.stage, step.progress)
         except BaseException:
             self.__dict__ = before
