@@ -13,6 +13,7 @@ from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.fisher_kmeans import FisherKMeans
 from dcviz.models.mda2 import MDA2
+from dcviz.models.regionalization import Regionalization
 from dcviz.models.rules import DiscriminativeRules
 from dcviz.models.som import LearningMetricSOM
 from dcviz.models.topographic import TopographicDC
@@ -20,6 +21,8 @@ from dcviz.models.topographic import TopographicDC
 COLUMN_ROLES = ("target", "features", "paired")
 # The parameters that every estimator has for turning columns into features and classes.
 ENCODING_PARAMETERS = ("scale", "bins", "missing", "outcome")
+# On a map, free borders are a `Regionalization`'s. Only they have these settings.
+BORDERS, FREE_SETTINGS = ("convex", "free"), ("size", "floor", "averaging")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,12 @@ class Method:
     first_result_after: float = 0
 
     def with_algorithm(self, settings: dict[str, Any]) -> "Method":
-        """Return the method that the setting ``algorithm`` chooses, if this one has any."""
+        """Return the method that the settings ``algorithm`` and ``borders`` choose, if any."""
+        usual = "free" if settings.keys() & FREE_SETTINGS else "convex"
+        if (borders := settings.get("borders", usual)) not in BORDERS:
+            raise ValueError(f"borders must be 'convex' or 'free', not {borders!r}.")
+        if borders == "free" and self.estimator in _WITH_BORDERS:
+            return self._with_free_borders()
         if self.estimator is not DiscriminativeClustering:
             return self
         name = str(settings.get("algorithm", "dc")).lower()
@@ -53,8 +61,19 @@ class Method:
             raise ValueError(f"algorithm must be {choices}, not {settings['algorithm']!r}.")
         return _BY_ALGORITHM[name]
 
+    def _with_free_borders(self) -> "Method":
+        """Return the method of connected regions, with this one's baseline."""
+        return replace(
+            self,
+            title="Connected regions",
+            estimator=Regionalization,
+            baseline_estimator=self.estimator,
+        )
+
     def for_model(self, model: Any) -> "Method":
         """Return the method of a model that `model` made, with its own title and baseline."""
+        if isinstance(model, Regionalization) and self.estimator in _WITH_BORDERS:
+            return self._with_free_borders()
         return next((own for own in _BY_ALGORITHM.values() if type(model) is own.estimator), self)
 
     def require_known(self, settings: dict[str, Any]) -> None:
@@ -63,6 +82,8 @@ class Method:
         known = set(method.estimator().get_params())
         if self.estimator is DiscriminativeClustering:
             known.add("algorithm")
+        if self.estimator in _WITH_BORDERS:
+            known |= {"borders", "size"} if method.estimator is Regionalization else {"borders"}
         if unknown := set(settings) - known:
             raise ValueError(f"{method.title} has no setting {min(unknown)!r}.")
 
@@ -73,7 +94,12 @@ class Method:
         if settings["geometry"] == "auto" and self.estimator is DiscriminativeClustering:
             settings["geometry"] = geometry_for(columns, settings["features"])
         is_documents = settings["geometry"] != "euclidean"
-        if estimator is not self.estimator and columns.coords:
+        if estimator is Regionalization:
+            if not columns.coords:
+                raise ValueError("Free borders and a floor need a map: give coords, or shapes.")
+            if isinstance(counts := settings.get("n_clusters"), tuple | list) and len(counts) == 2:
+                settings |= dict(zip(("n_clusters", "n_types"), counts, strict=True))
+        elif estimator is not self.estimator and columns.coords:
             raise ValueError("Regions on a map need discriminative clustering.")
         known = estimator().get_params()
         if estimator is not self.estimator and "geometry" not in known and is_documents:
@@ -92,9 +118,13 @@ class Method:
         if isinstance(model, DiscriminativeRules):  # there may be fewer than were asked for
             settings["n_clusters"] = len(model._partition())
         estimator = method.baseline_estimator or method.estimator
+        if estimator is AssociativeClustering and isinstance(model, Regionalization):
+            settings["n_clusters"] = model.n_clusters, model.result_.sizes["y_cluster"]
+            del settings["bins"], settings["outcome"]
         return estimator(**settings | method.baseline_settings)
 
 
+_WITH_BORDERS = DiscriminativeClustering, AssociativeClustering
 # A map's first epochs are a blur, and the rest follow quickly.
 _MAP_DELAY = 0.012
 _PLANES = Method(

@@ -14,6 +14,7 @@ _HOMES = {
     "LearningMetric": "learning_metric",
     "LearningMetricSOM": "som",
     "MDA2": "mda2",
+    "Regionalization": "regionalization",
     "TopographicDC": "topographic",
 }
 

@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from dcviz.analysis.plan import ALGORITHMS, geometry_for
 from dcviz.analysis.result import Result
 from dcviz.app import widgets
-from dcviz.app.explorer import Explorer
+from dcviz.app.explorers.borders import BorderedExplorer
 from dcviz.app.panels import controls
 from dcviz.app.panels.controls import Controls
 from dcviz.models.clusterer import MOST_CLUSTERS
@@ -33,7 +33,7 @@ _IMPLIED = {
     "vq_weight": "dc",
 }
 # The settings that decide which controls do anything.
-_DECIDING = ["algorithm", "features", "geometry", "vq_weight", "fisher_mix", "n_rules"]
+_DECIDING = ["algorithm", "features", "geometry", "vq_weight", "fisher_mix", "n_rules", "borders"]
 # More would not be read.
 _MOST_RULES = 40
 _MARGINALS = {"K-means (DC-VQ)": "vq", "Gaussian mixture (DC-MoG)": "mog"}
@@ -50,7 +50,7 @@ def _implied_by(names: Container[str]) -> str | None:
     return next((algorithm for name, algorithm in _IMPLIED.items() if name in names), None)
 
 
-class ClusteringExplorer(Explorer):
+class ClusteringExplorer(BorderedExplorer):
     """Clusters, retrained live. The parameters are those of the `algorithm`'s estimator.
 
     Setting `n_rules`, `fisher_mix` or `vq_weight` also chooses the algorithm that has it. Unless
@@ -139,6 +139,7 @@ class ClusteringExplorer(Explorer):
         count = [
             widgets.count_slider(own.n_clusters, label, most),
             widgets.slider_ends("few", "many", "How many clusters to find."),
+            *self._border_controls(),
         ]
         built = Controls.around(
             self, on_map, [*count, *chain(*main.values())], [*chain(*more.values())], [n_rules]
@@ -194,11 +195,12 @@ class ClusteringExplorer(Explorer):
         on_map, documents = bool(self.columns.coords), self._has_documents()
         dtypes = self.columns.table.dtypes[list(self._columns_in_use()["features"])]
         could_be_documents = documents or all(map(is_numeric_dtype, dtypes))
+        has_planes = is_dc and self.borders == "convex"
         acts = {
             "algorithm": not on_map,
             "vq_weight": is_dc,
-            "marginal": is_dc and self.vq_weight > 0 and not documents,
-            "objective": is_dc and self.vq_weight < 1,
+            "marginal": has_planes and self.vq_weight > 0 and not documents,
+            "objective": has_planes and self.vq_weight < 1,
             "fisher_mix": is_fisher,
             "metric": is_fisher and self.fisher_mix > 0,
             "n_rules": is_rules,

@@ -7,11 +7,13 @@ import xarray as xr
 from dcviz.models.partitions.base import Partition
 from dcviz.models.partitions.documents import DocumentCells
 from dcviz.models.partitions.metric import MetricCells
+from dcviz.models.partitions.regions import ConnectedRegions
 from dcviz.models.partitions.rules import RulePartition
 from dcviz.models.partitions.units import MapUnits
 from dcviz.models.partitions.voronoi import MixtureCells, VoronoiCells
 
 __all__ = [
+    "ConnectedRegions",
     "DocumentCells",
     "MapUnits",
     "MetricCells",
@@ -24,7 +26,15 @@ __all__ = [
 
 KINDS: dict[str, type[Partition]] = {
     kind.kind: kind
-    for kind in (VoronoiCells, MixtureCells, DocumentCells, MetricCells, MapUnits, RulePartition)
+    for kind in (
+        VoronoiCells,
+        MixtureCells,
+        DocumentCells,
+        MetricCells,
+        MapUnits,
+        RulePartition,
+        ConnectedRegions,
+    )
 }
 
 
