@@ -1,4 +1,4 @@
-"""From a table and the user's wishes to a method, the columns' roles, and counts of clusters."""
+"""From a table and the user's wishes to a method and counts of clusters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from typing import Any
 from dcviz.data.columns import Columns
 from dcviz.data.geography import geometry_of
 from dcviz.data.schema import kinds
-from dcviz.data.treatment import Reason
 from dcviz.models.associative import AssociativeClustering
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
@@ -18,7 +17,6 @@ from dcviz.models.rules import DiscriminativeRules
 from dcviz.models.som import LearningMetricSOM
 from dcviz.models.topographic import TopographicDC
 
-COLUMN_ROLES = ("target", "features", "paired")
 # The parameters that every estimator has for turning columns into features and classes.
 ENCODING_PARAMETERS = ("scale", "bins", "missing", "outcome")
 # On a map, free borders are a `Regionalization`'s. Only they have these settings.
@@ -203,50 +201,6 @@ def choose_method(
     if paired is not None and method != "ac":
         raise ValueError("Only associative clustering ('ac') has paired columns.")
     return method, coords
-
-
-def assign_roles(
-    columns: Columns, method: str, target: Any, features: Any, paired: Any, spare: Any = ()
-) -> tuple[dict[str, Any], dict[str, Reason]]:
-    """Return the features and the target or paired columns, and why a column is not paired.
-
-    Columns that are `spare` are not paired unless they are named.
-    """
-    own = None if features is None else columns.named(features, "a feature")
-    if method != "ac":
-        target = columns.suggested.get("target") if target is None else target
-        if target is None:
-            raise ValueError("Say which column matters: name a target.")
-        (target,) = columns.named([target], "the target")
-        own = columns.default_features(target) if own is None else own
-        return {"target": target, "features": own}, {}
-    if target is not None:
-        raise ValueError("Associative clustering has no target. Make that a paired column.")
-    if not columns.coords and own is None:
-        raise ValueError("Name the first set of columns, as features or coords.")
-    if paired is None:
-        paired, echoes = columns.default_paired([*(own or ()), *spare])
-        return {"features": own or [], "paired": paired}, echoes
-    return {"features": own or [], "paired": columns.named(paired, "a paired column")}, {}
-
-
-def columns_in(settings: dict[str, Any]) -> list[str]:
-    """List the columns that have a role in these settings."""
-    target = [settings["target"]] if "target" in settings else []
-    return [*target, *settings.get("features", ()), *settings.get("paired", ())]
-
-
-def sides(columns: Columns, roles: dict[str, Any]) -> tuple[Any, Any]:
-    """Return X, and the target or the paired columns."""
-    if "paired" not in roles:
-        (target,) = columns.named([roles["target"]], "the target")
-        features = [name for name in roles["features"] if name != target]
-        return columns.features(features), columns.table[target]
-    X = columns.features(roles["features"])
-    paired = [name for name in roles["paired"] if name not in roles["features"]]
-    if not paired:
-        raise ValueError("There is no column to pair with. Choose at least one.")
-    return X, columns.table[columns.named(paired, "a paired column")]
 
 
 def geometry_for(columns: Columns, features: Any) -> str:
