@@ -53,7 +53,7 @@ def _card(result: Result, row: Any, estimate: str, further: list[str]) -> str:
         f"<p>What sets it apart: {text(row.description)}</p>",
     ]
     if row.definition != row.description:
-        parts.append(f'<p class="rule">As a rule: {definition(result, row)}</p>')
+        parts.append(f'<p class="rule">As a rule: {definition(result, row, complete=True)}</p>')
     if row.rows:
         traits = segments.portraits(result).traits
         parts.append(bars(traits, number, style.COLOURS[colour], _BARS_ON_A_CARD))

@@ -104,6 +104,8 @@ _OTHERS = f"""
   background: color-mix(in srgb, {CSS_INK} 8%, transparent); }}
 & .definition, & .rule {{ line-height: 1.4; }}
 & .pairs {{ width: 100%; table-layout: fixed; }}
+& .pairs th {{ width: 34%; }}
+& .pairs th + th {{ width: auto; }}
 & .pairs tr > * {{ vertical-align: top; }}
 """
 

@@ -186,17 +186,20 @@ def _further(column: Column, group: int | None) -> str:
     return f'<td class="{_kind(column)}">{words}</td>'
 
 
-def definition(result: Result, row: Any) -> str:
+def definition(result: Result, row: Any, complete: bool = False) -> str:
     """Return the definition in a row of `segments.table`, and how well it fits if it is a rule.
 
     Each condition is set off, so that an "or" within one is not taken for an "or" between rules.
+    If it is `complete` it lists every category, and says where gaps go.
     """
     described = segments.portraits(result).rules
     rules = described[row.Index].rules if described else ()
     if not (rules and all(rule.conditions for rule in rules)):
         return text(row.definition)
     lines = (
-        " and ".join(f'<span class="condition">{text(own)}</span>' for own in rule.conditions)
+        " and ".join(
+            f'<span class="condition">{text(own.words(complete))}</span>' for own in rule.conditions
+        )
         for rule in rules
     )
     fit = segments.fit_words(row.coverage, row.purity)

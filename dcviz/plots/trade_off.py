@@ -51,7 +51,15 @@ class TradeOffPlot:
         plot.scatter(
             "x", "y", source=self._now, size=14, fill_color=None, color=style.NEUTRAL, line_width=2
         )
-        plot.text("x", "y", "text", source=self._now, x_offset=9, y_offset=-6, **style.text_style())
+        plot.text(
+            "x",
+            "y",
+            "text",
+            source=self._now,
+            x_offset=12,
+            text_baseline="middle",
+            **style.text_style(),
+        )
         tooltips = [("value", "@weight{0.00}"), ("bits", "@y{0.00}"), ("compactness", "@x{0.0%}")]
         plot.add_tools(HoverTool(renderers=[dots], tooltips=tooltips))
 

@@ -29,7 +29,7 @@ _NEARLY = 0.6
 # A category describes a group if this share of its rows has it.
 _COMMON = 0.3
 # A name gets a second trait if it then has at most so many letters.
-_NAME_LENGTH, _NAMED_COLUMN_LENGTH = 48, 64
+_NAME_LENGTH, _NAMED_COLUMN_LENGTH = 48, 100
 # A category of so many letters, such as "Electronic check", needs no column beside it in a name.
 _SPEAKS_FOR_ITSELF = 11
 # From the lowest to the highest.
