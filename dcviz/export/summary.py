@@ -1,19 +1,15 @@
 """A result in a few lines of plain text."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcviz.analysis.describe import headline, notes, segments
 from dcviz.analysis.describe.measures import measure_of
-from dcviz.analysis.describe.profiles import listed, shorten
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.describe.rates import percent, write_lift
 from dcviz.analysis.result import Result
-from dcviz.core.types import Ints
-from dcviz.data.encoder import Encoder
-from dcviz.data.schema import kinds
 
 _MOST_GROUPS, _TITLE_LENGTH = 12, 32
 
@@ -81,25 +77,3 @@ def of_result(result: Result) -> list[str]:
     if warning := notes.warning(result):
         lines.append(warning)
     return lines + _table_notes(result.inputs.columns.original, *notes.notes(result))
-
-
-def of_prediction(model: Any, table: pd.DataFrame, counts: Ints) -> list[str]:
-    """Give the `counts` of rows with no cluster and in each, and where the model had to guess."""
-    lost, sizes = counts[0], counts[1:]
-    lines = [
-        f"{sizes.sum():,} rows in {np.count_nonzero(sizes)} clusters; "
-        f"the largest has {sizes.max(initial=0):,}."
-    ]
-    if lost:
-        lines.append(f"Labelled −1, for want of a location: {lost:,}.")
-    if "geometry" in model.result_.attrs:
-        return lines + _table_notes(table)
-    encoder = Encoder.from_dataset(model.result_)
-    levels = {name: own for name, own in encoder.categorical.items() if name in table}
-    numeric = [name for name in dict.fromkeys(encoder.sources) if name not in levels]
-    gappy = [name for name in numeric if name in table and table[name].isna().any()]
-    if gappy and not encoder.scaler.projection:
-        lines.append(f"Gaps filled in {listed(gappy)}.")
-    if new := [n for n, own in levels.items() if kinds.codes_among(table[n], own).min() < 0]:
-        lines.append(f"Missing, rare or unseen categories set no flag in {listed(new)}.")
-    return lines + _table_notes(table)

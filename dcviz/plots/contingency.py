@@ -42,7 +42,7 @@ _TICK_LETTERS = 12
 _FIT = """
 const [columns, digits, letters] = marks.tags
 const known = !plot.properties.inner_width.is_unset && plot.inner_width
-const width = (known || 450) / columns / 1.07
+const width = (known || 450) / columns / 1.11
 for (const text of figures) text.setv({visible: width >= 6 * digits + 2}, {sync: false})
 const upright = letters == 1 || width >= 6.5 * letters + 4
 axis.setv({major_label_orientation: upright ? 0 : width > 28 ? 0.6 : Math.PI / 2}, {sync: false})
@@ -144,7 +144,7 @@ class ContingencyPlot:
         written = values if as_bars is None else np.zeros_like(values)
         digits = self._write(written, measure, top, shaded)
 
-        gutter = 0.07 * n_columns
+        gutter = 0.11 * n_columns
         self.figure.x_range.update(start=-0.5 - gutter, end=n_columns - 0.5)
         self.figure.y_range.update(start=n_rows - 0.5, end=-0.5)
         size = min(21, (self.figure.height - 50) / n_rows)

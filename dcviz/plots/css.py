@@ -89,7 +89,7 @@ _OTHERS = f"""
 & .bars tr > * {{ border: none; padding: 2px 5px; }}
 & .bars .words {{ width: 100%; overflow-wrap: anywhere; }}
 & .bars thead th {{ white-space: nowrap; }}
-& .bars .track {{ height: 11px; width: 22cqw; }}
+& .bars .track {{ height: 11px; min-width: 0; width: clamp(30px, 40cqw - 85px, 140px); }}
 & .comparison {{ width: 100%; }}
 & .comparison .words {{ min-width: 9em; overflow-wrap: anywhere; }}
 & .comparison :is(td, thead th:not(.words)) {{ text-align: center; padding-inline: 4px; }}

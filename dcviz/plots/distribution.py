@@ -16,7 +16,7 @@ from dcviz.plots import style
 from dcviz.plots.base import STILL_HEIGHT, Pane, View
 
 # The groups' discs stand this far to the left of the axis, which runs from 0 to 1.
-_GUTTER = 0.08
+_GUTTER = 0.1
 # A histogram rises this share of its line from the line's foot, which is so far below its middle.
 _RISE, _FOOT = 0.72, 0.3
 _DATE_MARKS = np.array([0.1, 0.5, 0.9])

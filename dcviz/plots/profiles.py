@@ -49,8 +49,8 @@ class ProfilesView(View):
     def __init__(self, result: Result, height: int) -> None:
         tallest, note = height - HEADER_HEIGHT, "means; orange is high, and blue low"
         self.panes = [
-            Pane(title="Side by side", note=note, tallest=tallest, share=1.2),
-            Pane(title="", tallest=tallest, share=0.85),
+            Pane(title="Side by side", note=note, tallest=tallest, share=1.1),
+            Pane(title="", tallest=tallest, share=0.95),
         ]
 
     def update(self, result: Result, selection: Selection | None) -> None:

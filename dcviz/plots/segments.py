@@ -10,6 +10,7 @@ from dcviz.analysis.describe.measures import Column, Measure, measure_of
 from dcviz.analysis.describe.rates import percent, write_lift
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
+from dcviz.data.conditions import Condition
 from dcviz.plots import markup, style
 from dcviz.plots.base import Answer, Chapter, Pane, Section, View
 from dcviz.plots.markup import heading, text
@@ -17,6 +18,8 @@ from dcviz.plots.markup import heading, text
 # On a page, more groups than this scroll within so many pixels.
 _SHOWN_WHOLE, _TALLEST = 8, 390
 _LONGEST_NAME = 120
+# A condition's usual words name so many categories, and count the rest.
+_FEW_CATEGORIES = 6
 # Bars from zero would look alike if all figures were above this share of the largest.
 _FAR_FROM_ZERO = 0.7
 _LIFT = "The group's figure divided by that of all rows."
@@ -186,22 +189,23 @@ def _further(column: Column, group: int | None) -> str:
     return f'<td class="{_kind(column)}">{words}</td>'
 
 
+def _condition(condition: Condition, complete: bool) -> str:
+    n_categories = max(len(condition.categories), len(condition.seen or ()))
+    words = condition.words(complete=complete and n_categories > _FEW_CATEGORIES)
+    return f'<span class="condition">{text(words)}</span>'
+
+
 def definition(result: Result, row: Any, complete: bool = False) -> str:
     """Return the definition in a row of `segments.table`, and how well it fits if it is a rule.
 
     Each condition is set off, so that an "or" within one is not taken for an "or" between rules.
-    If it is `complete` it lists every category, and says where gaps go.
+    If it is `complete` it lists every category.
     """
     described = segments.portraits(result).rules
     rules = described[row.Index].rules if described else ()
     if not (rules and all(rule.conditions for rule in rules)):
         return text(row.definition)
-    lines = (
-        " and ".join(
-            f'<span class="condition">{text(own.words(complete))}</span>' for own in rule.conditions
-        )
-        for rule in rules
-    )
+    lines = (" and ".join(_condition(own, complete) for own in rule.conditions) for rule in rules)
     fit = segments.fit_words(row.coverage, row.purity)
     return "<br><b>or</b> ".join(lines) + (f" <small>{fit}</small>" if fit else "")
 

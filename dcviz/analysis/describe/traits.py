@@ -63,8 +63,8 @@ class Bar(NamedTuple):
 
     @property
     def title(self) -> str:
-        """The name, with the `statistic` if that must be said."""
-        return f"{self.name} ({self.statistic})" if self.statistic else self.name
+        """The name, marked if the figures are medians."""
+        return f"{self.name} (median)" if self.statistic == "median" else self.name
 
 
 class Traits:

@@ -79,7 +79,7 @@ class _Quantity(Measure):
         return "not reached" if np.isinf(median) else self.write_value(median)
 
     def _median_interval(self, low: float, high: float) -> str:
-        if not np.isfinite(low):
+        if not np.isfinite(low) or low == high:
             return ""
         if np.isinf(high):
             return f"{self.write_value(low)} or more"
