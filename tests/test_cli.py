@@ -24,7 +24,7 @@ def run(line):
 @pytest.fixture(autouse=True)
 def folder(stripes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = stripes[:120]
+    table = stripes[:400]
     table.assign(lon=table["signal"], lat=table["noise"]).to_csv("in.csv", index=False)
     return tmp_path
 
@@ -38,7 +38,7 @@ def folder(stripes, tmp_path, monkeypatch):
 def test_fit_and_predict_agree(roles, folder):
     fitted = run(f"fit in.csv {roles} --clusters 2 --model m.nc --output a.csv")
     assert fitted.exit_code == 0, fitted.output
-    assert "of 120 rows" in fitted.stdout
+    assert "of 400 rows" in fitted.stdout
     # Beside features, a location makes rows depend on each other.
     assert f"on unseen {'rows' if '--coords' in roles else 'areas'}" in fitted.stdout
     assert run("predict m.nc in.csv --output b.xlsx").exit_code == 0
@@ -94,7 +94,7 @@ def test_bad_input_gets_one_line_and_nothing_is_written(line, cause, folder):
 
 
 def test_predict_reads_a_file_as_fit_did(folder, rng):
-    pain, sums = rng.choice(["None", "Mild", "1.10"], 200), rng.integers(500, 3000, 200)
+    pain, sums = rng.choice(["None", "Mild", "1.10"], 400), rng.integers(500, 3000, 400)
     table = pd.DataFrame({"pain": pain, "sum": [f"{n:,}".replace(",", ".") for n in sums]})
     table.assign(y=(pain == "None") + 2 * (sums > 1000)).to_csv("a.csv", index=False)
     run("fit a.csv --target y --clusters 4 --decimal , --model m.nc --output fitted.csv")
@@ -150,19 +150,22 @@ def test_an_older_model_predicts_and_asks_for_a_refit(folder):
     ],
 )
 def test_any_outcome_is_fitted_and_compared(roles, outcome, title, rng):
-    x = rng.integers(2, size=60)
+    x = rng.integers(2, size=400)
     table = pd.DataFrame({"x": x, "time": rng.gamma(9, 1 + x), "visits": rng.poisson(1 + 5 * x)})
-    table.assign(end=rng.choice(["gone", "here"], 60)).to_csv("a.csv", index=False)
-    assert run(f"fit a.csv {roles} --features x --clusters 2 --model m.nc").exit_code == 0
+    table.assign(end=rng.choice(["gone", "here"], 400)).to_csv("a.csv", index=False)
+    assert (
+        run(f"fit a.csv {roles} --features x --clusters 2 --set vq_weight=1 --model m.nc").exit_code
+        == 0
+    )
     assert dcviz.load("m.nc").result_.attrs.get("outcome", "classes") == outcome
-    assert f"In 60 rows, {title}" in run("predict m.nc a.csv").stdout
+    assert f"In 400 rows, {title}" in run("predict m.nc a.csv").stdout
     if outcome == "survival":
         table.assign(end="gone", time=-1).to_csv("a.csv", index=False)
         assert "Outcomes were not compared" in run("predict m.nc a.csv --output b.csv").stdout
 
 
 def test_saved_settings_give_the_same_analysis(stripes, monkeypatch):
-    stripes[:150].assign(more=stripes["noise"] ** 2).to_csv("a.csv", sep="|", index=False)
+    stripes[:400].assign(more=stripes["noise"] ** 2).to_csv("a.csv", sep="|", index=False)
     line = "fit a.csv --separator | --target kind --method rules --clusters 3 --ignore noise"
     first = run(f"{line} --save-settings s.json --output first.csv")
     second = run("fit a.csv --settings s.json --output second.csv")

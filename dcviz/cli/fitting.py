@@ -69,6 +69,13 @@ def fit(
     settings_file: Settings = None,
     method: Method = None,
     coords: Coords = None,
+    borders: Annotated[
+        str | None, option("On a map: convex, or free for connected regions.", metavar="KIND")
+    ] = None,
+    size: Annotated[str | None, option("What the floor is of.", metavar="COLUMN")] = None,
+    floor: Annotated[
+        float | None, option("Each free region's least sum of --size, or of rows.", metavar="N")
+    ] = None,
     features: Annotated[list[str] | None, option("The columns to use.", metavar="A,B")] = None,
     paired: Annotated[list[str] | None, option("For ac, the other set.", metavar="A,B")] = None,
     ignore: Annotated[list[str] | None, option("Columns to leave out.", metavar="A,B")] = None,
@@ -109,6 +116,7 @@ def fit(
     files.require_suffix(sql, ".sql")
     files.require_suffix(save_settings, ".json")
     given = dict(map(options.setting, setting or ())) | options.method_settings(method, outcome)
+    given |= options.without_unset({"borders": borders, "size": size, "floor": floor})
     if missing is not None:
         given |= [options.setting(f"missing={missing}")]
     if renamed := _cluster_names(rename or []):

@@ -28,6 +28,8 @@ from dcviz.models.out_of_core.sums import Sums
 _MOST_COLUMNS, _MOST_CLUSTERS = 8, 12
 # Unusual rows are worth a remark when they are this many times as common as in ordinary ones.
 _MANY_UNUSUAL = 3
+# So is a cluster that has gained this share of all rows, once a column has shifted.
+_NOTABLE_GROWTH = 0.05
 _COMPOSITES = {"counts": Counts, "survival": Survival}
 
 
@@ -182,7 +184,7 @@ def notes(model: Any, table: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _counted(count: int, noun: str = "row") -> str:
+def _counted(count: Any, noun: str = "row") -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -193,11 +195,15 @@ def _shifts(report: xr.Dataset) -> list[str]:
     lines = [f"{name} has shifted: {words}." for name, words in changes[:_MOST_COLUMNS].items()]
     if others := list(changes.index[_MOST_COLUMNS:]):
         lines.append(f"Also shifted: {listed(others)}.")
-    grown = int(np.argmax(report["share_now"].values - report["share_then"].values))
-    now, then = (percent(report[name].values[grown]) for name in ("share_now", "share_then"))
-    name = report["name"].values[grown]
-    cluster = f"Cluster {grown} ({name})" if name else f"Cluster {grown}"
-    return lines if now == then else [*lines, f"{cluster} has {now} of rows, against {then} then."]
+    then, now = report["share_then"].values, report["share_now"].values
+    grown = int(np.argmax(now - then))
+    if now[grown] - then[grown] >= _NOTABLE_GROWTH:
+        name = report["name"].values[grown]
+        cluster = f"Cluster {grown} ({name})" if name else f"Cluster {grown}"
+        lines.append(
+            f"{cluster} has {percent(now[grown])} of rows, against {percent(then[grown])} then."
+        )
+    return lines
 
 
 def _unusual(report: xr.Dataset) -> tuple[str, bool]:

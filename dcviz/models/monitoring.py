@@ -99,7 +99,7 @@ class Checker:
         checks = self.reference.check(self.sides[0], table)
         clusters, placed = checks.clusters, checks.clusters >= 0
         is_row = np.ones(len(table), bool) if table.blank is None else ~table.blank
-        sums = {
+        sums: dict[str, Any] = {
             "sizes": np.bincount(clusters[is_row] + 1, minlength=count + 1),
             "culprits": np.bincount(checks.culprits + 1, minlength=len(histograms) + 2)[1:],
             "totals": np.zeros(len(histograms)),
@@ -109,7 +109,7 @@ class Checker:
             sums[f"bins {index}"] = np.bincount(checks.bins[placed, index], None, len(own.counts))
             if own.kind != "category":
                 sums["totals"][index] = np.nansum(checks.measures.values(own.column)[placed])
-        marks = {"cluster": [clusters], "unusual": [checks.culprits >= 0]}
+        marks: dict[str, Any] = {"cluster": [clusters], "unusual": [checks.culprits >= 0]}
         return Sums(sums, marks if by_row else {})
 
     def _outcomes(self, y: Any, clusters: Ints, count: int) -> Floats | int:

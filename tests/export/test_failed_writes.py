@@ -19,9 +19,9 @@ from dcviz.export import new_rows, streams
 from dcviz.io import writing
 from dcviz.io.reading import folders
 
-x = np.random.default_rng(0).uniform(size=100)
+x = np.random.default_rng(0).uniform(size=300)
 table = geopandas.GeoDataFrame({"x": x}, geometry=geopandas.points_from_xy(x, x), crs=4326)
-explorer = dcviz.explore(table[["x"]].assign(y=x > 0.5), "y", n_clusters=2)
+explorer = dcviz.explore(table[["x"]].assign(y=x > 0.5), "y", n_clusters=2, vq_weight=1)
 table[["x"]].to_parquet("in/0.parquet")
 
 

@@ -21,7 +21,7 @@ NAMES = ["=SUM(A1)", "<img src=x onerror=alert(1)>", "it's \"$$x$$\"\n'''"]
 @pytest.fixture(scope="module")
 def awkward():
     rng = np.random.default_rng(0)
-    signal, noise = rng.uniform(0, 3, 150), rng.normal(size=150)
+    signal, noise = rng.uniform(0, 3, 320), rng.normal(size=320)
     columns = signal, noise, np.array(NAMES)[signal.astype(int)]
     table = pd.DataFrame(dict(zip(NAMES, columns, strict=True))).assign(cluster="mine")
     table.iloc[7, :2] = np.nan
@@ -30,7 +30,7 @@ def awkward():
 
 @pytest.fixture(scope="module")
 def explorer(awkward):
-    table = awkward.set_axis(pd.Index([f"r{i}" for i in range(150)], name="who"))
+    table = awkward.set_axis(pd.Index([f"r{i}" for i in range(320)], name="who"))
     explorer = dcviz.explore(table, NAMES[2], n_clusters=3)
     explorer.cluster_names = {1: "=Loyal's"}
     return explorer.wait()

@@ -56,7 +56,7 @@ def shifted(*arguments):
 
 KINDS = {
     "heavy tails": lambda rng, n: rng.standard_cauchy((n, 6)),
-    "wide": lambda rng, n: rng.normal(size=(n, 150)),
+    "wide": lambda rng, n: np.c_[rng.normal(size=(n, 150)), np.ones(n), np.full(n, np.nan)],
     "counts": lambda rng, n: rng.poisson(np.geomspace(0.01, 5, 20), (n, 20)),
     "clumps": lambda rng, n: rng.normal(size=(n, 3)) + 30 * rng.integers(3, size=(n, 1)),
     "gaps": lambda rng, n: np.where(rng.random((n, 8)) < 0.3, np.nan, rng.random((n, 8)).cumsum(1)),
@@ -225,7 +225,7 @@ def test_documents_are_checked_and_explained_by_their_words(rng):
     fitted = dcviz.DiscriminativeClustering(2, geometry="sphere").fit(texts[:600], topics[:600])
     assert fitted.unusual(texts[600:]).mean() < 0.03
     assert fitted.unusual(["aivan toista kieltä"]).all()
-    assert not shifted(fitted, texts[600:])
+    assert shifted(fitted, texts[600:]) == shifted(fitted, texts[:600]) == []
     assert fitted.explain(texts[-20:])["reason_1"].tolist() == [t[:4] for t in texts[-20:]]
 
 
@@ -233,6 +233,9 @@ def test_a_model_holds_no_training_row(model):
     state = model.result_
     kept = [own.size for name, own in state.variables.items() if name.startswith("usual_")]
     assert sum(kept) < 1000
+    towns = loans(3000, 0)[0]["town"].value_counts()
+    records = " ".join(state["usual_histogram"].values)
+    assert [f'"{town}"' in records for town in towns.index] == list(towns > 1)
 
 
 @pytest.mark.parametrize("name", ["1-dc.nc", "2-dc.nc"])

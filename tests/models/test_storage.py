@@ -35,6 +35,7 @@ def cases():
     shops = X.assign(shop=[f"shop {i}" for i in n * 7 % 40], age=np.where(n % 9, n % 60, -999))
     shops = pd.concat([shops.assign(lon=25 + np.sin(n + shift)) for shift in (0, 0.5, 1.3)])
     near = (np.abs(shops["lon"] - 25) < 0.5) | (np.tile(n, 3) * 7 % 40 < 8)
+    visits = np.round(5 * (1 + np.sin(n)) + n % 5)
     return {
         "bent": (dcviz.DiscriminativeClustering(3), shops, near.rename("near")),
         "dc": (dcviz.DiscriminativeClustering(3), X, X["lon"].rename("level")),
@@ -46,6 +47,10 @@ def cases():
         "topographic": (dcviz.TopographicDC((2, 3)), X, X["lon"] > 25),
         "sphere": (dcviz.DiscriminativeClustering(3, geometry="sphere"), texts, X["town"]),
         "simplex": (dcviz.DiscriminativeClustering(3, geometry="simplex"), texts, X["town"]),
+        "rules": (dcviz.DiscriminativeRules(3), shops, near.rename("near")),
+        "amounts": (dcviz.DiscriminativeClustering(3), X, (X[["lon", "lat"]] ** 2).add_suffix("²")),
+        "counts": (dcviz.DiscriminativeClustering(3), X, dcviz.Counts(visits, 1 + n % 3)),
+        "survival": (dcviz.DiscriminativeRules(3), X, dcviz.Survival(visits + 1, n % 4 > 0)),
         "ac": (
             dcviz.AssociativeClustering((4, 2), geographic=True),
             X[["lon", "lat"]],
@@ -78,6 +83,21 @@ def test_models_of_every_format_version_still_answer_as_they_did(path):
     X = cases()[path.stem.split("-")[1]][1]
     expected = np.loadtxt(path.with_suffix(".txt"))
     np.testing.assert_allclose(answer(dcviz.load(path), X)[:8], expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("3-*.nc")), ids=lambda path: path.name)
+def test_models_of_format_3_keep_their_names_and_check_new_rows(path):
+    (_, X, y), model = cases()[path.stem.split("-")[1]], dcviz.load(path)
+    report = dcviz.monitor(model, X.assign(lat=X["lat"] / 100), y)
+    assert report["name"].values[0] == "Töölö's"
+    assert report["column"][report["shifted"]].values.tolist() == ["lat"]
+    assert report["n_unusual"] == len(X) > 20 * model.unusual(X).sum()
+    report = dcviz.monitor(model, X, y)
+    np.testing.assert_allclose(report["realised_overall"], report["expected_overall"], rtol=0.02)
+
+
+def test_an_older_model_of_bins_is_refitted_with_bins():
+    assert dcviz.load(SAVED / "2-dc.nc").outcome == "classes"
 
 
 def test_damaged_foreign_and_newer_files_are_named(tmp_path):

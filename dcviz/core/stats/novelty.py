@@ -65,7 +65,7 @@ class Novelty:
     def fit(cls, points: Floats, tails: Floats, numeric: Mask, alarm_rate: float) -> Self:
         """Summarize rows that are in random order."""
         mean, spread = _moments(points)
-        z = (points - mean) / spread
+        z: Floats = (points - mean) / spread
         precision = _precision(np.nan_to_num(z))
         if np.isnan(z).any():  # one round of EM, lest gaps blur the correlations
             precision = _precision(_imputed(z, precision))

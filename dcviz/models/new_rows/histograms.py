@@ -44,8 +44,6 @@ class Histogram:
     edges, categories
         What parts the bins of a number or a date; or the categories, which the bin of all others
         follows.
-    expected_new
-        How many of so many fresh rows have a category that is not listed, or a little more.
     design_effect
         How many rows are worth one independent row, where they come in groups.
     odd_bins
@@ -58,7 +56,6 @@ class Histogram:
     edges: list[float]
     categories: list[str]
     mean: float | None = None
-    expected_new: int = 0
     design_effect: float = 1
     odd_bins: list[int]
 
@@ -92,12 +89,13 @@ class Histogram:
 
     @classmethod
     def of_categories(cls, column: str, values: pd.Series) -> Self:
-        """Count the commonest categories."""
+        """Count the commonest categories. One that a single row has is that row's, and not kept."""
         counted: dict[str, int] = {}
         for value, count in values.value_counts(sort=False).items():
             if count and (name := kinds.key(value)).strip():
                 counted[name] = counted.get(name, 0) + count
-        names = sorted(counted, key=lambda name: (-counted[name], name))[:_MOST_CATEGORIES]
+        shared = (name for name, count in counted.items() if count > 1)
+        names = sorted(shared, key=lambda name: (-counted[name], name))[:_MOST_CATEGORIES]
         counts = [counted[name] for name in names]
         unlisted = sum(counted.values()) - sum(counts)
         return cls(
@@ -106,8 +104,6 @@ class Histogram:
             counts=[*counts, unlisted, len(values) - sum(counted.values())],
             edges=[],
             categories=names,
-            # Good and Turing's estimate is the rows alone in theirs. The pairs cover its error.
-            expected_new=unlisted + sum(count for count in counts if count <= 2),
             odd_bins=[],
         )
 
@@ -126,6 +122,15 @@ class Histogram:
         together = np.sum(np.bincount(groups, deviations) ** 2)
         return replace(self, design_effect=max(float(together / alone), 1) if alone else 1)
 
+    def expected_unlisted(self, generously: bool = False) -> int:
+        """Return how many of as many fresh rows would have a category that is not listed.
+
+        By Good and Turing's argument they are the rows that would, had each been left out. The
+        rows of the next commonest categories, which are `generously` added, cover its error.
+        """
+        most = 3 if generously else 2
+        return self.counts[-2] + sum(count for count in self.counts[:-2] if count <= most)
+
     @property
     def n_tests(self) -> int:
         """The number of sets of values that `change` compares."""
@@ -136,7 +141,8 @@ class Histogram:
         then, now = np.array(self.counts, float), np.asarray(counts, float)
         n_then, n_now = np.full(self.n_tests, then.sum()), np.full(self.n_tests, now.sum())
         if self.kind == "category":
-            then[-2] = min(self.expected_new, now[-2] / max(now.sum(), 1) * then.sum())
+            as_now = now[-2] / max(now.sum(), 1) * then.sum()  # only a rise counts
+            then[-2] = min(self.expected_unlisted(generously=True), as_now)
         else:  # more gaps leave fewer values in every bin, which is no change in those
             by_value = np.arange(self.n_tests) != len(self.counts) - 1
             n_then[by_value], n_now[by_value] = then[:-1].sum(), now[:-1].sum()
@@ -156,6 +162,8 @@ class Histogram:
             return "missing"
         if self.kind == "category":
             return repr(self.categories[test]) if test < gap - 1 else "of a new category"
+        if not self.edges:  # training had only gaps
+            return "not missing"
         edges = _spelt(self.edges, self.kind)
         under, over = ("before", "after") if self.kind == "date" else ("under", "over")
         if test > gap or test == 0:

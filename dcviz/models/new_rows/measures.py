@@ -13,7 +13,9 @@ from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.schema.kinds import Kind
 
 _NUMERIC = ("number", "date")
-_OF_DOCUMENTS: dict[str, Kind] = {"known words": "number", "rarity of words": "number"}
+_OF_DOCUMENTS: dict[str, Kind] = {"common words": "number", "rarity of words": "number"}
+# A word is common in this many documents, or in a small table in this share of the commonest's.
+_COMMON_DOCUMENTS, _COMMON_SHARE = 20, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,16 +76,26 @@ def document_counts(counts: Any) -> Floats:
 
 
 def _of_documents(counts: Any, frequencies: Floats, trained: bool, from_texts: bool) -> Measures:
+    """The `raw` measures, whose shifts are tested, are of common words alone.
+
+    The training documents brought the rare ones in, so by those they would differ from themselves.
+    """
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    others = frequencies[counts.indices] - trained
+    others, most = frequencies[counts.indices] - trained, frequencies.max()
+    surprise = np.log((most + 1) / (others + 1))
+
+    def number_and_rarity(counted: Mask) -> tuple[Floats, Floats]:
+        number, total = (
+            np.bincount(rows, own, counts.shape[0]) for own in (counted, counted * surprise)
+        )
+        return number.astype(float), total / np.where(number > 0, number, np.nan)
+
     # A word enters a vocabulary with its second text, so one may owe its place to this one.
-    known = others >= (2 if from_texts else 0)
-    n_words = np.bincount(rows, known, counts.shape[0])
-    surprise = np.log((frequencies.max() + 1) / (others + 1))
-    rarity = np.bincount(rows, known * surprise, counts.shape[0]) / np.maximum(n_words, 1)
+    n_known, rarity = number_and_rarity(others >= (2 if from_texts else 0))
+    is_common = others >= min(_COMMON_DOCUMENTS, _COMMON_SHARE * most)
     return Measures(
-        raw=np.column_stack([n_words, np.where(n_words > 0, rarity, np.nan)]),
-        filled=np.column_stack([np.log1p(n_words), rarity]),
+        raw=np.column_stack(number_and_rarity(is_common)),
+        filled=np.column_stack([np.log1p(n_known), np.nan_to_num(rarity)]),
         medians=np.ones(2),
         kinds=_OF_DOCUMENTS,
         columns=np.arange(2),

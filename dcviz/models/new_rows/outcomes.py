@@ -36,16 +36,17 @@ def compared(model: Any, sums: Floats) -> xr.Dataset:
     target, cluster = Target.stored_in(model.result_), model._partition().dim
     totals, exposures = sums[:2]
     realised = _ratio(totals, exposures)
+    names: Any
     if target is None or target.response is None:
         expected, labelled = class_probabilities(model._reference_table()), exposures
         low, high = betaincinv(totals + 0.5, exposures - totals + 0.5, _TAILS)  # Jeffreys'
         dim, names = "category", np.arange(totals.shape[1]) if target is None else target.classes
     else:
-        means, labelled = model._target_means(), sums[2]
-        kept = target.model.reliability(model.result_["statistics"].values)[:, None]
+        quantity, means, labelled = target.response.model, model._target_means(), sums[2]
+        kept = quantity.reliability(model.result_["statistics"].values)[:, None]
         expected = means[-1] + kept * (means[:-1] - means[-1])
-        low, high = _interval(sums, is_rate=target.model.is_rate)
-        dim, names = "part", [target.name] if target.model.is_rate else target.response.columns
+        low, high = _interval(sums, is_rate=quantity.is_rate)
+        dim, names = "part", [target.name] if quantity.is_rate else target.response.columns
     dims, whole = (cluster, dim), exposures.sum(axis=0)
     return xr.Dataset(
         {

@@ -31,6 +31,9 @@ def explain(side: Side, state: xr.Dataset, table: Table) -> pd.DataFrame:
         reasons = _conditions(partition, raw, clusters, others)
     elif isinstance(partition, DocumentCells):
         reasons = _words(side.encoder.features, partition.normals, points, clusters, others)
+    elif side.encoder.scaler.projection and partition.planes() is None:
+        reasons = np.full((len(table), N_REASONS), "", object)
+        reasons[:, 0] = "its location"
     else:
         average = _average_row(side.encoder, state)
         if (planes := partition.planes()) is None:

@@ -22,7 +22,7 @@ NEEDS_REFIT = (
     "new rows cannot be checked against them. It still predicts. Refit it to get these checks."
 )
 # Categories and gaps that training never saw may take this much of the alarm rate.
-_UNSEEN_RATE = 0.004
+_UNSEEN_RATE = 0.005
 # These rows put the alarm rate within a seventh of itself. Of a wide table fewer are taken.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 5000, 1500, 200_000
 # A small table may be all positive by chance, so zero is no odder than this share of the least.
@@ -148,7 +148,8 @@ class Reference:
             raise ValueError(NEEDS_REFIT)
         names = [str(name) for name in state.variables if str(name).startswith("usual_")]
         parts = {name.removeprefix("usual_"): state.variables[name].values for name in names}
-        arrays = {name: parts[name] for name in _NOVELTY_DIMS} | {"numeric": parts["numeric"] > 0}
+        arrays: dict[str, Any] = {name: parts[name] for name in _NOVELTY_DIMS}
+        arrays["numeric"] = arrays["numeric"] > 0
         return cls(
             [Histogram(**json.loads(record)) for record in parts["histogram"]],
             Novelty(**arrays, threshold=float(parts["threshold"])),
@@ -201,9 +202,13 @@ def _with_odd_bins(histograms: list[Histogram], gappy: set[str]) -> tuple[list[H
         for bins, own in zip(odd, histograms, strict=True):
             if own.counts[-1] == 0 and own.column not in gappy:
                 bins.append(len(own.counts) - 1)
-    for bins, own in sorted(zip(odd, histograms, strict=True), key=lambda p: p[1].expected_new):
-        rate = (own.counts[:-2].count(1) + own.counts[-2]) / sum(own.counts)
-        if own.kind == "category" and spent + rate <= _UNSEEN_RATE:
-            bins.append(len(own.counts) - 2)
-            spent += rate
+    rates = {
+        index: own.expected_unlisted() / sum(own.counts)
+        for index, own in enumerate(histograms)
+        if own.kind == "category"
+    }
+    for index in sorted(rates, key=rates.__getitem__):
+        if spent + rates[index] <= _UNSEEN_RATE:
+            odd[index].append(len(histograms[index].counts) - 2)
+            spent += rates[index]
     return [replace(own, odd_bins=bins) for bins, own in zip(odd, histograms, strict=True)], spent
