@@ -11,6 +11,7 @@ import xarray as xr
 from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.atlas import Atlas, Outlines
 from dcviz.analysis.describe.regions import colouring
+from dcviz.analysis.describe.types import with_named_types
 from dcviz.analysis.evaluation.cross_validation import CrossValidation, Validation
 from dcviz.analysis.evaluation.estimates import estimate_rates
 from dcviz.analysis.evaluation.evidence import Evidence
@@ -142,7 +143,7 @@ class Result:
         known = trained and model.result_.sizes["row"] == len(rows) and model.labels_.min() >= 0
         cells, count = model.labels_ if known else partition.label(rows), len(partition)
         colours = colour_index(np.arange(count))
-        rows = model._classified(rows)
+        rows = with_named_types(model._classified(rows))
         return cls(rows, model.frozen(), cells, cells, count, colours, trained=trained)
 
     @classmethod

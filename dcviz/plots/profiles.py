@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dcviz.analysis.describe import segments
+from dcviz.analysis.describe import places, segments
 from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.profiles import profiles
 from dcviz.analysis.describe.traits import Bar, Traits
@@ -69,7 +69,7 @@ class ProfilesView(View):
             own.note = segments.names(result)[cluster]
         else:
             chosen = selection.mask(result).astype(int)
-            traits, group = Traits(profiles(result.described, chosen, 2)), 1
+            traits, group = Traits(profiles(places.described(result), chosen, 2)), 1
             own.title, own.note = f"{chosen.sum():,} selected rows", ""
         own.html = cards.bars(traits, group, colour, N_BARS)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dcviz.analysis.describe import segments
+from dcviz.analysis.describe import places, segments
 from dcviz.analysis.describe.measures import Column, Measure, measure_of
 from dcviz.analysis.describe.rates import percent, write_lift
 from dcviz.analysis.result import Result
@@ -33,7 +33,7 @@ class SegmentTable:
         self._result, self._is_live = result, is_live
         self._measure = measure = measure_of(result)
         self._table = segments.table(result, measure)
-        self._further = measure.columns()
+        self._further = [*_size_column(result), *measure.columns()]
         # While the figures are awaited their columns stay, so that nothing jumps.
         self._has_lift = not measure.is_known or bool(self._table["lift"].notna().any())
         self._has_cases = self._has_lift and bool(measure.cases)
@@ -154,6 +154,14 @@ class SegmentTable:
 
     def _place(self, value: float) -> float:
         return float(np.clip((value - self._start) / (self._end - self._start), 0, 1))
+
+
+def _size_column(result: Result) -> list[Column]:
+    """Return, for regions that have a size such as a population, its sum in each."""
+    if (sizes := places.sizes(result)) is None:
+        return []
+    name, sums = sizes
+    return [Column(name, list(map(markup.spelt, sums)), markup.spelt(sums.sum()), [""] * len(sums))]
 
 
 def _axis(measure: Measure) -> tuple[float, float]:

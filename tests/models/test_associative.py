@@ -18,11 +18,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import dcviz
 from dcviz import AssociativeClustering as AC
-from dcviz.analysis.describe.regions import Mosaic, colouring
+from dcviz.analysis.describe.regions import colouring
 from dcviz.core.ac.objective import Pair, SoftAssociation, association, log_bayes_factor
 from dcviz.core.ac.search import Search
 from dcviz.core.dc.objective import Criterion
 from dcviz.core.kernel.sample import Sample
+from dcviz.core.regions.mosaic import Mosaic
 from tests.models.test_contract import EXPECTED_FAILURES
 
 

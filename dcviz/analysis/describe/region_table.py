@@ -7,10 +7,11 @@ import shapely
 
 from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.rates import has_rates, of_classes
-from dcviz.analysis.describe.regions import areas, covered, flat_cells, polygons_of
+from dcviz.analysis.describe.regions import covered, flat_cells
 from dcviz.analysis.describe.summary import applied
 from dcviz.analysis.result import Result
 from dcviz.data import antimeridian, geography
+from dcviz.data.shapes import areas, polygons_of
 from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
 
@@ -31,7 +32,7 @@ def regions(model: Clusterer, X: Any, boundary: Any = None, *, y: Any = None) ->
     Parameters
     ----------
     model
-        Fitted with ``geographic=True``.
+        A `Regionalization`, or a clustering that was fitted with ``geographic=True``.
     X
         Locations, as for ``predict``. Points give Voronoi cells cut to their footprint, and
         polygons are dissolved by cluster.
@@ -44,7 +45,7 @@ def regions(model: Clusterer, X: Any, boundary: Any = None, *, y: Any = None) ->
     -------
     GeoDataFrame
         In longitude and latitude, or for a planar model in X's own coordinates and CRS. It has
-        ``cluster``, ``rows``, the likeliest class or type (``mostly``), and the means of the paired
+        ``cluster``, ``rows``, any ``size``, the likeliest class or type (``mostly``), and the means of the paired
         columns. With `y` it also has that class's rate for new rows (``mostly_share``), its 95%
         interval from ``low`` to ``high``, and the count of ``labelled`` rows. For a quantity, the
         ``estimate`` of `summarize` takes that rate's place. Save it with
@@ -94,6 +95,8 @@ def region_table(model: Clusterer, X: Any, boundary: Any, rated: Result | None) 
         "rows": np.bincount(labels[labels >= 0], minlength=count),
         "mostly": classes[table.values.argmax(axis=1)],
     }
+    if result.attrs.get("size"):
+        columns["size"] = result["region_size"].values
     if rated is not None and has_rates(rated) and rated.rows.response is not None:
         estimates = measure_of(rated).estimates
         columns |= {

@@ -1,25 +1,43 @@
 """Clusters of locations as shapes. Shapes are made on the model's flat map."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from dcviz.core.regions.cells import Cells
 from dcviz.core.stats.polygons import cell_polygons
-from dcviz.core.types import Floats, Ints
+from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.data.scaling import Scaler
+from dcviz.data.shapes import areas, each_areas, flattened
 from dcviz.models.partitions import Partition
+from dcviz.models.partitions.regions import ConnectedRegions
+
+# The farthest places are strays if they are at most this share, and so many times as far from the
+# middle as any other: such as rows at (0, 0), or with a sign lost.
+_STRAY_SHARE, _STRAY_GAP = 0.05, 4
+
+
+def strays(places: Floats) -> Mask:
+    """Tell which few places lie so far from the rest that a map of all would show nothing."""
+    distances = np.linalg.norm(places - np.median(places, axis=0), axis=1)
+    farthest = np.sort(distances)[-1 - int(_STRAY_SHARE * len(places)) :]
+    before_gap = farthest[:-1][(farthest[1:] > _STRAY_GAP * farthest[:-1]) & (farthest[:-1] > 0)]
+    return np.asarray(distances > before_gap.min(initial=np.inf))
+
+
+def width_of(places: Floats) -> float:
+    """Return the longer side of the map of the places, less any strays."""
+    return float(np.ptp(places[~strays(places)], axis=0).max()) or 1.0
 
 
 def footprint(places: Floats) -> Any:
     """Return the area around the places, in as many pieces as there are islands of them."""
-    places = np.unique(places, axis=0)
-    extent = np.ptp(places, axis=0).max() or 1.0
+    extent, places = width_of(places), np.unique(places, axis=0)
     some = places[:: len(places) // 3000 + 1]
-    gaps = KDTree(places).query(some, [min(4, len(places))])[0]
+    gaps = KDTree(places).query(some[~strays(some)], [min(4, len(places))])[0]
     size = float(np.clip(np.quantile(gaps, 0.995), extent / 110, extent / 8))
     squares = np.unique(np.floor(places / size), axis=0)
     starts = np.flatnonzero(np.r_[True, np.any(np.diff(squares, axis=0) != [0, 1], axis=1)])
@@ -56,77 +74,16 @@ def covered(places: Floats, boundary: Any, projection: str, X: Any) -> Any:
 
 def flat_cells(partition: Partition, scaler: Scaler, area: Any) -> np.ndarray:
     """Return a partition's cells on the flat map, cut to `area`."""
+    if isinstance(partition, ConnectedRegions):
+        whole = Cells(partition.places).dissolved(partition.regions, len(partition))
+        return each_areas(shapely.intersection(whole, area))
     planes = partition.planes()
     assert planes is not None
     low, high = (np.reshape(area.bounds, (2, 2)) - scaler.offset) / scaler.spread
     scaled = cell_polygons(planes, low - 1, high + 1)
     corners = [own * scaler.spread + scaler.offset for own in scaled]
     cells = [shapely.MultiPoint(points).convex_hull for points in corners]
-    return np.array([areas(shape) for shape in shapely.intersection(cells, area)])
-
-
-def areas(shape: Any) -> Any:
-    """Keep only the polygons of a shape."""
-    if shape.geom_type.endswith("Polygon"):
-        return shape
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    parts = [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
-    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
-
-
-def flattened(shapes: Any, projection: str) -> np.ndarray:
-    """Put shapes on the flat map: a GeoSeries in any CRS, or shapely's in X's coordinates."""
-    if (geometry := geography.geometry_of(shapes)) is not None:
-        shapes = (
-            geometry if projection == geography.PLANAR else geography.in_degrees(geometry)
-        ).to_numpy()
-    shapes = np.atleast_1d(shapes)
-    if projection != geography.PLANAR:
-        shapes = shapely.segmentize(shapes, 0.5)  # a line that is straight in degrees bends
-    return np.asarray(
-        shapely.make_valid(shapely.transform(shapes, lambda xy: geography.project(xy, projection)))
-    )
-
-
-def polygons_of(table: Any) -> Any:
-    """Return a GeoDataFrame's geometry if it is made of polygons, or else None."""
-    geometry = geography.geometry_of(table)
-    if geometry is None:
-        return None
-    present = geometry[~(geometry.isna() | geometry.is_empty)]
-    return geometry if len(present) and present.geom_type.str.endswith("Polygon").all() else None
-
-
-@dataclass(frozen=True)
-class Mosaic:
-    """Polygons as line segments with the polygon on each side, for dissolving borders quickly."""
-
-    segments: Floats
-    owners: Ints
-
-    @classmethod
-    def of(cls, polygons: np.ndarray) -> "Mosaic":
-        """Pair up the segments that two polygons share. An unshared one has the owner -1."""
-        parts, part_owner = shapely.get_parts(
-            [areas(shape) for shape in polygons], return_index=True
-        )
-        rings, ring_part = shapely.get_rings(parts, return_index=True)
-        points, ring = shapely.get_coordinates(rings, return_index=True)
-        joined = ring[1:] == ring[:-1]
-        segments = np.hstack([points[:-1], points[1:]])[joined]
-        owner = part_owner[ring_part[ring[1:][joined]]]
-        middles = np.round((segments[:, :2] + segments[:, 2:]) * 1e6 / np.ptp(points)).view(complex)
-        _, first, same = np.unique(middles.ravel(), return_index=True, return_inverse=True)
-        other = np.full(len(first), -1)
-        repeated = np.arange(len(same)) != first[same]
-        other[same[repeated]] = owner[repeated]
-        return cls(segments[first], np.column_stack([owner[first], other]))
-
-    def borders(self, labels: Ints) -> tuple[Floats, Ints]:
-        """Return the segments between different clusters or at the edge, and those clusters."""
-        sides = np.append(labels, -1)[self.owners]
-        differ = sides[:, 0] != sides[:, 1]
-        return self.segments[differ], sides[differ]
+    return each_areas(shapely.intersection(cells, area))
 
 
 def colouring(neighbours: Ints, wished: Ints, n_colours: int) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcviz.analysis.describe import surrogates
+from dcviz.analysis.describe import places, surrogates
 from dcviz.analysis.describe.measures import Measure, measure_of
 from dcviz.analysis.describe.profiles import profiles
 from dcviz.analysis.describe.rates import percent
@@ -19,32 +19,53 @@ from dcviz.analysis.evaluation.stability import DISSOLVED, STABLE
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
 from dcviz.models.partitions import RulePartition
+from dcviz.models.rows import EncodedRows
 
 
 @dataclass(eq=False)
 class Portraits:
     """What a partition's groups are like, whatever their target and their verdict.
 
-    `rules` is empty until the partition has settled, since a search for them takes a while.
+    Attributes
+    ----------
+    profiles
+        In the features, or in the paired columns if there are any.
+    context
+        For regions about a target, the profiles in the other columns, which views tell instead.
+    features
+        For clusters with paired columns, the profiles in their own features.
+    rules
+        Empty until the partition has settled, since a search for them takes a while.
     """
 
     labels: Ints
     profiles: xr.Dataset
+    context: xr.Dataset | None = None
+    features: xr.Dataset | None = None
     rules: Sequence[surrogates.Description] = ()
 
     @cached_property
     def traits(self) -> Traits:
         """The reader of the profiles."""
-        return Traits(self.profiles)
+        return Traits(self.profiles if self.context is None else self.context)
 
     @cached_property
     def descriptions(self) -> list[str]:
         """What tells each group from the others."""
-        return [self.traits.description(k) for k in range(self.profiles.sizes["cluster"])]
+        groups = range(self.profiles.sizes["cluster"])
+        if self.features is None:
+            return [self.traits.description(k) for k in groups]
+        own, paired = Traits(self.features), self.traits
+        return [
+            f"{own.description(k)}. Goes with: {paired.description(k, 'paired column')}"
+            for k in groups
+        ]
 
     @cached_property
     def names(self) -> list[str]:
         """The proposed names. A group that rules define is named after their columns."""
+        if self.features is not None:
+            return Traits(self.features).names()
         is_defined = any(own.exact for own in self.rules)
         return self.traits.names([own.columns for own in self.rules] if is_defined else None)
 
@@ -57,14 +78,21 @@ def portraits(result: Result) -> Portraits:
     """Return the portraits of a result's groups, which are made once for each partition."""
     known = _PORTRAITS.get(result.model)
     if known is None or known.labels is not result.labels:
-        rows, labels = result.described, result.labels
-        if not result.placed.all():
-            rows, labels = rows.take(np.flatnonzero(result.placed)), labels[result.placed]
-        known = Portraits(result.labels, profiles(rows, labels, result.n_clusters))
+        known = Portraits(result.labels, _profiles(result, result.described))
+        if (context := places.described(result)) is not result.described:
+            known.context = _profiles(result, context)
+        if result.is_associative and not result.is_geographic:
+            known.features = _profiles(result, result.rows)
         _PORTRAITS[result.model] = known
     if not known.rules and (result.settled or isinstance(result.partition, RulePartition)):
         known.rules = surrogates.describe(result)
     return known
+
+
+def _profiles(result: Result, rows: EncodedRows) -> xr.Dataset:
+    if not result.placed.all():
+        rows = rows.take(np.flatnonzero(result.placed))
+    return profiles(rows, result.labels[result.placed], result.n_clusters)
 
 
 def names(result: Result) -> list[str]:
@@ -89,6 +117,7 @@ def table(result: Result, measure: Measure | None = None) -> pd.DataFrame:
         "name": names(result),
         "rows": sizes,
         "share": sizes / sizes.sum(),
+        **({} if (summed := places.sizes(result)) is None else {"size": summed[1]}),
         "of": measure.of,
         **{name: estimates[name].values for name in ("observed", "estimate", "low", "high")},
         "lift": measure.lifts,

@@ -40,7 +40,6 @@ _GRADES = {
     "north": ("far south", "south", "south", "central", "north", "north", "far north"),
 }
 _YES, _NO = {"yes", "y", "true", "t", "1"}, {"no", "n", "false", "none", "0"}
-_AVERAGE = "near the average in every feature"
 
 
 class Trait(NamedTuple):
@@ -81,13 +80,14 @@ class Traits:
         self._between = np.sqrt(self._parts["rows"]) @ self._deviation**2
         self._repeats: dict[int, Mask] = {}
 
-    def description(self, cluster: int) -> str:
+    def description(self, cluster: int, noun: str = "feature") -> str:
         """Say what tells a group from the others."""
         if not self._filled[cluster]:
             return "no rows"
         if self._are_words:
             return self._words(cluster, _DESCRIBING_WORDS)
-        return "; ".join(trait.phrase for trait in self._traits(cluster)) or _AVERAGE
+        phrases = "; ".join(trait.phrase for trait in self._traits(cluster))
+        return phrases or f"near the average in every {noun}"
 
     def names(self, columns: Sequence[Collection[str]] | None = None) -> list[str]:
         """Propose a short name for each group, no two alike, from any or the given `columns`."""

@@ -8,12 +8,12 @@ import param
 from dcviz.analysis.plan import default_shape
 from dcviz.analysis.result import Result
 from dcviz.app import widgets
-from dcviz.app.explorer import Explorer
+from dcviz.app.explorers.borders import BorderedExplorer
 from dcviz.app.panels import controls
 from dcviz.app.panels.controls import Controls
 
 
-class AssociationExplorer(Explorer):
+class AssociationExplorer(BorderedExplorer):
     """Associative clustering of `features` (or coordinates) with `paired`, retrained live.
 
     The clusters of the paired columns are called types, and play the part of the target.
@@ -46,11 +46,29 @@ class AssociationExplorer(Explorer):
         ]
         counts[1].layout.css_classes = ["dcviz-n_types"]
         main = [
+            *self._border_controls(),
             *(count.layout for count in counts),
             widgets.slider(self.param.vq_weight, "Compactness (λ)", format="0.00"),
             widgets.slider_ends("dependent", "K-means", "At 1 each side ignores the other."),
         ]
-        return Controls.around(self, on_map, main, controls.objective_options(self.param), counts)
+        options = controls.objective_options(self.param)
+
+        def show_those_that_act(*_: Any) -> None:
+            for option in options:
+                option.visible = self.borders == "convex"
+
+        show_those_that_act()
+        self.param.watch(show_those_that_act, "borders")
+        return Controls.around(self, on_map, main, options, counts)
+
+    def all_for(self, setting: str) -> list[str]:
+        """Return what "all" ticks: it takes nothing from the other side, and no location."""
+        offered = self.param[setting].objects
+        if self.columns.coords:
+            wanted = {*self.paired, *self.columns.default_paired([])[0]}
+            return [name for name in offered if name in wanted]
+        in_use = self._columns_in_use()["paired" if setting == "features" else "features"]
+        return [name for name in offered if name not in in_use]
 
     def _count_slider(self, side: int, label: str, most: int) -> widgets.AutoSlider:
         """Return the slider of one side's number of clusters."""

@@ -1,6 +1,5 @@
 """The choice of convex or free borders, which every explorer of a geographic map has."""
 
-from collections.abc import Container
 from typing import Any
 
 import panel as pn
@@ -10,6 +9,7 @@ from dcviz.analysis.plan import BORDERS, FREE_SETTINGS
 from dcviz.app import widgets
 from dcviz.app.explorer import Explorer
 from dcviz.data.schema import roles
+from dcviz.plots.basemap import tile_source
 
 _ABOUT_BORDERS = (
     "Convex cells have straight borders, and may reach across water. Free regions take any shape, "
@@ -25,26 +25,29 @@ class BorderedExplorer(Explorer):
     size = param.Parameter(doc="The column whose sum must reach the floor. By default rows count.")
     floor = param.Parameter()
     averaging = param.Parameter(default="auto")
+    tiles = param.Parameter(doc="The basemap's address with {z}, {x} and {y}, or its provider.")
 
     def __init__(self, table: Any, **settings: Any) -> None:
-        if self._need_free_borders(settings, settings):
+        if self._need_free_borders(settings):
             settings.setdefault("borders", "free")
+        if settings.get("tiles") is not None:
+            tile_source(settings["tiles"])  # an error here reaches the caller
         super().__init__(table, **settings)
 
     def changed_settings(self) -> dict[str, Any]:
         """Return the settings that the user has made, other than the columns."""
         settings = super().changed_settings()
-        if self._need_free_borders(settings, settings):
+        if self._need_free_borders(settings):
             settings["borders"] = self.borders
         return settings
 
-    def _need_free_borders(self, names: Container[str], values: dict[str, Any]) -> bool:
-        given = (name for name in FREE_SETTINGS if name in names)
-        return any(values[name] != type(self).param[name].default for name in given)
+    def _need_free_borders(self, settings: dict[str, Any]) -> bool:
+        given = settings.keys() & FREE_SETTINGS
+        return any(settings[name] != type(self).param[name].default for name in given)
 
     def _retrain(self, *events: Any) -> None:
         changed = {event.name: event.new for event in events}
-        if "borders" not in changed and self._need_free_borders(changed, changed):
+        if "borders" not in changed and self._need_free_borders(changed):
             self.borders = "free"
         super()._retrain(*events)
 

@@ -20,7 +20,7 @@ from dcviz.io.reading.options import CHOICES
 
 # As far as the sliders go, so that a link cannot ask more of the server than the page can.
 _MAX_COUNTS = {"n_clusters": 100, "n_regions": 30, "shape": 40, "n_rules": 40, "max_conditions": 8}
-_WITHOUT_CONTROL = ("name", "n_epochs")
+_WITHOUT_CONTROL = ("name", "n_epochs", "averaging", "tiles")
 _SETTINGS = sorted(
     {name for kind in EXPLORERS.values() for name in settings_among(dict.fromkeys(kind.param))}
     - set(_WITHOUT_CONTROL)

@@ -22,6 +22,11 @@ class Cells:
         self._sides = np.minimum(diagram.ridge_points[is_finite], len(points))
         self._ridges = diagram.vertices[np.array(diagram.ridge_vertices)[is_finite]] + middle
 
+    def neighbours(self, labels: Ints) -> Ints:
+        """Return the pairs of regions whose cells touch, with repeats."""
+        sides = np.append(labels, -1)[self._sides]
+        return sides[(sides[:, 0] != sides[:, 1]) & (sides.min(axis=1) >= 0)]
+
     def dissolved(self, labels: Ints, count: int) -> np.ndarray:
         """Return each region's shape. Only the ridges between regions are touched."""
         first, second = np.append(labels, -1)[self._sides.T]
