@@ -31,7 +31,7 @@ _KEY_SECRET = secrets.token_bytes(32)
 # The roles that only one column can have. But for the location's, they keep it from the features.
 _LOCATION_ROLES = ("longitude", "latitude")
 _OUTCOME_ROLES = ("event", "exposure")
-_EXCLUSIVE_ROLES = ("weight", "group", "time", *_OUTCOME_ROLES)
+_EXCLUSIVE_ROLES = ("weight", "group", "time", "name", *_OUTCOME_ROLES)
 _SINGLE_ROLES = (*_LOCATION_ROLES, *_EXCLUSIVE_ROLES, "text")
 
 
@@ -84,7 +84,9 @@ class Sheet:
         return self.read_as({name: v for name, v in merged.items() if v not in (None, [], ())})
 
     def read_as(self, options: dict[str, Any]) -> Self:
-        """Return the same file under just these options."""
+        """Return the same file under just these options. A bundled table can only lose rows."""
+        if self.origin.bundled:
+            options = {name: value for name, value in options.items() if name == "leave_out"}
         if options == self.origin.options:
             return self
         return replace(self, origin=replace(self.origin, options=options))
@@ -143,6 +145,8 @@ class Roles:
         Columns that were features until they got their present role, and will be so again after.
     group
         False if the rows are known to be independent.
+    ahead
+        How many steps of the `time` later the target is taken.
     event_code
         The value that says that the event happened, where the column's own do not tell.
     """
@@ -159,6 +163,8 @@ class Roles:
     weight: str | None = None
     group: str | Literal[False] | None = None
     time: str | None = None
+    name: str | None = None
+    ahead: int | None = None
     event: str | None = None
     event_code: str | None = None
     exposure: str | None = None
@@ -185,6 +191,8 @@ class Roles:
             latitude=lat,
             shapes=None if coords else shapes,
             group=known.get("groups"),
+            time=known.get("time"),
+            name=known.get("names"),
         )
         return replace(suggested, features=suggested.default_features(sheet))
 
@@ -220,6 +228,8 @@ class Roles:
         changes: dict[str, Any] = {
             single: None for single in _SINGLE_ROLES if getattr(self, single) in named
         }
+        if role in ("group", "name"):  # a firm's rows may well be named after it
+            changes = {own: None for own in changes if own not in ("group", "name")}
         if role in _SINGLE_ROLES:
             changes[role] = names[0]
         if role in _OUTCOME_ROLES:  # a target has one or the other

@@ -18,7 +18,7 @@ from dcviz.data.schema.kinds import respelt
 from dcviz.export.script import Origin
 from dcviz.io.atomic import replacing
 from dcviz.io.reading.cells import some_of
-from dcviz.io.reading.options import CHOICES, Options
+from dcviz.io.reading.options import CHOICES, FILE_CHOICES, Options
 
 FILE_NAME = "settings.json"
 FORMAT_VERSION = 1
@@ -27,7 +27,7 @@ _MARK = "dcviz_settings"
 # Room for the long names of as many columns as a table may have.
 _MOST_BYTES = 5_000_000
 # Unlike the `COLUMN_ROLES`, these are fixed with the table, and not among a result's settings.
-_FIXED_ROLES = ("coords", "weights", "groups", "time")
+_FIXED_ROLES = ("coords", "weights", "groups", "time", "names", "ahead")
 _LISTED_ROLES = ("features", "paired", "coords")
 # The settings that are no estimator's parameters. Clusters' names are not saved, since other rows
 # give other clusters.
@@ -109,8 +109,8 @@ class SavedSettings:
         saved = cls(**parts)  # type: ignore[arg-type]
         if saved.method not in METHODS:
             raise ValueError(f"there is no method {saved.method!r}.")
-        if unknown := set(saved.reading) - set(CHOICES):
-            raise ValueError(f"there is no reading option {min(unknown)!r}.")
+        for option, value in saved.reading.items():
+            _require_reading(option, value)
         Options(**saved.reading)
         for role, names in saved.roles.items():
             _require_role(role, names)
@@ -120,9 +120,8 @@ class SavedSettings:
 
     def missing_columns(self, table: pd.DataFrame) -> list[str]:
         """List the columns with a role that a table lacks, in any letter case."""
-        listed = (
-            [names] if isinstance(names, str) else names or () for names in self.roles.values()
-        )
+        named = (names for names in self.roles.values() if not isinstance(names, int))
+        listed = ([names] if isinstance(names, str) else names for names in named)
         wanted = dict.fromkeys(column for names in listed for column in names)
         absent = [column for column in wanted if column not in table.columns]
         if (event := self.roles.get("event")) in absent and "=" in event:  # as in "status=Dead"
@@ -138,7 +137,7 @@ class SavedSettings:
 
     def options(self) -> dict[str, Any]:
         """Return the options with which a workbench opens a table."""
-        roles = {"groups": ""} | self.roles  # and not those that a bundled table suggests
+        roles = dict.fromkeys(("groups", "time", "names"), "") | self.roles  # none is suggested
         return self.settings | roles | {"method": self.method, "on_map": "coords" in roles}
 
 
@@ -170,10 +169,29 @@ def _text_in(source: bytes | Path) -> bytes:
     return text
 
 
+def _are_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _require_reading(option: str, value: Any) -> None:
+    if option not in CHOICES:
+        raise ValueError(f"there is no reading option {option!r}.")
+    if option in FILE_CHOICES:
+        is_right = isinstance(value, str | int)
+    else:
+        is_right = isinstance(value, str) or _are_names(value) or option == "leave_out"
+    if not is_right:
+        raise ValueError(f"{option!r} cannot be {value!r}.")
+
+
 def _require_role(role: str, names: Any) -> None:
     if role not in (*COLUMN_ROLES, *_FIXED_ROLES):
         raise ValueError(f"there is no role {role!r}.")
-    is_list = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if role == "ahead":
+        if not isinstance(names, int):
+            raise ValueError("'ahead' must be a whole number.")
+        return
+    is_list = _are_names(names)
     if role in _LISTED_ROLES:
         if not is_list:
             raise ValueError(f"{role!r} must be a list of column names.")

@@ -24,6 +24,8 @@ class Description:
         A column whose rows belong on one side of any split.
     ignore
         Columns that are not features.
+    time, names
+        The columns that order the rows, and that name them.
 
     Examples
     --------
@@ -40,6 +42,8 @@ class Description:
     text: str | None = None
     groups: str | None = None
     ignore: tuple[str, ...] = ()
+    time: str | None = None
+    names: str | None = None
 
 
 _SETS = {
@@ -85,6 +89,15 @@ _SETS = {
         target="homicide_rate_1990",
         coords=("lon", "lat"),
         ignore=("fips", "county", "state", "south", "homicide_count_1990"),
+    ),
+    "gapminder": Description(
+        "gapminder",
+        "142 countries in each of 12 years, with their life expectancy, population and income.",
+        "Gapminder Foundation, CC BY 4.0; by way of R's gapminder (CC0).",
+        target="life_expectancy",
+        groups="country",
+        time="year",
+        names="country",
     ),
     "glosses": Description(
         "wordnet_glosses",
@@ -183,7 +196,7 @@ def load(
     table = without_rows(table, leave_out, notes)
     if notes:
         table.attrs["notes"] = notes
-    roles = ("target", "coords", "text", "groups", "ignore")
+    roles = ("target", "coords", "text", "groups", "ignore", "time", "names")
     table.attrs["credit"] = description.credit
     table.attrs["roles"] = {role: getattr(description, role) for role in roles}
     return table

@@ -70,8 +70,16 @@ def test_the_first_name_is_the_one_to_announce_and_a_url_is_no_origin():
         allowed_hosts("127.0.0.1", 80, ["https://example.org/"])
 
 
-def test_pages_files_and_sockets_answer_only_to_listed_names():
-    with pages.dashboard("bankruptcy", "--allow-origin", "Listed.localhost:8000") as address:
+@pytest.fixture(scope="module")
+def quick(tmp_path_factory):
+    """A file with nothing to fit, so that a session costs little."""
+    path = tmp_path_factory.mktemp("server") / "one.csv"
+    path.write_text("only\n" + "a\nb\n" * 20)
+    return path
+
+
+def test_pages_files_and_sockets_answer_only_to_listed_names(quick):
+    with pages.dashboard(quick, "--allow-origin", "Listed.localhost:8000") as address:
         port = urlparse(address).port
         for host in (f"unlisted.localhost:{port}", "localhost:1", "listed.localhost"):
             assert {get(address, path, Host=host).status for path in PATHS} == {403}
@@ -87,7 +95,9 @@ def test_pages_files_and_sockets_answer_only_to_listed_names():
 
 @pytest.mark.parametrize("shown", ["'bankruptcy'", "dcviz.datasets.load('bankruptcy')"])
 def test_panel_serve_answers_only_to_listed_names(shown, tmp_path):
-    (tmp_path / "app.py").write_text(f"import dcviz\ndcviz.explore({shown}).servable()")
+    (tmp_path / "app.py").write_text(
+        f"import dcviz\ndcviz.explore({shown}, n_clusters=1).servable()"
+    )
     listed = "--allow-websocket-origin", "listed.localhost"
     with pages.panel_serve(tmp_path / "app.py", *listed) as address:
         # The very first request runs the script, and so comes before dcviz can check any.
@@ -101,8 +111,8 @@ def test_panel_serve_answers_only_to_listed_names(shown, tmp_path):
         assert get(address, "/app").status == 200
 
 
-def test_visitors_past_the_limit_wait_but_a_reload_does_not():
-    with pages.dashboard("bankruptcy", "--max-visitors", "1") as address:
+def test_visitors_past_the_limit_wait_but_a_reload_does_not(quick):
+    with pages.dashboard(quick, "--max-visitors", "1") as address:
         host = urlparse(address).netloc
         page = get(address)
         cookie = page.getheader("Set-Cookie").split(";")[0]

@@ -2,11 +2,12 @@
 
 import dataclasses
 import gc
+import io
 import json
 import threading
 import time
 import weakref
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, unquote_plus
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,11 @@ from dcviz.analysis.evaluation import cross_validation
 from dcviz.app.runtime.progress import TaskQueue, checkpoint
 from dcviz.app.tables import Roles, Sheet, bundled
 from dcviz.app.workbench import desk, sheet_of, shelf
+from dcviz.app.workbench.columns import ColumnsPage
 from dcviz.app.workbench.commands import commands_of
 from dcviz.app.workbench.history import History
 from dcviz.app.workbench.links import Link
+from dcviz.app.workbench.new_rows import NewRows
 from dcviz.app.workbench.setup import Setup
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema.recodings import giveaways
@@ -117,7 +120,7 @@ def test_each_method_keeps_its_settings_and_shares_the_columns(file, caplog):
     bench.explorer.features = ["signal"]
     bench.switch("som")
     assert bench.explorer.features == ["signal"]
-    bench.explorer.param.update(fisher_mix=0.5, target="noise")
+    bench.explorer.param.update(fisher_mix=0.5, density="logistic", shape=(3, 3), target="noise")
     bench.switch("ac")
     # The signal is the longitude.
     assert (bench.setup.on_map, bench.explorer.paired) == (True, ["noise"])
@@ -287,6 +290,46 @@ def test_saved_settings_give_the_next_file_the_same_analysis(tmp_path):
     assert (bench.explorer.vq_weight, bench.explorer.prior) == (0, 0.2)
 
 
+def test_a_second_file_is_checked_against_the_fit_and_never_shown_stale():
+    bench = page()
+    second, later = NewRows(bench), table_of(3)
+    assert not second.take_if_alike(upload("other.csv", later.drop(columns="signal")))
+    assert second.take_if_alike(upload("<june>.csv", later.assign(noise=later["noise"] + 9)))
+    assert "&lt;june&gt;.csv" in second.html()
+    assert "noise has shifted" in second.html()
+    name, content = second.labelled_file()
+    rows = pd.read_csv(io.BytesIO(content))
+    assert name == "june-labelled.csv"
+    assert rows["cluster"].tolist() == bench.explorer.model.predict(rows).tolist()
+    bench.assign("noise", "left out")
+    assert (second.can_save, "shifted" in second.html()) == (False, False)
+    second.check_again()
+    assert "No column has shifted" in second.html()
+    second.open(alike=True)
+    assert (bench.sheet.label, bench.explorer.features) == ("<june>.csv", ["lon", "lat", "signal"])
+
+
+def test_a_numeric_target_takes_an_event_an_exposure_or_more_columns(rng):
+    table = table_of().assign(months=rng.integers(1, 40, N_ROWS))
+    bench = unopened()
+    bench.open(upload(table=table), {"target": "months", "n_clusters": 2})
+    commands = commands_of(bench)
+
+    def fitted():
+        assert bench.explorer.error is None
+        return bench.explorer.result.target.outcome, set(bench.explorer.features)
+
+    commands["assign"]("kind", "event")
+    commands["code_event"]("a")
+    assert fitted() == ("survival", {"lon", "lat", "signal", "noise"})
+    assert "happened where" in ColumnsPage(bench).html()
+    commands["assign"]("lat", "exposure")
+    assert fitted() == ("counts", {"lon", "signal", "noise", "kind"})
+    commands["assign"]("noise", "also target")
+    assert fitted() == ("amounts", {"lon", "lat", "signal", "kind"})
+    assert bench.explorer.targets() == ["months", "noise"]
+
+
 def test_a_table_that_was_replaced_is_released(file):
     bench = dcviz.explore()
     bench.open(file, {"n_clusters": 2})
@@ -300,17 +343,17 @@ def test_a_table_that_was_replaced_is_released(file):
 
 @pytest.mark.parametrize(
     "query",
-    ["data=vowels&n_clusters=2&vq_weight=1&features=feature_0,feature_1&scale=None&groups=",
-     "data=bankruptcy&method=som&shape=4,4&fisher_mix=0.5&time=year",
+    ["data=vowels&n_clusters=2&vq_weight=1&features=feature_0,feature_1&scale=None&groups="
+     '&reading={"leave_out": [["speaker", "is above", "4"]]}',
+     "data=a.csv&method=som&shape=3,3&fisher_mix=0.5&density=logistic&time=id",
      "data=a.csv&method=ac&n_clusters=4,2&paired=noise&coords=lat,signal"],
 )  # fmt: skip
 def test_a_link_leads_back_to_the_same_fit(query, file):
     first = sheet_of(file, {})
     bench = page(query, first=first)
-    bench.reread(leave_out=[[bench.sheet.table.columns[-2], "is empty"]])
     labels, own = bench.explorer.labels, bench.link.query
     assert bench.problem is None
-    assert set(query.split("&")) <= set(own.split("&"))
+    assert set(query.split("&")) <= set(unquote_plus(own).split("&"))
     again = page(own, first=first)
     assert again.setup.origin == bench.setup.origin
     assert again.explorer.labels.equals(labels)

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from dcviz.app.runtime.transfer import MOST_UPLOADED
@@ -81,6 +82,22 @@ def features(page):
     return page.page.locator("tr[data-role=feature] th")
 
 
+def serious_faults(page):
+    page.page.evaluate(Axe().axe_script)
+    faults = page.page.evaluate("axe.run().then((all) => all.violations)")
+    return [own["id"] for own in faults if own["impact"] in ("serious", "critical")]
+
+
+def test_a_second_file_that_is_dropped_is_checked_and_labelled(page):
+    later = table_of(3)
+    drop(page, "later.csv", later.assign(age=later["age"] / 100).to_csv(index=False))
+    expect(page.page.locator(".dcviz-findings")).to_contain_text("age has shifted")
+    with page.page.expect_download() as download:
+        page.press("Save")
+    rows = pd.read_csv(download.value.path())
+    assert abs(rows["cluster"].corr(1.0 * (rows["kind"] == "high"))) > 0.9
+
+
 def test_a_file_goes_in_is_kept_for_its_browser_and_comes_out(page, visit, tmp_path):
     table = table_of(1).rename(columns={"signal": "$$a$$", "kind": MARKUP})
     table[MARKUP] = table[MARKUP].map({"high": MARKUP, "low": "=SUM(A1)"})
@@ -108,6 +125,7 @@ def test_a_file_goes_in_is_kept_for_its_browser_and_comes_out(page, visit, tmp_p
     kept = ["place", "$$a$$", "age", "height"]
     expect(features(page)).to_have_text(kept)
     assert page.run("return document.documentElement.scrollWidth") <= 900
+    assert serious_faults(page) == []
 
     page.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.page.get_by_role("link", name="link").click()

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import dcviz
+from dcviz.io.reading.totals import likely_totals
 
 
 def read(text, name="a.csv", **options):
@@ -80,3 +81,15 @@ def test_a_label_in_a_row_that_is_left_out_spoils_no_column():
 def test_a_test_that_cannot_be_meant_is_refused(exclusion, cause):
     with pytest.raises(ValueError, match=cause):
         read(SALES, leave_out=[exclusion])
+
+
+@pytest.mark.parametrize(
+    ("label", "factor", "found"),
+    [("Subtotal East", 0.1, (("area", "contains", "total"), 1)), ("Summa", 0.1, None),
+     ("Totally new", 0.1, None), ("Whole land", 1, (("area", "is", "Whole land"), 1))],
+)  # fmt: skip
+def test_totals_are_known_by_their_label_or_their_sums(label, factor, found, rng):
+    table = pd.DataFrame(rng.integers(1, 99, (40, 2)), columns=["men", "women"], dtype=float)
+    table.loc[3] = factor * table.drop(3).sum()
+    table.insert(0, "area", [label if row == 3 else f"area {row}" for row in table.index])
+    assert likely_totals(table) == found

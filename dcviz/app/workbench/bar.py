@@ -57,7 +57,9 @@ def choices(state: WorkbenchState, side: str, *, served: bool, helping: bool) ->
     tables = menu(_tables(state), state.setup.table, "table", aria_label="Table")
     parts: list[Html | None] = [tag("span.dcviz-data", tables)]
     if state.started:
-        sides = [EXPLORE, COLUMNS]
+        sides = [EXPLORE, COLUMNS, NEW_ROWS]
+        if state.current is None:  # after a fit that was only cancelled, Explore makes it
+            sides = [COLUMNS] if state.failure else [EXPLORE, COLUMNS]
         parts += [switch("side", "Page", {name: name for name in sides}, side), _methods(state)]
     last = tag(
         "span.line.end",
@@ -65,8 +67,9 @@ def choices(state: WorkbenchState, side: str, *, served: bool, helping: bool) ->
         _undo_buttons(state, served),
         button("Help", "help", aria_expanded=str(helping).lower()),
     )
-    about = tag("p.about.muted", _about(state)) if state.started else None
-    return joined([tag("div.line", *parts, last), about, _help(served) if helping else None])
+    about = tag("p.about.grow.muted", _about(state) if state.started else None)
+    lines = tag("div.line", *parts), tag("div.line.second", about, last)
+    return joined([*lines, _help(served) if helping else None])
 
 
 def _tables(state: WorkbenchState) -> dict[str, str]:

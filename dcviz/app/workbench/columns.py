@@ -21,6 +21,7 @@ _TITLES = ("column", "role", "read as", "missing", "first values", "note")
 _NUMERIC_ROLES = ("longitude", "latitude", "weight", "exposure")
 _N_VALUES, _VALUE_LENGTH = 3, 40
 _MOST_CODES = 20
+_STEPS_AHEAD = range(1, 13)
 
 
 class Summary(NamedTuple):
@@ -139,7 +140,6 @@ class ColumnsPage:
             )
             choices = {own: own for own in self._roles_for(name, role)}
             role_cell = menu(choices, role, "assign", name, aria_label=f"role of {name}")
-        values = [f"{value}," for value in summary.first_values[:-1]] + summary.first_values[-1:]
         return tag(
             "tr",
             tag("td", box),
@@ -147,8 +147,8 @@ class ColumnsPage:
             tag("td", role_cell),
             tag("td", self._kind_cell(name)),
             tag("td.number", f"{summary.n_missing:,}" if summary.n_missing else ""),
-            tag("td.muted.values", joined(tag("span", value) for value in values)),
-            tag("td", self._event_code(name) if role == "event" else note),
+            tag("td.muted.values", joined(tag("span", value) for value in summary.first_values)),
+            tag("td", self._option_of(name, role) or note),
             data_role=role,
             data_words=name.lower(),
         )
@@ -177,6 +177,18 @@ class ColumnsPage:
         choices = {own: own for own in (["automatic", *READ_AS] if is_forced else READ_AS)}
         return menu(choices, kind, "read_as", name, aria_label=f"read as of {name}")
 
+    def _option_of(self, name: str, role: str) -> Html | None:
+        """Return the menu that goes with a role, if there is one."""
+        setup = self._state.setup
+        if role == "time" and setup.can_look_ahead:
+            steps = {"none": None, **{str(count): count for count in _STEPS_AHEAD}}
+            if setup.roles.ahead is not None:
+                steps[str(setup.roles.ahead)] = setup.roles.ahead
+            return tag(
+                "label", "target's steps ahead ", menu(steps, setup.roles.ahead, "look_ahead")
+            )
+        return self._event_code(name) if role == "event" else None
+
     def _event_code(self, name: str) -> Html:
         values = kinds.as_categories(self._state.sheet.table[name])[1][:_MOST_CODES]
         choices: dict[str, str | None] = {"yes, true or 1": None}
@@ -202,6 +214,8 @@ class ColumnsPage:
                 return "a feature too"
             if role == "left out" and setup.by_text:
                 return "a feature again once no column is the text"
+        if role == "group" and name == setup.roles.name:
+            return "names the rows too"
         if role != "left out" or reason is None:
             return ""
         if reason is Reason.STRAY_TEXT:

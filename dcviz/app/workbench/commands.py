@@ -19,6 +19,14 @@ def commands_of(state: WorkbenchState) -> dict[str, Callable[..., None]]:
         else:
             state.assign(column, role)
 
+    def free(columns: list[str]) -> list[str]:
+        """Spare the target and its like when they were only ticked along with others."""
+        taken = state.setup.roles.taken if state.setup.method != "ac" else set()
+        return [name for name in columns if name not in taken] or columns
+
+    def assign_many(role: str, columns: list[str]) -> None:
+        state.assign(columns if role == "target" else free(columns), role)
+
     def read(option: str, value: Any) -> None:
         state.read_again(state.sheet, _file_option(option, value))
 
@@ -56,9 +64,10 @@ def commands_of(state: WorkbenchState) -> dict[str, Callable[..., None]]:
         "accept_guess": state.accept_guess,
         "like_earlier": like_earlier,
         "assign": assign,
-        "assign_many": lambda role, columns: state.assign(columns, role),
+        "assign_many": assign_many,
         "code_event": state.code_event,
-        "keep_only": state.keep_only,
+        "look_ahead": state.look_ahead,
+        "keep_only": lambda columns: state.keep_only(free(columns)),
         "read": read,
         "retry": retry,
         "read_as": read_as,

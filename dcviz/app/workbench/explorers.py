@@ -64,6 +64,10 @@ def build_explorer(setup: Setup, sheet: Sheet) -> Explorer:
         wanted = {*roles.features, *roles.targets, *columns.get("paired", ())}
         options["coords"] = roles.coords
         options["spare"] = [name for name in sheet.table if name not in wanted]
+    if roles.name is not None:
+        options["names"] = roles.name
+    if roles.ahead is not None and setup.can_look_ahead:
+        options["ahead"] = roles.ahead
     options["spoilt"] = sheet.spoilt
     table = sheet.table.copy(deep=False)
     table.attrs = {name: value for name, value in table.attrs.items() if name != "roles"}

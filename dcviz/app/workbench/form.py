@@ -104,6 +104,10 @@ class Form(ReactiveHTML):
         if content != self.content:
             self.content = content
 
+    def send_again(self) -> None:
+        """Make up for a drawing that was dropped, as Panel does with those while a page loads."""
+        self.content = self.content | {"again": True}
+
     def _arrived(self, event: Any) -> None:
         new = [own["words"] for own in event.new if own["id"] not in self._answered]
         self._answered = [own["id"] for own in event.new]

@@ -25,7 +25,7 @@ _SETTINGS = sorted(
     {name for kind in EXPLORERS.values() for name in settings_among(dict.fromkeys(kind.param))}
     - set(_WITHOUT_CONTROL)
 )
-NAMES = ("data", "file", "reading", "method", "on_map", *ROLE_OPTIONS, *_SETTINGS)
+NAMES = ("data", "file", "reading", "method", "on_map", "ahead", *ROLE_OPTIONS, *_SETTINGS)
 # Proxies refuse addresses that are much longer.
 _MAX_LENGTH = 4000
 # The settings whose values may name a class, or be codes in the table.
@@ -52,6 +52,8 @@ class Link:
         values: dict[str, Any] = {"method": setup.method}
         if setup.can_map:
             values["on_map"] = int(setup.on_map)
+        if setup.roles.ahead is not None:
+            values["ahead"] = setup.roles.ahead
         values |= {
             name: value
             for name, value in setup.exact_settings.items()

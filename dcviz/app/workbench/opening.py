@@ -135,6 +135,8 @@ class Opening(Store):
             self.refuse(error)
             return
         self._show(sheet, setup)
+        if self.current is not None and options.get("cluster_names"):
+            self.current.cluster_names = options["cluster_names"]
 
     def _open_first(self) -> None:
         self._open(self.first, self._first_options)
@@ -144,9 +146,9 @@ class Opening(Store):
             self.refuse(problem)
 
     def _link_to(self, setup: Setup, sheet: Sheet) -> Link:
-        if sheet.origin.bundled:
-            return Link.to(setup, sheet, bundled(sheet.key).origin)
-        return Link.to(setup, sheet, self.first.origin if sheet.key == self.first.key else None)
+        if sheet.key == self.first.key:
+            return Link.to(setup, sheet, self.first.origin)
+        return Link.to(setup, sheet, bundled(sheet.key).origin if sheet.origin.bundled else None)
 
     def _open_link(self, link: Link) -> None:
         sheet, options = self._linked_sheet(link), link.options
@@ -192,8 +194,6 @@ class Opening(Store):
         # What the user has settled about this file's own form stays.
         own = sheet.origin.options
         reading = saved.reading | {name: own[name] for name in own if name in FILE_CHOICES}
-        if sheet.origin.bundled:
-            reading = {name: reading[name] for name in reading if name == "leave_out"}
         sheet = sheet.read_as(reading)
         checkpoint(f"reading {sheet.label}")
         try:

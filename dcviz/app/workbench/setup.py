@@ -20,12 +20,13 @@ SINGLE_OPTIONS = {
     "weights": "weight",
     "groups": "group",
     "time": "time",
+    "names": "name",
     "event": "event",
     "exposure": "exposure",
 }
 ROLE_OPTIONS = ("target", "features", "paired", "coords", *SINGLE_OPTIONS)
 # Clusters' names go by numbers, which a new fit deals out anew. A `Desk` keeps them by their rows.
-_NOT_SETTINGS = (*ROLE_OPTIONS, "method", "on_map", "cluster_names")
+_NOT_SETTINGS = (*ROLE_OPTIONS, "method", "on_map", "ahead", "cluster_names")
 # The settings that mean nothing for another target.
 _OF_THE_TARGET = ("positive", "outcome", "bins")
 
@@ -33,10 +34,10 @@ _OF_THE_TARGET = ("positive", "outcome", "bins")
 def sheet_of(source: str | os.PathLike | None, options: dict[str, Any]) -> Sheet:
     """Return a file with these options of `read_table`, a bundled table, or else the example."""
     if source is None:
-        return bundled(EXAMPLE)
+        return bundled(EXAMPLE).read_as(options)
     path = Path(source).expanduser()
     if source in datasets.names() and not path.exists():
-        return bundled(str(source))
+        return bundled(str(source)).read_as(options)
     name = path.name if path.is_absolute() else str(source)
     return Sheet.of_file(Origin(name, options=options), path)
 
@@ -94,7 +95,7 @@ class Setup:
             elif option in given:  # "" is none, and groups=False also looks for none
                 unset: dict[str, Any] = {role: None if given[option] == "" else False}
                 roles = replace(roles, **unset)
-        roles = roles.after(suggested, sheet)
+        roles = replace(roles.after(suggested, sheet), ahead=given.get("ahead"))
         sets = {"features": "own" if method == "ac" else "features", "paired": "paired"}
         named_sets: dict[str, Any] = {
             name: tuple(sheet.columns.named(given[option], "a feature"))
@@ -127,6 +128,11 @@ class Setup:
         return self.roles.coords is not None and self.method in ("dc", "ac")
 
     @property
+    def can_look_ahead(self) -> bool:
+        """Whether the target can be taken from a later row."""
+        return self.method != "ac" and self.roles.time is not None and self.roles.event is None
+
+    @property
     def by_text(self) -> bool:
         """Whether the clusters are by one column's words."""
         return self.roles.text is not None and self.variant == "dc"
@@ -147,6 +153,7 @@ class Setup:
             "weight",
             "group",
             "time",
+            "name",
         ]
 
     def under(self, method: str, on_map: bool | None = None) -> Self:
@@ -183,7 +190,7 @@ class Setup:
 
     def moved_to(self, sheet: Sheet) -> Self:
         """Return the setup for another table with its columns, less any feature that is spoilt."""
-        features = tuple(name for name in self.roles.features if name not in sheet.spoilt)
+        features = sheet.in_order(set(self.roles.features) - set(sheet.spoilt))
         roles = replace(self.roles, features=features)
         return replace(self, table=sheet.key, origin=sheet.origin, roles=roles)
 
@@ -195,13 +202,19 @@ class Setup:
         """Tell whether all agrees that an explorer cannot change: the table and its fixed roles."""
         return (self.table, self.origin) == (other.table, other.origin) and all(
             getattr(self.roles, role) == getattr(other.roles, role)
-            for role in ("coords", "weight", "group", "time")
+            for role in ("coords", "weight", "group", "time", "name", "ahead")
         )
 
     def role_by_column(self) -> dict[str, str]:
         """Return the role of each column that is not left out under the method."""
         roles, is_associative = self.roles, self.method == "ac"
-        singles = ["weight", "group", "time", *([] if is_associative else ["event", "exposure"])]
+        singles = [
+            "name",
+            "weight",
+            "group",
+            "time",
+            *([] if is_associative else ["event", "exposure"]),
+        ]
         if self.on_map or self.by_text:
             features: tuple[str, ...] = ()
         else:

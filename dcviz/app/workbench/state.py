@@ -119,8 +119,8 @@ class WorkbenchState(Opening):
             The columns' names. Several columns of numbers can be one target.
         role : str
             "target" ("paired" in associative clustering), "feature", "text", "left out", "event",
-            "exposure", "longitude", "latitude", "weight", "group" or "time". A role that only one
-            column can have is taken from the column that had it.
+            "exposure", "longitude", "latitude", "weight", "group", "time" or "name". A role that
+            only one column can have is taken from the column that had it.
 
         Examples
         --------
@@ -151,6 +151,11 @@ class WorkbenchState(Opening):
         """Say which value of the event's column means that it happened."""
         with self._changing:
             self._show_roles(replace(self.setup.roles, event_code=code))
+
+    def look_ahead(self, steps: int | None) -> None:
+        """Take the target from so many steps of the time later, or from the row itself."""
+        with self._changing:
+            self._show_roles(replace(self.setup.roles, ahead=steps))
 
     def keep_only(self, features: Sequence[str]) -> None:
         """Make these columns the features, and leave out the others."""

@@ -113,6 +113,7 @@ class Store:
         """
         if not (self.started or strict):  # there is nothing to go back to if the fit is cancelled
             self._commit(sheet, setup, step, None, None)
+            self._notify()
             step = History.amended
         explorer, failure = None, None
         try:
@@ -157,9 +158,7 @@ class Store:
             explorer.cluster_names = names
         explorer.on_change(partial(self._follow, explorer))
         # Each settled result sets the names, whether or not they have changed.
-        explorer.param.watch(
-            partial(self._keep_names, explorer), "cluster_names", onlychanged=False
-        )
+        explorer.param.watch(partial(self._settled, explorer), "cluster_names", onlychanged=False)
 
     def _follow(self, explorer: Explorer) -> None:
         with self._recording:
@@ -169,10 +168,11 @@ class Store:
             self._record(self.history.after_control(setup, time.monotonic()))
         self._notify()
 
-    def _keep_names(self, explorer: Explorer, _event: object) -> None:
+    def _settled(self, explorer: Explorer, _event: object) -> None:
         with self._recording:
             if explorer is self.current and (result := explorer.shown).settled:
                 self.desk.keep_names(self.setup, result)
+        self._notify()  # what is noted of the columns comes with the result
 
     def _notify(self) -> None:
         for listener in list(self.listeners):

@@ -111,7 +111,7 @@ class Workbench(WorkbenchState, NotebookViewer):
         self.listeners.remove(view.invalidate)
         view.close()
         if served and not self.listeners:
-            for explorer in self.explorers:
+            for explorer in self.explorers:  # also those that were never drawn
                 explorer.stop()
             release_soon(self, *self.explorers)
 
