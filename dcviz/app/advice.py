@@ -23,6 +23,10 @@ _REWORDINGS = {
     ),
     r"(takes no bins, which would make it classes\.)": r"\1 Choose one way under “Read as”.",
     r", so outcome cannot be '(\w+)'": r", so it cannot be Read as \1",
+    r"ahead needs to know what is later: name the time\.": (
+        "To look ahead, give a column the role “time” {columns}."
+    ),
+    r"so it takes no ahead\.": "so choose another way under “Read as”.",
     r"Leave scale at 'auto'": f"Set Scaling, {_MORE}, to “automatic”",
     r"geometry='\w+' takes solver .*": (
         f"These Cells work only with the Optimiser L-BFGS or conjugate gradients, and with "

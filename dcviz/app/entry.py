@@ -28,6 +28,8 @@ def explore(
     weights: Any = None,
     groups: Any = None,
     time: Any = None,
+    ahead: int | None = None,
+    names: Any = None,
     **settings: Any,
 ) -> Any:
     """Show the structure in `table` that matters to `target`, retraining as the controls move.
@@ -63,6 +65,10 @@ def explore(
     groups, time : column name, optional
         Rows of a group stay on one side of any split, and later rows validate earlier ones. With
         neither, both are looked for in the table, unless `groups` is False.
+    ahead : int, optional
+        Take the target from so many steps of `time` later in each row's group.
+    names : column name, optional
+        What the rows are called. By default an index of text, or the first identifier.
     **settings
         The estimator's parameters, such as ``n_clusters``, ``outcome`` and ``missing``. They
         are attributes of the explorer too, and setting one retrains. Unless it is given, the
@@ -94,7 +100,7 @@ def explore(
                 raise ValueError(f"The column {text!r} is not text.")
             # Sentences are recognized as such, which leaves other features their own geometry.
             settings = settings if kinds.is_free_text(column) else {"geometry": "sphere"} | settings
-    beside = {"event": event, "exposure": exposure}
+    beside = {"event": event, "exposure": exposure, "ahead": ahead, "names": names}
     settings |= {role: name for role, name in beside.items() if name is not None}
     if table is None or isinstance(table, str | os.PathLike):
         if any(role is not None for role in (boundary, weights, groups, time)):

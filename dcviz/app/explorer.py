@@ -95,7 +95,7 @@ class Explorer(Settings, NotebookViewer):
         Returns
         -------
         Series
-            With the table's index, and -1 for a row without a location.
+            With the table's index, and -1 for a row without a location, or with no value at all.
 
         Examples
         --------
@@ -103,7 +103,8 @@ class Explorer(Settings, NotebookViewer):
         >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).labels.shape
         (990,)
         """
-        return self.columns.by_row(self.result.cells, "cluster", -1)
+        result = self.result
+        return self.columns.by_row(np.where(result.placed, result.cells, -1), "cluster", -1)
 
     @property
     def selection(self) -> pd.DataFrame:
@@ -238,8 +239,8 @@ class Explorer(Settings, NotebookViewer):
             report, ``.nc`` for the model, ``.py`` for code that reproduces the labels from
             ``model.nc``, ``.sql`` for a query, ``.geojson`` for the regions, or ``.zip`` for all.
         what : str, optional
-            "segments", "profiles" or "contingency" for those tables, "selection" for the selected
-            rows, "rows" for rows with their shapes, or a query's dialect, such as "postgres".
+            "segments", "profiles" or "contingency" for those tables, "settings", "selection" for
+            the selected rows, "rows" for rows with their shapes, or a dialect of SQL.
 
         Examples
         --------

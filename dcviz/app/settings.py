@@ -60,6 +60,8 @@ class Settings(param.Parameterized):
         spoilt: Any = (),
         event: Any = None,
         exposure: Any = None,
+        ahead: int | None = None,
+        names: Any = None,
         **settings: Any,
     ) -> None:
         known = set(type(self).param) - {"name", *roles.COLUMN_ROLES}
@@ -69,16 +71,18 @@ class Settings(param.Parameterized):
             raise TypeError(
                 f"explore() has no setting {min(unknown)!r}. It has {', '.join(sorted(known))}."
             )
-        named = weights, groups, time, event, exposure
+        named = weights, groups, time, names, event, exposure
         if any(is_list_like(name) and not isinstance(name, tuple) for name in named) or (
             is_list_like(target) and not isinstance(target, list | tuple)
         ):
             raise TypeError(
-                "target, event, exposure, weights, groups and time are names of columns, "
+                "target, event, exposure, weights, groups, time and names are names of columns, "
                 "not values."
             )
+        if ahead is not None and self.method == "ac":
+            raise ValueError("Associative clustering has no target to take from a later row.")
         super().__init__(**settings)
-        columns = Columns.of(table, coords, weights, groups, time)
+        columns = Columns.of(table, coords, weights, groups, time).with_names(names).looking(ahead)
         columns = self.columns = columns.without(spoilt, Reason.STRAY_TEXT)
         target = str(target) if target is not None and str(target) in columns.table else target
         assigned, self._unpaired = roles.assign(
@@ -111,13 +115,17 @@ class Settings(param.Parameterized):
         listed = roles.columns_in(columns | {"event": None, "exposure": None})
         return set(listed) <= set(self.param.features.objects)
 
+    def all_for(self, setting: str) -> list[str]:
+        """Return the columns that "all" ticks in a setting's list."""
+        return list(self.param[setting].objects)
+
     def targets(self) -> list[str]:
         """List the target's column, or its several ones."""
         return roles.columns_in({"target": self.target})
 
-    def target_columns(self) -> list[str]:
-        """List the `targets`, with the column of their event or exposure."""
-        return roles.columns_in(self._target_roles())
+    def barred_features(self) -> list[str]:
+        """List the target's columns, with its event or exposure, unless it is taken later."""
+        return [] if self.columns.ahead else roles.columns_in(self._target_roles())
 
     def is_quantity(self, name: str) -> bool:
         """Tell whether a column has numbers or dates, and more than the two of a yes or no."""
@@ -137,7 +145,7 @@ class Settings(param.Parameterized):
         return {"target": (first, *others) if others else first} | named
 
     def _columns_in_use(self) -> dict[str, Any]:
-        taken = self.target_columns()
+        taken = self.barred_features()
         features = tuple(str(name) for name in self.features if str(name) not in taken)
         return self._target_roles() | {"features": features}
 
@@ -176,7 +184,7 @@ class _Ticks:
         self._columns, self._offered, self._target = columns, list(offered), target
         self._ticked: dict[str, bool] = {}
         self._edited = False  # until then, each target gets its default features
-        # For each target, the recodings of it that the user wanted all the same.
+        # For each target, those of its own columns and recodings that the user wanted all the same.
         self._allowed: dict[TargetColumns, set[str]] = {}
 
     def carried(self, features: list[str], target: TargetColumns | None, chosen: bool) -> list[str]:
@@ -186,9 +194,10 @@ class _Ticks:
             self._target = target
             return features
         defaults, self._target = columns.default_features(target), target
-        ticked = set(features) - set(roles.columns_in({"target": before}))
+        own = set(roles.columns_in({"target": before}))
+        ticked = set(features) if columns.ahead else set(features) - own
         self._edited |= ticked != set(columns.default_features(before))
-        self._allowed[before] = ticked & set(columns.recodings(before))
+        self._allowed[before] = ticked & {*own, *columns.recodings(before)}
         barred = self._barred(before)
         self._ticked |= {name: name in ticked for name in self._offered if name not in barred}
         if not self._edited:

@@ -5,10 +5,8 @@ from typing import Any
 
 import panel as pn
 import param
-from bokeh.document import Document
-from bokeh.models import UIElement
+from bokeh.models import CustomJSTickFormatter
 from bokeh.plotting import figure
-from panel.io.notebook import patch_inline_stylesheets
 
 from dcviz.analysis.result import Result
 from dcviz.app import text, theme
@@ -114,6 +112,45 @@ def slider(parameter: param.Parameter, label: str, **options: Any) -> pn.widgets
     """Return a slider that is tied to a parameter."""
     kind = pn.widgets.IntSlider if isinstance(parameter, param.Integer) else pn.widgets.FloatSlider
     return kind.from_param(parameter, label=label, **_slider_look(parameter), **options)
+
+
+def bent_slider(
+    parameter: param.Parameter, label: str, middle_odds: float, power: float
+) -> pn.widgets.Widget:
+    """Return a slider for a share, whose odds are `middle_odds` times its place's to a `power`."""
+    owner, name = parameter.owner, parameter.name
+
+    def share_at(place: float) -> float:
+        weight = middle_odds * place**power
+        return float(round(weight / (weight + (1 - place) ** power), 2))
+
+    def place_of(share: float) -> float:
+        weight = (share / middle_odds) ** (1 / power)
+        return float(weight / (weight + (1 - share) ** (1 / power)))
+
+    code = f"""
+    const weight = {middle_odds} * tick ** {power}
+    return (weight / (weight + (1 - tick) ** {power})).toFixed(2)
+    """
+    bent = pn.widgets.FloatSlider(
+        label=label,
+        value=place_of(getattr(owner, name)),
+        step=0.05,
+        format=CustomJSTickFormatter(code=code),
+        **_slider_look(parameter),
+    )
+
+    def moved(event: Any) -> None:
+        if event.new != place_of(getattr(owner, name)):
+            setattr(owner, name, share_at(event.new))
+
+    def follow(event: Any) -> None:
+        if event.new != share_at(bent.value):
+            bent.value = place_of(event.new)
+
+    bent.param.watch(moved, "value")
+    owner.param.watch(follow, name)
+    return bent
 
 
 def count_slider(parameter: param.Parameter, label: str, end: int) -> pn.widgets.Widget:
@@ -238,16 +275,6 @@ def switch(name: str, options: dict[str, Any]) -> pn.widgets.RadioButtonGroup:
     )
     look = {"height": 24, "margin": (2, 4, 0, 6), "stylesheets": [css]}
     return pn.widgets.RadioButtonGroup(options=options, css_classes=[f"dcviz-{name}"], **look)
-
-
-def as_ipywidget(layout: pn.viewable.Viewable) -> Any:
-    """Wrap a page as a widget. `pn.ipywidget` would fetch its styles from the network."""
-    from jupyter_bokeh.widgets import BokehModel
-
-    root = layout.get_root(Document())
-    for model in root.select({"type": UIElement}):
-        patch_inline_stylesheets(model)
-    return BokehModel(root, combine_events=True)
 
 
 def on_leaving(act: Callable[[], None]) -> bool:

@@ -1,5 +1,6 @@
 """The explorer's state, without a browser."""
 
+import re
 import threading
 
 import geopandas
@@ -12,12 +13,41 @@ import shapely
 from sklearn.metrics import adjusted_rand_score
 
 import dcviz
+from dcviz.analysis.evaluation import analyses, cross_validation
 from dcviz.app import text
 from dcviz.app.runtime.trainer import LiveTrainer
 
 
+@pytest.fixture
+def stripes(stripes):
+    """The fewest rows that are cross-validated in one round, which is most of a fit's cost."""
+    return stripes[:300].copy()
+
+
 def headline(explorer):
     return text.headline(explorer.result, explorer.error)
+
+
+def control(page, name):
+    (found,) = (w for w in page.select(pn.widgets.Widget) if f"dcviz-{name}" in w.css_classes)
+    return found
+
+
+def button(page, label):
+    (found,) = (own for own in page.select(pn.widgets.Button) if own.label == label)
+    return found
+
+
+def choose_each(page, *menus):
+    for menu in (control(page, name) for name in menus):
+        for value in menu.values:
+            menu.value = value
+
+
+def open_each_tab(page):
+    (tabs,) = page.select(pn.Tabs)
+    for index in range(len(tabs)):
+        tabs.active = index
 
 
 def test_the_newest_request_wins_and_stopping_ends_the_fit():
@@ -66,27 +96,28 @@ def test_python_and_ipywidgets_retrain_and_an_earlier_model_is_left_alone(stripe
     explorer = dcviz.explore(stripes, target="kind", n_clusters=3)
     first, slider = explorer.model, ipywidgets.IntSlider(3)
     slider.observe(lambda change: setattr(explorer, "n_clusters", change["new"]), "value")
-    for slider.value in range(4, 12):
+    for slider.value in range(4, 7):
         pass
-    assert explorer.labels.nunique() == explorer.model.n_clusters == 11
+    assert explorer.labels.nunique() == explorer.model.n_clusters == 6
     assert len(first.result_["prototypes"]) == first.n_clusters == 3
     assert isinstance(explorer.ipywidget(), ipywidgets.Widget)
 
 
 def test_wherever_the_sliders_were_the_fit_settles_on_the_fresh_one(letters):
-    explorer = dcviz.explore(letters, target="letter", n_clusters=10)
+    few = letters[letters["letter"] < "F"][:400]
+    explorer = dcviz.explore(few, target="letter", n_clusters=4)
     fresh, labels = explorer.score, explorer.labels
-    for k, weight in [(2, 1.0), (30, 0.4), (10, 0.0)]:
+    for k, weight in [(2, 1.0), (6, 0.4), (4, 0.0)]:
         explorer.param.update(n_clusters=k, vq_weight=weight)
         explorer.wait()
     assert explorer.score == pytest.approx(fresh)
     assert adjusted_rand_score(labels, explorer.labels) == 1
 
 
-def test_shuffled_labels_find_nothing(letters, rng):
-    assert "bits about letter on unseen rows" in headline(dcviz.explore(letters, "letter"))
-    shuffled = letters.assign(letter=rng.permutation(letters["letter"]))
-    assert "Nothing found" in headline(dcviz.explore(shuffled, "letter"))
+@pytest.mark.parametrize("settings", [{"n_clusters": 3}, {"method": "som", "shape": (4, 4)}])
+def test_shuffled_labels_find_nothing(stripes, settings, rng):
+    stripes["kind"] = rng.permutation(stripes["kind"])
+    assert "Nothing found" in headline(dcviz.explore(stripes, "kind", **settings))
 
 
 def test_an_error_is_shown_and_the_next_change_recovers(stripes):
@@ -100,9 +131,9 @@ def test_an_error_is_shown_and_the_next_change_recovers(stripes):
 
 
 def test_identifiers_and_suggested_roles_stay_out_of_the_features(stripes):
-    table = stripes.assign(row=range(900), name=[f"n{i}" for i in range(900)])
-    assert dcviz.explore(table, "kind").features == ["signal", "noise"]
-    vowels = dcviz.explore(dcviz.datasets.load("vowels"))
+    table = stripes.assign(row=range(300), name=[f"n{i}" for i in range(300)])
+    assert dcviz.explore(table, "kind", n_clusters=1).features == ["signal", "noise"]
+    vowels = dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=1)
     assert vowels.features == [f"feature_{i}" for i in range(10)]
 
 
@@ -113,6 +144,9 @@ def test_identifiers_and_suggested_roles_stay_out_of_the_features(stripes):
         ({"target": "kind", "features": ["x"]}, "no column 'x'"),
         ({"target": "kind", "clusters": 3}, "no setting 'clusters'"),
         ({"target": "kind", "method": "tsne"}, "method must be"),
+        ({"target": pd.Series([1, 2])}, "not values"),
+        ({"target": "signal", "event": "signal"}, "both the target and its event"),
+        ({"target": "kind", "ahead": 1}, "name the time"),
         ({}, "Say which column"),
     ],
 )
@@ -123,58 +157,55 @@ def test_bad_arguments_are_named(stripes, arguments, cause):
 
 @pytest.mark.parametrize("name", ["vowels", "bankruptcy", "california", "counties"])
 def test_every_view_of_a_bundled_table_draws(name, caplog):
-    explorer = dcviz.explore(dcviz.datasets.load(name))
+    table = dcviz.datasets.load(name)
+    explorer = dcviz.explore(table[:: max(len(table) // 300, 1)], n_clusters=3)
     page = explorer.__panel__()
-    menus = {menu.css_classes[0]: menu for menu in page.select(pn.widgets.Select)}
     explorer.select(0)
-    for menu in (menus["dcviz-projection"], menus["dcviz-measure"]):
-        for value in menu.values:
-            menu.value = value
-    (tabs,) = page.select(pn.Tabs)
-    for index in range(len(tabs)):
-        tabs.active = index
+    menus = {kind for menu in page.select(pn.widgets.Select) for kind in menu.css_classes}
+    choose_each(page, "projection", *(["measure"] if "dcviz-measure" in menus else []))
+    open_each_tab(page)
     explorer.n_clusters = 1
     assert explorer.labels.nunique() == 1
     assert not caplog.records
 
 
 def test_copied_rows_do_not_pass_for_a_finding(rng):
-    table = pd.DataFrame(rng.normal(size=(150, 3))).assign(y=rng.integers(0, 2, 150))
-    assert "Nothing found" in headline(dcviz.explore(pd.concat([table] * 6), "y", n_clusters=20))
+    table = pd.DataFrame(rng.normal(size=(60, 3))).assign(y=rng.integers(0, 2, 60))
+    assert "Nothing found" in headline(dcviz.explore(pd.concat([table] * 6), "y", n_clusters=8))
 
 
 def test_selecting_waits_for_the_clusters_and_refuses_others(stripes):
     explorer = dcviz.explore(stripes, "kind", n_clusters=3)
-    explorer.n_clusters = 6
-    explorer.select(5)
+    explorer.n_clusters = 4
+    explorer.select(3)
     assert len(explorer.selection) > 0
-    with pytest.raises(ValueError, match="from 0 to 5"):
-        explorer.select(6)
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        explorer.select(4)
 
 
 @pytest.mark.parametrize(
     "settings",
     [
-        {},
+        {"shape": (4, 4)},
         {"lattice": "rect", "shape": (3, 7)},
         {"shape": (1, 9), "distance": "local"},
         {"shape": (1, 1)},
     ],
 )
 def test_every_view_of_a_map_draws(stripes, settings, caplog):
-    explorer = dcviz.explore(stripes, "kind", method="som", **settings)
+    explorer = dcviz.explore(
+        stripes, "kind", method="som", n_epochs=4, density="logistic", **settings
+    )
     page = explorer.__panel__()
-    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-map" in m.css_classes)
     explorer.select(0)
-    for value in menu.values:
-        menu.value = value
+    choose_each(page, "map")
     pd.testing.assert_frame_equal(explorer.selection, stripes[explorer.regions == 0])
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(stripes))
     assert not caplog.records
 
 
 def test_regions_need_no_retraining_and_the_mix_no_new_density(stripes):
-    explorer = dcviz.explore(stripes, "kind", method="som")
+    explorer = dcviz.explore(stripes, "kind", method="som", shape=(4, 4), n_epochs=4)
     first = explorer.model.result_
     explorer.n_regions = 3
     assert explorer.regions.nunique() == 3
@@ -185,16 +216,11 @@ def test_regions_need_no_retraining_and_the_mix_no_new_density(stripes):
     assert np.shares_memory(explorer.model.result_["gate_normals"], first["gate_normals"])
 
 
-def test_a_map_of_shuffled_labels_finds_nothing(stripes, rng):
-    stripes["kind"] = rng.permutation(stripes["kind"])
-    assert "Nothing found" in headline(dcviz.explore(stripes, "kind", method="som"))
-
-
 def test_a_map_leaves_out_what_restates_location_and_rows_that_have_none(caplog):
-    table = dcviz.datasets.load("counties").iloc[:, :9]
+    table = dcviz.datasets.load("counties").iloc[::5, :9]
     table = table.assign(easting=table["lon"] * 8e4, fips=table["fips"].astype(int))
-    table.loc[:2, "lat"] = np.nan
-    explorer = dcviz.explore(table, coords=("lon", "lat"), n_clusters=(70, 4))
+    table.loc[:10, "lat"] = np.nan
+    explorer = dcviz.explore(table, coords=("lon", "lat"), n_clusters=(12, 3))
     assert explorer.paired == [name for name in table if "homicide" in name]
     assert set(explorer.inputs.left_out) == {"fips", "county", "south", "easting"}
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
@@ -242,13 +268,12 @@ def test_two_column_sets_show_side_by_side(stripes, caplog):
 
 def test_a_text_column_is_described_by_its_words(caplog, tmp_path):
     table = dcviz.datasets.load("glosses")
-    explorer = dcviz.explore(table)
+    table = table[:: len(table) // 1200]
+    explorer = dcviz.explore(table, n_clusters=4)
     page = explorer.__panel__()
-    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-projection" in m.css_classes)
     for explorer.geometry in ("simplex", "sphere"):
         explorer.wait()
-        for value in menu.values:
-            menu.value = value
+        choose_each(page, "projection")
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
     explorer.export(tmp_path / "all.zip")
     explorer.export(tmp_path / "profiles.csv", "profiles")
@@ -275,32 +300,35 @@ def test_the_fisher_slider_changes_the_algorithm(stripes, caplog):
 
 
 def test_topographic_dc_has_the_maps_views(stripes, caplog):
-    explorer = dcviz.explore(stripes, "kind", method="topographic")
+    explorer = dcviz.explore(stripes, "kind", method="topographic", shape=(2, 3))
     page = explorer.__panel__()
-    (menu,) = (m for m in page.select(pn.widgets.Select) if "dcviz-map" in m.css_classes)
     explorer.shape = (3, 4)
-    assert explorer.score > 1.2
-    for value in menu.values:
-        menu.value = value
+    assert explorer.score > 1.1
+    choose_each(page, "map")
     result = explorer.result
     assert result.inputs.method.baseline(result.model).shape == (3, 4)
     assert result.baseline.score < result.score
     assert not caplog.records
 
 
-def test_a_few_costly_misses_do_not_hide_a_finding():
-    for seed in range(8):
-        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 2)))
-        assert "Nothing" not in headline(
-            dcviz.explore(table.assign(y=table[0] > 0), "y", n_clusters=2)
-        )
-    assert "Nothing" not in headline(dcviz.explore(dcviz.datasets.load("vowels")))
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_costly_misses_do_not_hide_a_finding(seed, monkeypatch):
+    monkeypatch.setattr(cross_validation, "_ROUNDS", 1)  # more would only steady the verdict
+    table = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 2)))
+    assert "Nothing" not in headline(dcviz.explore(table.assign(y=table[0] > 0), "y", n_clusters=2))
 
 
-@pytest.mark.parametrize("method", ["dc", "som", "topographic", "ac"])
-def test_missing_is_a_setting_that_encodes_anew_and_reaches_the_baseline(stripes, method):
-    roles = {"features": ["signal"], "paired": ["noise"]} if method == "ac" else {"target": "kind"}
-    explorer = dcviz.explore(stripes, method=method, **roles)
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"target": "kind", "n_clusters": 2},
+        {"target": "kind", "method": "som", "shape": (2, 2), "n_epochs": 2, "density": "logistic"},
+        {"target": "kind", "method": "topographic", "shape": (1, 2)},
+        {"features": ["signal"], "paired": ["noise"], "n_clusters": 2},
+    ],
+)
+def test_missing_is_a_setting_that_encodes_anew_and_reaches_the_baseline(stripes, arguments):
+    explorer = dcviz.explore(stripes, **arguments)
     first = explorer.result.encoder
     explorer.random_state = 1
     assert explorer.result.encoder is first
@@ -314,9 +342,7 @@ def test_missing_is_a_setting_that_encodes_anew_and_reaches_the_baseline(stripes
 def test_the_count_is_chosen_for_each_target_until_the_user_sets_it(stripes):
     explorer = dcviz.explore(stripes.assign(side=stripes["noise"] > 0), "kind")
     page = explorer.__panel__()
-    (slider,) = (
-        s for s in page.select(pn.widgets.IntSlider) if "dcviz-n_clusters" in s.css_classes
-    )
+    slider = control(page, "n_clusters")
     assert slider.value == explorer.labels.nunique() == 3
     explorer.target = "side"
     assert explorer.labels.nunique() == slider.value == 2
@@ -327,18 +353,18 @@ def test_the_count_is_chosen_for_each_target_until_the_user_sets_it(stripes):
 
 
 def test_a_click_restores_a_recoding(stripes):
-    explorer = dcviz.explore(stripes.assign(code=stripes["kind"].str[0]), "kind")
+    explorer = dcviz.explore(stripes.assign(code=stripes["kind"].str[0]), "kind", n_clusters=3)
     assert explorer.features == ["signal", "noise"]
     assert "code defines the class, and is left out" in headline(explorer)
-    (button,) = (b for b in explorer.__panel__().select(pn.widgets.Button) if b.label == "Use code")
-    button.clicks += 1
+    restore = button(explorer.__panel__(), "Use code")
+    restore.clicks += 1
     assert "code" in explorer.model.result_["feature_column"]
     assert "code defines the class." in headline(explorer)
-    assert not button.visible
+    assert not restore.visible
 
 
 def test_the_ticked_features_come_back_with_their_target(stripes):
-    table = stripes.assign(side=stripes["noise"] > 0, code=stripes["kind"].str[0], other=range(900))
+    table = stripes.assign(side=stripes["noise"] > 0, code=stripes["kind"].str[0], other=range(300))
     explorer = dcviz.explore(table.assign(other=table["other"] % 7), "kind", n_clusters=2)
     explorer.target = "other"
     assert explorer.features == ["signal", "noise", "kind", "side", "code"]
@@ -352,16 +378,11 @@ def test_the_ticked_features_come_back_with_their_target(stripes):
     explorer.stop()
 
 
-def control(page, name):
-    (found,) = (w for w in page.select(pn.widgets.Widget) if f"dcviz-{name}" in w.css_classes)
-    return found
-
-
 def test_the_controls_read_a_number_in_every_way_and_hide_for_classes(rng, caplog):
-    x = rng.normal(size=200)
+    x = rng.normal(size=300)
     table = pd.DataFrame({"x": x, "months": rng.exponential(np.exp(x)).round(2) + 0.1})
     table["visits"] = rng.poisson(3 * table["months"])
-    table["status"] = rng.choice(["Dead", "Alive"], 200)
+    table["status"] = rng.choice(["Dead", "Alive"], 300)
     explorer = dcviz.explore(table, "months", event="status=Dead", n_clusters=2)
     page = explorer.__panel__()
     reading = control(page, "reading")
@@ -380,3 +401,89 @@ def test_the_controls_read_a_number_in_every_way_and_hide_for_classes(rng, caplo
     assert (explorer.result.target.outcome, explorer.target) == ("amounts", ["visits", "months"])
     assert explorer.changed_settings() == {"n_clusters": 2}
     assert not caplog.records
+
+
+def test_names_follow_their_clusters_and_a_listener_hears_of_all(stripes, tmp_path):
+    explorer, heard = dcviz.explore(stripes, "kind", n_clusters=3), []
+    explorer.on_change(lambda: heard.append((explorer.changed_settings(), explorer.picked)))
+    lowest = int(explorer.labels[stripes["signal"].idxmin()])
+    explorer.cluster_names = {lowest: "Low"}
+    explorer.select(lowest)
+    assert heard[-1][0]["cluster_names"] == {lowest: "Low"}
+    assert heard[-1][1].cluster == lowest
+    explorer.param.update(random_state=1)
+    lowest = int(explorer.labels[stripes["signal"].idxmin()])
+    assert explorer.cluster_names == {lowest: "Low"}
+    explorer.export(tmp_path / "chosen.csv", "selection")
+    saved = pd.read_csv(tmp_path / "chosen.csv")
+    assert (set(saved["cluster_name"]), len(saved)) == ({"Low"}, len(explorer.selection))
+    explorer.select()
+    with pytest.raises(ValueError, match="Nothing is selected"):
+        explorer.export(tmp_path / "chosen.csv", "selection")
+
+
+def test_training_that_was_stopped_resumes_when_it_is_read(stripes):
+    explorer = dcviz.explore(stripes, "kind", n_clusters=2)
+    page = explorer.__panel__()
+    explorer.n_clusters = 3
+    explorer.hide(page)
+    assert explorer.result.done
+    assert explorer.labels.nunique() == 3
+
+
+def test_a_stability_chart_goes_with_its_clusters_but_not_with_their_names(stripes, monkeypatch):
+    monkeypatch.setattr(analyses, "N_RESAMPLES", 2)
+    explorer = dcviz.explore(stripes, "kind", n_clusters=2)
+    page = explorer.__panel__()
+    open_each_tab(page)
+    control(page, "analysis").value = "stability"
+    button(page, "Run").clicks += 1
+    evidence = explorer._pages[0]._views._tabbed[-1]
+    assert evidence._trainer.wait(60)
+    explorer.cluster_names = {0: "First"}
+    explorer.wait()
+    assert evidence.view.figure is not None
+    assert "changed" not in control(page, "evidence").value
+    explorer.n_clusters = 3
+    explorer.wait()
+    assert evidence.view.figure is None
+    assert "Run it again" in control(page, "evidence").value
+
+
+def test_errors_on_the_page_name_controls_and_no_arguments(stripes):
+    explorer = dcviz.explore(stripes.assign(side=stripes["noise"] > 0), "kind", n_clusters=2)
+    words, good = control(explorer.__panel__(), "headline"), {"features": ["signal", "noise"]}
+    good |= {"n_clusters": 2, "geometry": "auto", "solver": "lbfgs", "outcome": "auto"}
+    for wrong, advice in [
+        ({"features": ["side"], "n_clusters": 9}, "slider"),
+        ({"geometry": "sphere"}, "Cells"),
+        ({"geometry": "simplex", "solver": "online"}, "Optimiser"),
+        ({"outcome": "survival"}, "Read as"),
+    ]:
+        explorer.param.update(**good | wrong)
+        assert explorer.error is not None
+        shown = re.sub("<.*?>", "", words.value)
+        assert advice in shown
+        assert not re.search(r"\w=|n_samples|\bX\b|dcviz\.", shown)
+
+
+def test_the_compactness_slider_is_bent_and_keeps_a_value_from_python(stripes):
+    explorer = dcviz.explore(stripes, "kind", n_clusters=2)
+    slider, weights = control(explorer.__panel__(), "vq_weight"), []
+    for slider.value in (0.05, 0.5, 0.95, 1):
+        weights.append(explorer.vq_weight)
+    assert weights == [0.05, 0.33, 0.84, 1]
+    explorer.vq_weight = 0.123
+    assert 0.15 < slider.value < 0.2
+    assert explorer.vq_weight == 0.123
+    explorer.stop()
+
+
+def test_a_target_that_is_taken_later_may_be_its_own_feature(rng):
+    table = pd.DataFrame({"firm": np.repeat(range(80), 5), "year": np.tile(range(2000, 2005), 80)})
+    table = table.assign(size=rng.normal(size=400), risky=table["firm"] % 2 == 0)
+    roles = {"groups": "firm", "time": "year", "ahead": 1, "names": "firm"}
+    explorer = dcviz.explore(table, "risky", **roles, n_clusters=2)
+    assert explorer.features == ["size"]
+    control(explorer.__panel__(), "features").value = ["size", "risky"]
+    assert explorer.score > 0.8

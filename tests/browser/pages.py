@@ -12,9 +12,12 @@ from pathlib import Path
 from urllib.parse import urlparse
 
 import nbformat
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 BIN = Path(sys.executable).parent
+# How long `panel_serve` keeps a session to which no page is connected.
+SESSION_SECONDS = 2
 expect.set_options(timeout=90_000)
 
 _FLAGS = [
@@ -33,7 +36,7 @@ import pathlib, runpy, panel
 number = int(panel.state.session_args["script"][0])
 runpy.run_path(str(pathlib.Path(__file__).with_name(f"{number}.py")))["shown"].servable()
 """
-_FIND = """
+FIND = """
 const models = () => [...Bokeh.documents.at(-1).all_models]
 const named = (name) => models().findLast((model) => model.name === name)
 const viewOf = (name) => Bokeh.index.find_one(named(name))
@@ -78,7 +81,8 @@ def dashboard(*arguments):
 def panel_serve(script, *options):
     return server(
         BIN / "panel", "serve", script, "--address", "127.0.0.1", "--port", "{port}",
-        "--check-unused-sessions", "500", "--unused-session-lifetime", "2000", *options,
+        "--check-unused-sessions", "500", "--unused-session-lifetime", 1000 * SESSION_SECONDS,
+        *options,
     )  # fmt: skip
 
 
@@ -106,6 +110,20 @@ def write_notebook(path, cells):
     nbformat.write(notebook, path)
 
 
+def _jupyter_environment(folder):
+    own = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {name: str(folder / name) for name in own} | {"PATH": path}
+
+
+def voila(folder, cells):
+    write_notebook(folder / "app.ipynb", cells)
+    return server(
+        BIN / "voila", "app.ipynb", "--no-browser", "--Voila.ip=127.0.0.1", "--port={port}",
+        cwd=folder, env=_jupyter_environment(folder),
+    )  # fmt: skip
+
+
 @contextmanager
 def notebooks(folder):
     """Start one JupyterLab, and yield a function that gives the address of a notebook of cells."""
@@ -113,15 +131,12 @@ def notebooks(folder):
     quiet = folder / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
     quiet.mkdir(parents=True, exist_ok=True)
     (quiet / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
-    own = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    environment = os.environ | {name: str(folder / name) for name in own}
-    environment["PATH"] = f"{BIN}{os.pathsep}{environment['PATH']}"
     with server(
         BIN / "jupyter-lab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}",
         "--IdentityProvider.token=test", "--LabApp.expose_app_in_browser=True",
         "--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--log-level=ERROR",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        cwd=folder, env=environment,
+        cwd=folder, env=_jupyter_environment(folder),
     ) as address:  # fmt: skip
 
         def address_of(cells):
@@ -156,7 +171,7 @@ class Page:
 
     def __exit__(self, *_):
         self.page.context.close()
-        assert self.problems == []
+        assert self.problems == [], self.problems
 
     def _logged(self, message):
         if message.type == "error" and not message.text.startswith(_NETWORK_REMARKS):
@@ -167,7 +182,7 @@ class Page:
             self.problems.append(f"asked for {request.url}")
 
     def run(self, body, argument=None):
-        return self.page.evaluate(f"async (argument) => {{ {_FIND}\n{body} }}", argument)
+        return self.page.evaluate(f"async (argument) => {{ {FIND}\n{body} }}", argument)
 
     def run_cell(self, index):
         """Run a notebook's cell, and return the locator of its output."""
@@ -182,12 +197,23 @@ class Page:
         )
         return self.page.locator(".jp-Cell.jp-mod-active .jp-OutputArea")
 
+    def command(self, name, **arguments):
+        """Execute one of JupyterLab's commands."""
+        code = "async ([name, given]) => { await jupyterapp.commands.execute(name, given) }"
+        self.page.evaluate(code, [name, arguments])
+
     def says(self, words):
         expect(self.headline.locator("div").first).to_contain_text(words)
 
     def settle(self):
         self.says("settled")
         self.page.wait_for_timeout(300)
+
+    def shows(self, count):
+        """Wait until so many clusters have settled."""
+        self.says("settled")
+        self.until(lambda: len(set(self.column("contingency", "cluster"))) == count)
+        self.says("settled")
 
     def column(self, figure, name):
         """Return the column of that name from the first of a figure's sources that has it."""
@@ -196,6 +222,14 @@ class Page:
             return [...sources.find((s) => s.get_column(argument[1])).get_column(argument[1])]""",
             [figure, name],
         )
+
+    def serious_violations(self):
+        """Return the elements that fail each of axe-core's serious or critical rules."""
+        return {
+            rule["id"]: [node["html"] for node in rule["nodes"]]
+            for rule in Axe().run(self.page).response["violations"]
+            if rule["impact"] in ("serious", "critical")
+        }
 
     def until(self, condition):
         for _ in range(300):
@@ -224,7 +258,7 @@ class Page:
         self.page.mouse.move(*first)
         self.page.mouse.down()
         for pixel in [*rest, first]:
-            self.page.mouse.move(*pixel, steps=30)
+            self.page.mouse.move(*pixel, steps=8)
         self.page.mouse.up()
 
     def drag(self, setting, *shares):
@@ -234,7 +268,7 @@ class Page:
         track = slider.locator(".noUi-base").bounding_box()
         self.page.mouse.down()
         for share in shares:
-            self.page.mouse.move(track["x"] + share * track["width"], track["y"] + 3, steps=15)
+            self.page.mouse.move(track["x"] + share * track["width"], track["y"] + 3, steps=6)
         self.page.mouse.up()
 
     def move(self, setting, value):

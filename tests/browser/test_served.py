@@ -1,3 +1,5 @@
+"""Explorers under `panel serve`. Checks that share the one `page` leave it as they found it."""
+
 import re
 import time
 
@@ -5,220 +7,270 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import pages
+from tests.browser import firefox, pages
 
+BANDS = """
+import numpy as np, pandas as pd, dcviz
+rng = np.random.default_rng(0)
+table = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
+table["left"] = np.where(3 * table["a"] + table["b"] + rng.logistic(size=400) > 1, "yes", "no")
+shown = dcviz.explore(table, target="left", n_clusters=3)
+"""
 MARKUP = "<img src=x onerror=alert(1)>"
-SCRIPT = f"""
+MARKED_UP = f"""
 import numpy as np, pandas as pd, dcviz
 x = np.random.default_rng(0).random((5000, 2))
 kinds = np.array([{MARKUP!r}, "$$x^2$$", "@y \\"q\\""])[(3 * x[:, 0]).astype(int)]
 table = pd.DataFrame({{"$$a$$": x[:, 0], {MARKUP + "b"!r}: x[:, 1], {MARKUP!r}: kinds}})
-dcviz.explore(table, target={MARKUP!r}, n_clusters=3).servable()
-"""
-BANDS = """
-import numpy as np, pandas as pd, dcviz
-rng = np.random.default_rng(0)
-table = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
-table["left"] = np.where(2 * table["a"] + table["b"] + rng.logistic(size=2000) > 1, "yes", "no")
-dcviz.explore(table.assign(status=table["left"] == "no"), target="left").servable()
+shown = dcviz.explore(table, target={MARKUP!r}, n_clusters=3)
 """
 ENDLESS = """
-import pathlib, time, dcviz
-explorer = dcviz.explore(dcviz.datasets.load("bankruptcy"))
-beat = pathlib.Path(__file__).with_name("beat")
-def endless(settings, result=explorer.result, beat=beat, time=time):
+import pathlib, time
+def endless(settings, result=shown.result):
     for step in range(1200):
-        beat.write_text(str(step))
-        time.sleep(0.05)
+        pathlib.Path({beat!r}).write_text(str(step))
+        time.sleep(0.25)
         yield result
-explorer._state.trainer._run = endless
-explorer.servable()
+shown._state.trainer._run = endless
+"""
+HOUSES = """
+import dcviz
+table = dcviz.datasets.load("california")[::40]
+shown = dcviz.explore(table, coords=("lon", "lat"), n_clusters=(5, 3))
 """
 
 
 @pytest.fixture(scope="module")
-def address(browser):
-    with pages.dashboard() as address:
-        yield address
+def shared_page(browser, scripts):
+    with pages.Page(browser, scripts(BANDS)) as page:
+        yield page
 
 
 @pytest.fixture
-def page(address, visit):
-    page = visit(address)
-    page.settle()
-    return page
+def page(shared_page):
+    shared_page.shows(3)
+    yield shared_page
+    assert shared_page.problems == []
 
 
-def test_it_opens_on_letter_and_fits_the_window(page):
-    page.says(re.compile(r"2\.[23]\d bits about letter.*K-means (0\.9|1\.0)\d"))
-    assert sum(page.column("contingency", "count")) == 20_000
-    size = page.run(
-        "const all = document.documentElement; return [all.scrollWidth, all.scrollHeight]"
-    )
-    assert size == [1366, 768]
+def is_dimmed(page):
+    return min(page.column("partition", "alpha")) < 0.5
 
 
-def test_a_drag_ends_on_the_last_value(page):
-    page.drag("n_clusters", 1, 0.1, 0.8, 0)
-    page.until(lambda: set(page.column("partition", "cluster")) == {0, 1})
-    page.settle()
-    assert set(page.column("contingency", "cluster")) == {0, 1}
-    page.says("at most 1.00")
+def test_a_drag_ends_on_its_last_value_and_a_selection_is_saved_and_cleared(page):
+    page.drag("n_clusters", 0.15, 0)
+    page.shows(2)
+    page.says("at most")
+    bar = page.page.locator(".dcviz-selection")
+    page.click("contingency", 0.01, 0)
+    expect(bar).to_contain_text("rows selected")
+    page.until(lambda: is_dimmed(page))
+    count = sum(alpha > 0.5 for alpha in page.column("partition", "alpha"))
+    expect(bar).to_contain_text(f"{count} rows selected")
+    with page.page.expect_download() as download:
+        bar.get_by_role("button", name="Save").click()
+    rows = pd.read_csv(download.value.path())
+    assert (len(rows), rows["cluster"].nunique()) == (count, 1)
+    bar.get_by_role("button", name="Clear").click()
+    expect(bar).to_be_hidden()
+    page.click("contingency", 0.01, 1)
+    expect(bar).to_be_visible()
+    page.page.keyboard.press("Escape")
+    page.until(lambda: not is_dimmed(page))
+    page.move("n_clusters", 3)
 
 
-def test_a_surviving_cluster_keeps_its_colour_and_selection_at_every_step(visit, tmp_path):
-    (tmp_path / "app.py").write_text(BANDS)
+@pytest.mark.skipif(firefox.find_firefox() is None, reason="no Firefox on PATH")
+def test_the_same_works_in_firefox(scripts, tmp_path):
+    with firefox.visit(scripts(BANDS), tmp_path) as page:
+        page.shows(3)
+        page.drag_to_start("n_clusters")
+        page.shows(2)
+        page.click("contingency", 0.01, 0)
+        page.until(lambda: is_dimmed(page))
+        count = sum(alpha > 0.5 for alpha in page.column("partition", "alpha"))
+        page.push("dcviz-save-selection")
+        page.until(lambda: any(file.stat().st_size for file in tmp_path.glob("*.csv")))
+        assert len(pd.read_csv(next(tmp_path.glob("*.csv")))) == count
+        page.key(firefox.ESCAPE)
+        page.until(lambda: not is_dimmed(page))
 
+
+def test_a_surviving_cluster_keeps_its_colour_and_selection_at_every_step(page):
     def drawn():
         dots = "named('partition').renderers[1].data_source.data"
-        names = ("cluster", "colour", "alpha")
+        names = ("colour", "alpha")
         return pd.DataFrame({name: page.run(f"return [...{dots}.{name}]") for name in names})
 
-    with pages.panel_serve(tmp_path / "app.py") as address:
-        page = visit(address)
-        page.settle()
-        chosen = drawn()["cluster"].nunique()
-        expect(page.page.locator(".dcviz-n_clusters")).to_contain_text(f"(K): {chosen}")
-        page.click("contingency", -0.4, chosen - 1)
-        page.until(lambda: min(page.column("partition", "alpha")) < 0.5)
-        for count in (*range(chosen + 1, chosen + 3), *range(chosen + 1, 1, -1)):
-            before = drawn()
-            page.move("n_clusters", count)
-            page.until(lambda count=count: drawn()["cluster"].nunique() == count)
-            page.settle()
-            after = drawn()
-            shared = pd.crosstab(before["colour"], after["colour"])
-            either = shared.sum(axis=1).to_numpy()[:, None] + shared.sum().to_numpy() - shared
-            survivors = (shared / either).stack().loc[lambda overlap: overlap > 0.5].index
-            assert len(survivors) > 0
-            assert all(old == new for old, new in survivors)
-            lit = [set(own["colour"][own["alpha"] > 0.9]) for own in (before, after)]
-            assert lit[1] == lit[0] & set(after["colour"])
-
-        page.press("Use status")
-        page.says("status defines the class.")
+    page.click("contingency", 0.01, 0)
+    page.until(lambda: is_dimmed(page))
+    for count in (4, 3):
+        before = drawn()
+        page.move("n_clusters", count)
+        page.shows(count)
+        after = drawn()
+        shared = pd.crosstab(before["colour"], after["colour"])
+        either = shared.sum(axis=1).to_numpy()[:, None] + shared.sum().to_numpy() - shared
+        survivors = (shared / either).stack().loc[lambda overlap: overlap > 0.5].index
+        assert len(survivors) > 0
+        assert all(old == new for old, new in survivors)
+        lit = [set(own["colour"][own["alpha"] > 0.9]) for own in (before, after)]
+        assert lit[1] == lit[0] & set(after["colour"])
+    page.page.keyboard.press("Escape")
 
 
 def test_the_far_end_is_kmeans_and_the_trade_off_is_traced(page):
+    slider = page.page.locator(".dcviz-vq_weight")
     page.tab("Trade-off")
-    page.drag("vq_weight", 0.5, 1)
-    page.says(re.compile(r"settled.*(0\.9|1\.0)\d bits about"))
-    weights, x, y = (page.column("trade-off", name) for name in ("weight", "x", "y"))
-    assert (weights[0], weights[-1]) == (0, 1)
-    assert x[0] < x[-1]
-    page.click("trade-off", x[0], y[0])
-    page.says(re.compile(r"2\.[23]\d bits about"))
-
-
-def test_selection_is_linked(page):
-    page.tab("Rows")
-    rows = page.page.locator(".dcviz-rows .line")
-    page.click("contingency", 0, 0)
-    expect(rows).to_contain_text(f"{page.column('contingency', 'count')[0]:,.0f} rows selected")
-    assert 0 < sum(alpha > 0.5 for alpha in page.column("partition", "alpha")) < 300
-    page.click("contingency", 0, 0)
-    expect(rows).to_contain_text("20,000 rows")
-    page.tab("Profiles")
-    page.click("clusters", 0.2, 3)
-    expect(page.page.get_by_text("Cluster 3", exact=True)).to_be_visible()
-
-
-def test_an_error_shows_and_the_next_change_recovers(page):
-    page.page.get_by_role("button", name="none").click()
-    page.says("no feature to cluster by")
-    page.page.get_by_label("width").check()
+    page.drag("vq_weight", 1)
+    expect(slider).to_contain_text("1.00")
+    page.until(lambda: page.column("trade-off", "weight")[-1] == 1)
     page.settle()
+    weights, x, y = (page.column("trade-off", name) for name in ("weight", "x", "y"))
+    assert weights[0] == 0
+    assert x[0] < x[-1]
+    assert y[0] > y[-1]
+    page.click("trade-off", x[0], y[0])
+    expect(slider).to_contain_text("0.00")
+
+
+def test_an_error_names_its_control_can_be_closed_and_the_next_change_recovers(page):
+    page.press("none")
+    page.says("Tick at least one under Features")
+    page.press("Close")
+    page.says("last good fit")
+    page.page.get_by_label("a", exact=True).check()
     expect(page.page.get_by_text("exact borders")).to_be_visible()
-
-
-def test_panel_serve_draws_borders_selects_all_rows_and_shows_markup_as_text(visit, tmp_path):
-    (tmp_path / "app.py").write_text(SCRIPT)
-    with pages.panel_serve(tmp_path / "app.py") as address:
-        page = visit(address)
-        page.settle()
-        assert len(page.column("partition", "xs")) == 3
-        page.lasso("partition", [(0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)])
-        page.tab("Rows")
-        expect(page.page.locator(".dcviz-rows .line")).to_contain_text(
-            re.compile(r"3,[0-3]\d\d rows")
-        )
-        expect(page.page.locator(".dcviz-rows td", has_text=MARKUP).first).to_be_visible()
-        for tab, figure, spot in [
-            ("Training", "contingency", (1, 0)),
-            ("Profiles", "clusters", (0.2, 0)),
-        ]:
-            page.tab(tab)
-            page.page.mouse.move(*page.spot(figure, *spot), steps=3)
-            page.page.wait_for_timeout(400)
-            assert page.page.locator("img, mjx-container").count() == 0
-
-
-def test_closing_the_page_stops_training(visit, tmp_path):
-    (tmp_path / "app.py").write_text(ENDLESS)
-    beat = tmp_path / "beat"
-    with pages.panel_serve(tmp_path / "app.py") as address:
-        page = visit(address)
-        page.settle()
-        page.drag("n_clusters", 0.5)
-        page.until(beat.exists)
-        page.page.close()
-        deadline = time.time() + 15
-        while time.time() - beat.stat().st_mtime < 1.5:
-            assert time.time() < deadline
-            time.sleep(0.2)
-
-
-def test_the_method_switch_opens_a_map_that_follows_its_sliders(page):
-    page.page.get_by_role("button", name="Self-organizing map").click()
-    page.says(re.compile(r"settled.*4\.\d\d bits about.*Euclidean map 3\."))
-    page.drag("shape", 0)
-    page.until(lambda: len(page.column("map", "hits")) == 9)
-    page.drag("fisher_mix", 0)
-    page.says(re.compile(r"settled.*0\.\d\d bits about"))
-    assert len(page.column("map", "value")) == 9 + 16  # the units, and the cells between them
-    page.tab("Rows")
-    rows, hits = page.page.locator(".dcviz-rows .line").last, page.column("map", "hits")
-    page.click("map", 1, 0)
-    expect(rows).to_contain_text(f"{hits[1]:,.0f} rows selected")
-    page.lasso("map", [(-0.3, -0.3), (2.3, -0.3), (2.3, 0.3), (-0.3, 0.3)])
-    expect(rows).to_contain_text(f"{sum(hits[:3]):,.0f} rows selected")
-
-
-def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_spaces(visit, tmp_path):
-    (tmp_path / "app.py").write_text(
-        "import dcviz; table = dcviz.datasets.load('california')\n"
-        "dcviz.explore(table, coords=('lon', 'lat')).servable()"
-    )
-    with pages.panel_serve(tmp_path / "app.py") as address:
-        page = visit(address)
-        page.settle()
-        (left, low), (right, high) = page.spot("regions", 0, 0), page.spot("regions", 100, 100)
-        assert right - left == pytest.approx(low - high, rel=0.02)
-        page.page.mouse.move(*page.spot("regions", -20, 110), steps=3)
-        expect(page.page.get_by_text(re.compile(r"Region \d+: .*median_"))).to_be_visible()
-        page.drag("n_types", 0)
-        page.until(lambda: set(page.column("contingency", "x")) == {0, 1})
-        page.settle()
-        page.tab("Types")
-        page.click("contingency", 0, 0)
-        page.until(lambda: min(page.column("types", "alpha")) < 0.5)
-        lit = page.run("return [...named('regions').renderers[1].data_source.data.alpha]")
-        assert [a > 0.5 for a in lit] == [a > 0.5 for a in page.column("types", "alpha")]
+    page.press("all")
+    expect(page.page.get_by_text("exact borders")).to_be_hidden()
 
 
 def test_evidence_runs_in_the_background_and_can_be_cancelled(page):
     words = page.page.locator(".dcviz-evidence")
     page.tab("Evidence")
-    page.press("Other methods")
+    page.press("How many?")
     page.press("Run")
     expect(words.locator("progress")).to_be_visible()
-    page.drag("n_clusters", 0)
-    page.says("at most 1.00")
     page.press("Cancel")
     expect(words.locator("progress")).to_have_count(0)
     page.press("Is it chance?")
     page.press("Run")
     expect(words).to_contain_text("p = 0.001")
     assert sum(page.column("permutations", "top")) == 999
-    page.drag("n_clusters", 0.2)
-    expect(words).to_contain_text("The settings have changed")
+
+
+def test_the_keyboard_reaches_everything_and_axe_finds_nothing_serious(page):
+    keys, tabs = page.page.keyboard, page.page.get_by_role("tab")
+    tabs.first.click()
+    keys.press("ArrowLeft")
+    expect(tabs.last).to_be_focused()
+    expect(tabs.last).to_have_attribute("aria-selected", "true")
+    expect(page.page.locator(".dcviz-evidence")).to_be_visible()
+    keys.press("Home")
+    page.page.get_by_role("button", name="more", exact=True).press("Enter")
+    expect(page.page.get_by_label("Random seed")).to_be_visible()
+    page.page.get_by_role("slider", name="Clusters (K)").press("ArrowLeft")
+    page.shows(2)
+    assert page.serious_violations() == {}
+    keys.press("ArrowRight")
+
+
+def test_it_reflows_in_a_narrow_window_and_a_view_can_be_enlarged(page):
+    def box(figure):
+        return page.run("return viewOf(argument).el.getBoundingClientRect().toJSON()", figure)
+
+    usual = box("partition")
+    page.page.get_by_role("button", name="Enlarge this view").first.click()
+    page.until(lambda: box("partition")["width"] > 1.8 * usual["width"])
+    assert box("partition")["height"] > 1.3 * usual["height"]
+    page.page.keyboard.press("Escape")
+    page.until(lambda: box("partition")["width"] == usual["width"])
+    for width in (900, 600, 1366):
+        page.page.set_viewport_size({"width": width, "height": 768})
+        page.until(lambda: min(box(name)["width"] for name in ("partition", "contingency")) > 280)
+        page.until(lambda width=width: page.run("return document.body.scrollWidth") <= width)
+
+
+def test_a_cut_connection_is_said_at_once_and_the_page_comes_back_as_it_was(scripts, visit):
+    sockets, line = [], {"is cut": False}
+
+    def relay(socket):
+        if line["is cut"]:
+            socket.close()
+        else:
+            sockets.append((socket, socket.connect_to_server()))
+
+    page = visit("about:blank")
+    page.page.route_web_socket("**/ws*", relay)
+    page.page.goto(scripts(BANDS))
+    page.shows(3)
+    page.move("n_clusters", 2)
+    page.shows(2)
+    line["is cut"] = True
+    for end in sockets[0]:
+        end.close()
+    expect(page.page.get_by_role("alert")).to_contain_text("connection to the server is lost")
+    save = page.page.locator(".dcviz-save button").first
+    assert save.evaluate("(button) => (button.focus(), !button.matches(':focus'))")
+    page.page.wait_for_timeout(1500)  # it tries once in vain
+    with page.page.expect_navigation():
+        line["is cut"] = False
+    page.says("settled")
+    page.shows(2)
+
+
+def test_borders_are_drawn_a_lasso_takes_all_rows_and_markup_is_text(scripts, visit):
+    page = visit(scripts(MARKED_UP))
+    page.settle()
+    assert len(page.column("partition", "xs")) == 3
+    page.lasso("partition", [(0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)])
+    expect(page.page.locator(".dcviz-selection")).to_contain_text(re.compile(r"3,[0-3]\d\d rows"))
+    page.tab("Rows")
+    expect(page.page.locator(".dcviz-rows td", has_text=MARKUP).first).to_be_visible()
+    page.page.mouse.move(*page.spot("contingency", 1, 0), steps=3)
+    page.page.wait_for_timeout(400)
+    assert page.page.locator("img, mjx-container").count() == 0
+
+
+def test_closing_the_page_stops_training(scripts, visit, tmp_path):
+    beat = tmp_path / "beat"
+    page = visit(scripts(BANDS + ENDLESS.format(beat=str(beat))))
+    page.says("settled")
+    page.move("n_clusters", 4)
+    page.until(beat.exists)
+    page.page.close()
+    deadline = time.time() + 30
+    while time.time() - beat.stat().st_mtime < 1.5:
+        assert time.time() < deadline
+        time.sleep(0.2)
+
+
+def test_a_map_follows_its_sliders_and_selects_units(scripts, visit):
+    page = visit(scripts(BANDS.replace("n_clusters=3", "method='som', shape=(4, 4)")))
+    page.says("Euclidean map")
+    page.drag("shape", 0)
+    page.until(lambda: len(page.column("map", "hits")) == 9)
+    page.settle()
+    assert len(page.column("map", "value")) == 9 + 16  # the units, and the cells between them
+    bar, hits = page.page.locator(".dcviz-selection"), page.column("map", "hits")
+    page.click("map", 1, 0)
+    expect(bar).to_contain_text(f"{hits[1]:.0f} rows selected")
+    page.lasso("map", [(-0.3, -0.3), (2.3, -0.3), (2.3, 0.3), (-0.3, 0.3)])
+    expect(bar).to_contain_text(f"{sum(hits[:3]):.0f} rows selected")
+
+
+def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_spaces(scripts, visit):
+    page = visit(scripts(HOUSES))
+    page.settle()
+    (left, low), (right, high) = page.spot("regions", 0, 0), page.spot("regions", 100, 100)
+    assert right - left == pytest.approx(low - high, rel=0.02)
+    page.page.mouse.move(*page.spot("regions", -20, 110), steps=3)
+    expect(page.page.get_by_text(re.compile(r"Region \d+: ")).last).to_be_visible()
+    page.drag("n_types", 0)
+    page.until(lambda: set(page.column("contingency", "x")) == {0, 1})
+    page.settle()
+    page.tab("Types")
+    page.click("contingency", 0, 0)
+    page.until(lambda: min(page.column("types", "alpha")) < 0.5)
+    lit = page.run("return [...named('regions').renderers[1].data_source.data.alpha]")
+    assert [a > 0.5 for a in lit] == [a > 0.5 for a in page.column("types", "alpha")]

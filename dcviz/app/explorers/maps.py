@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import param
 
@@ -26,7 +27,8 @@ class GridExplorer(Explorer):
     @property
     def regions(self) -> pd.Series:
         """The region of every row of the table; `labels` has its unit."""
-        return self.columns.by_row(self.result.labels, "region", -1)
+        result = self.result
+        return self.columns.by_row(np.where(result.placed, result.labels, -1), "region", -1)
 
     def _map_controls(self, mix: list[Any], more: list[Any], longest_side: int) -> Controls:
         """Add what all maps have to the slider that `mix`es in the target, and `more` options."""

@@ -11,6 +11,9 @@ from dcviz.app import widgets
 from dcviz.app.panels.roles import role_controls
 from dcviz.app.settings import Settings
 
+# The score falls between λ = 0.08 and 0.75, and hardly outside, so most of the slider is there.
+_COMPACTNESS_SCALE = {"middle_odds": 0.5, "power": 0.8}
+
 
 @dataclass(frozen=True)
 class Controls:
@@ -43,7 +46,7 @@ def compactness_slider(own: Parameters) -> list[pn.viewable.Viewable]:
     """Return the λ slider, with the words at its ends."""
     tooltip = "At 0 only the target counts; at 1, only the features."
     return [
-        widgets.slider(own.vq_weight, "Compactness (λ)", format="0.00"),
+        widgets.bent_slider(own.vq_weight, "Compactness (λ)", **_COMPACTNESS_SCALE),
         widgets.slider_ends("informative", "K-means", tooltip),
     ]
 

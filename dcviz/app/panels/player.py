@@ -1,9 +1,13 @@
 """`dcviz.show` and `dcviz.play`: figures in a notebook, and a fit's steps under a player."""
 
 from collections.abc import Sequence
+from html import escape
 from typing import Any
 
 import panel as pn
+from bokeh.embed import components
+from bokeh.models import LayoutDOM, Row, Widget
+from bokeh.resources import Resources
 
 from dcviz.analysis.describe import layout
 from dcviz.analysis.result import Result
@@ -11,6 +15,22 @@ from dcviz.app import text, widgets
 from dcviz.app.runtime.notebook import NotebookViewer, load_scripts
 from dcviz.plots.base import STILL_HEIGHT
 from dcviz.plots.scatter import ScatterPlot
+
+# An untrusted notebook drops the style and the frame, which leaves the note.
+_FRAME = """
+<style>.dcviz-untrusted {{ display: none; }}</style>
+<p class="dcviz-untrusted"><i>Run the cell, or trust the notebook, to see the figure.</i></p>
+<iframe title="Figure" srcdoc="{page}" width="100%" height="440" style="border: none"></iframe>
+"""
+_FRAMED_PAGE = """<!DOCTYPE html>
+<body style="margin: 0; overflow: hidden; background: white">
+<script>{bokeh}</script>{element}{script}
+<script>
+new ResizeObserver(() => {{
+  if (frameElement) frameElement.height = document.body.offsetHeight
+}}).observe(document.body)
+</script>
+"""
 
 
 def show(*figures: Any) -> pn.viewable.Viewable:
@@ -33,9 +53,27 @@ def show(*figures: Any) -> pn.viewable.Viewable:
     >>> model = dcviz.DiscriminativeClustering(4).fit(X, y)
     >>> both = dcviz.show(dcviz.plot_partition(model, X), dcviz.plot_contingency(model))
     """
-    load_scripts()
     panes = (widgets.stack(pn.panel(own, sizing_mode="stretch_width")) for own in figures)
-    return widgets.column(widgets.beside(*panes), styles=widgets.THEME)
+    look = {"sizing_mode": "stretch_width", "margin": 0, "styles": widgets.THEME}
+    if all(isinstance(own, LayoutDOM) and not any(own.select(Widget)) for own in figures):
+        return _Figures(figures, widgets.beside(*panes), **look)
+    load_scripts()
+    return pn.Column(widgets.beside(*panes), **look)
+
+
+class _Figures(pn.Column):
+    """Bokeh figures, whose output in a notebook needs no kernel and no other cell."""
+
+    def __init__(self, figures: Sequence[LayoutDOM], *objects: Any, **params: Any) -> None:
+        super().__init__(*objects, **params)
+        self._figures = figures
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        row = Row(children=list(self._figures), sizing_mode="stretch_width", spacing=10)
+        script, element = components(row)
+        bokeh = Resources("inline", components=["bokeh"]).js_raw[0]
+        page = _FRAMED_PAGE.format(bokeh=bokeh, element=element, script=script)
+        return {"text/html": _FRAME.format(page=escape(page)), "text/plain": "<figures>"}
 
 
 def play(models: Sequence[Any], X: Any, y: Any) -> pn.viewable.Viewer:

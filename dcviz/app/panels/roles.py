@@ -43,7 +43,7 @@ def role_controls(settings: Settings, on_map: bool) -> tuple[list[Any], list[Any
     target = _TargetControls(settings)
     top = [target.menu, target.reading]
     if not on_map:
-        top.append(_ticks(settings, "features", "Features", settings.target_columns, height=168))
+        top.append(_ticks(settings, "features", "Features", settings.barred_features, height=168))
     return top, [target.others.layout]
 
 
@@ -55,6 +55,8 @@ class _TickList:
     ) -> None:
         self._label, self._height, self._choose = label, height, choose
         self._ticked: set[str] = set()
+        # What "all" ticks.
+        self.every: Callable[[], list[str]] = lambda: list(self._boxes.options)
         css = "label { white-space: nowrap; } .bk-input-group { height: auto; }"
         self._boxes = pn.widgets.CheckBoxGroup(
             stylesheets=[css], css_classes=[f"dcviz-{name}"], margin=(2, 6)
@@ -63,7 +65,7 @@ class _TickList:
         self._title = widgets.html(margin=(0, 0, 0, 8))
         self._box = pn.Column(self._boxes, styles=_BOX, **widgets.WIDE)
         links = [
-            self._link("all", lambda _: self._tick(self._boxes.options)),
+            self._link("all", lambda _: self._tick(self.every())),
             self._link("none", lambda _: self._tick([])),
         ]
         head = pn.Row(self._title, *links, sizing_mode="stretch_width", margin=(4, 4, 0, 0))
@@ -104,6 +106,7 @@ def _ticks(
         ticks.show([name for name in names if name not in barred], ticked)
 
     ticks = _TickList(setting, label, height, choose)
+    ticks.every = lambda: [name for name in settings.all_for(setting) if name not in taken()]
     follow()
     settings.param.watch(follow, list(settings.column_settings), precedence=1)
     return ticks.layout

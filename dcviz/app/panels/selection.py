@@ -29,7 +29,8 @@ class SelectionBar:
     def __init__(self, clear: Callable[[], None], save: pn.viewable.Viewable) -> None:
         self._count = widgets.html(sizing_mode=None, align="center")
         button = widgets.button("Clear (Esc)", lambda _: clear())
-        button.width, save.align = 84, "center"
+        button.width = 84
+        save.param.update(align="center", css_classes=["dcviz-save-selection"])
         self.layout = pn.Row(
             self._count, button, save, align="end", css_classes=["dcviz-selection"]
         )

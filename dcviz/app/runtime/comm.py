@@ -111,6 +111,13 @@ class PageWidget(anywidget.AnyWidget):
         self.summary = self._summarize() or self.summary
 
 
+class _UnheldDocument(Document):
+    """A document that holds no change back. Without a server, Panel would drop those it held."""
+
+    def hold(self, policy: str = "combine") -> None:
+        """Do nothing: a `_Session` sends changes together in any case."""
+
+
 class _Session:
     """One view's page in a Bokeh document, whose changes go both ways as Bokeh's own patches."""
 
@@ -122,7 +129,7 @@ class _Session:
     ) -> None:
         self.is_present = True
         self._send, self._loop = send, loop
-        self._document = Document()
+        self._document = _UnheldDocument()
         self._unsent: list[DocumentPatchedEvent] = []
         with set_curdoc(self._document):
             self._page = make_page()

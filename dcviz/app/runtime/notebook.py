@@ -82,6 +82,3 @@ def load_scripts() -> None:
     if not pn.extension._loaded or (cell is not None and cell in _loading_cells):
         _loading_cells.add(cell)
         pn.extension(inline=True)
-
-
-OfflineColumn = pn.Column

@@ -54,8 +54,9 @@ class PageThread:
 
         def run() -> None:
             with ExitStack() as stack:
-                if self.served:
+                if document is not None:
                     stack.enter_context(set_curdoc(document))
+                if self.served:
                     stack.enter_context(pn.io.hold(document))
                 function()
             push_notebook(self._pane)
@@ -92,6 +93,11 @@ class Screen:
         self.painted.set()
         anchor.js_on_change("tags", CustomJS(args={"echo": echo}, code=_ACKNOWLEDGE))
         echo.on_change("tags", self._acknowledged)
+        # Panel drops what changes while a served page loads.
+        document = pn.state.curdoc
+        self._loading = bool(document and document.session_context) and not pn.state.loaded
+        if self._loading:
+            pn.state.onload(self._loaded)
 
     @property
     def watched(self) -> bool:
@@ -104,6 +110,11 @@ class Screen:
         self.painted.clear()
         self._awaited &= self.page.live
         self.page.call(self._flush)
+
+    def _loaded(self) -> None:
+        self._loading = False
+        if self._stale:
+            self.invalidate()
 
     def _acknowledged(self, attr: str, old: list[int], new: list[int]) -> None:
         self._release(*new)
@@ -119,7 +130,7 @@ class Screen:
 
     def _flush(self) -> None:
         with self._lock:
-            if not self._stale or self._awaited:
+            if not self._stale or self._awaited or self._loading:
                 return
             self._stale, self._awaited = False, True
             self._number += 1
