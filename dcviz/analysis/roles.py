@@ -89,11 +89,8 @@ def target_of(columns: Columns, settings: dict[str, Any]) -> TargetColumns | Non
         raise ValueError("A target has an event or an exposure, but not both.")
     if event is None and exposure is None:
         return names[0] if len(names) == 1 else tuple(names)
-    role, other = (
-        ("exposure", exposure)
-        if event is None
-        else ("event", _split_event(columns.table, event)[0])
-    )
+    role = "exposure" if event is None else "event"
+    other = str(exposure) if event is None else _split_event(columns.table, event)[0]
     if len(names) > 1:
         raise ValueError(f"With an {role}, the target is one column.")
     if other == names[0]:

@@ -198,7 +198,7 @@ class Binning:
             names = [name for name in dict.fromkeys(self._categories[column]) if name]
             plan = [feature for feature in self._encoder.plan if feature.column == column]
             if all(feature.role == "level" for feature in plan):
-                raw = np.eye(len(names) + 2, len(plan))
+                raw: Floats = np.eye(len(names) + 2, len(plan))
             else:
                 frame = pd.DataFrame({column: np.array([*names, None, _UNSEEN], object)})
                 raw = read_features(frame, plan)

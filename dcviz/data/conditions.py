@@ -7,7 +7,7 @@ written; in words; and by its `Bound`s on the encoder's raw features, by which r
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -182,8 +182,11 @@ class Rule:
         conditions = []
         for stored in json.loads(text):
             bounds = tuple(Bound(tuple(features), *rest) for features, *rest in stored["bounds"])
-            values = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-            conditions.append(Condition(**values | {"bounds": bounds}))
+            values: dict[str, Any] = {
+                name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()
+            }
+            values["bounds"] = bounds
+            conditions.append(Condition(**values))
         return cls(tuple(conditions))
 
 

@@ -26,7 +26,7 @@ class SizedTable(Table):
     def take(self, rows: Mask | Ints | slice) -> "SizedTable":
         """Keep the given rows."""
         taken: Any = super().take(rows)
-        return replace(taken, sizes=self.sizes[rows])  # type: ignore[no-any-return]
+        return replace(taken, sizes=self.sizes[rows])
 
 
 def sized(table: Table, sizes: Floats, name: str, whole: float | None = None) -> SizedTable:

@@ -126,7 +126,7 @@ def _are_shares(matrix: Floats, outcome: str) -> bool:
     totals, is_flag = values.sum(axis=1), np.isin(values, (0, 1)).all(axis=0)
     if values.max() <= 1 or np.ptp(totals) <= 0.05 * totals.max():
         return True
-    if len(is_flag) == 2 and is_flag.any() and np.median(values[:, ~is_flag]) > 1:
+    if values.shape[1] == 2 and is_flag.any() and np.median(values[:, ~is_flag]) > 1:
         raise ValueError(
             "y has a number beside a flag, on different scales. For times to an event, pass "
             "dcviz.Survival(time, event). Otherwise set outcome to 'amounts', or for shares of "

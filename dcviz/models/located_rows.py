@@ -40,7 +40,7 @@ class Layout:
 
     def total(self, values: Floats) -> Floats:
         """Add up one value for each row, by place."""
-        return np.bincount(self.of_rows + 1, values, len(self.places) + 1)[1:]
+        return np.bincount(self.of_rows + 1, values, len(self.places) + 1)[1:].astype(float)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,7 @@ class LocatedRows(EncodedRows):
         """The places and their graph."""
         if "layout" not in self.kept:
             self.kept["layout"] = self._laid_out()
-        return self.kept["layout"]  # type: ignore[no-any-return]
+        return self.kept["layout"]
 
     def _laid_out(self) -> Layout:
         projection = self.encoder.scaler.projection

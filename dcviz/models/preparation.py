@@ -106,7 +106,9 @@ def encode_like(
     if grow and target is not None and isinstance(table.y, pd.Series):
         target = target.including(table.y)
     kept = {
-        n: own for n, own in state.variables.items() if str(n).startswith(("treatment", "usual_"))
+        str(n): own
+        for n, own in state.variables.items()
+        if str(n).startswith(("treatment", "usual_"))
     }
     return _encoded(encoder, target, _state(encoder, target, kept), table, model_name)
 

@@ -313,6 +313,7 @@ class Regionalization(PairedClusterer):
     def _search(self, rows: LocatedRows, earlier: Ints | None) -> Iterator[search.Step]:
         """Search under the user's floor, or else the highest default one that can be met."""
         layout, count = rows.layout, int(self.n_clusters)
+        sizes: Floats
         if self.floor is None:
             usual = int(np.clip(_SMALLEST_SHARE * len(layout.places), _NOT_ALONE, _DEFAULT_FLOOR))
             # A floor of over half a region's even share would leave the regions little freedom.

@@ -176,6 +176,6 @@ def _result(rows: EncodedRows, binning: Binning, like: Ints | None, step: Search
     partition = RulePartition(tuple(tuple(islice(rules, len(boxes))) for boxes in step.solution))
     if rows.out_of_fold is not None:  # the search saw other rates than those of the categories
         own = rows.searched or rows
-        sizes = np.bincount(partition.label(own), own.weights, len(partition))
+        sizes = np.bincount(partition.label(own), own.weights, len(partition)).astype(float)
         partition = partition.without_empty(sizes)
     return results.describe(rows, partition, like).assign_attrs(n_rules=step.settings)

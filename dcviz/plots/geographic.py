@@ -70,7 +70,9 @@ class RegionsView(View):
         self._map.show_rows(result.atlas, result.rows.shown, bool(basemap), tiles)
         self._map.show_regions(result.outlines, result.labels, result.colours)
         selected = None if selection is None else selection.mask(result)
-        self._map.paint(result.labels, colouring, selected, selection and selection.cluster)
+        self._map.paint(
+            result.labels, colouring, selected, selection.cluster if selection else None
+        )
         self._map.describe(_lines(result))
 
     def _offer(self, result: Result) -> None:

@@ -68,7 +68,7 @@ def _homes(result: Result, table: Floats, number: int) -> str:
 
 
 def _acted(result: Result, action: dict[str, Any]) -> Answer:
-    number = action.get("select")
+    number: Any = action.get("select")
     return Selection(classes=(number,)) if number in range(result.rows.n_classes) else {}
 
 

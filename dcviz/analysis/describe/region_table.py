@@ -45,11 +45,11 @@ def regions(model: Clusterer, X: Any, boundary: Any = None, *, y: Any = None) ->
     -------
     GeoDataFrame
         In longitude and latitude, or for a planar model in X's own coordinates and CRS. It has
-        ``cluster``, ``rows``, any ``size``, the likeliest class or type (``mostly``), and the means of the paired
-        columns. With `y` it also has that class's rate for new rows (``mostly_share``), its 95%
-        interval from ``low`` to ``high``, and the count of ``labelled`` rows. For a quantity, the
-        ``estimate`` of `summarize` takes that rate's place. Save it with
-        ``.to_file("regions.gpkg")``.
+        ``cluster``, ``rows``, any ``size``, the likeliest class or type (``mostly``), and the
+        means of the paired columns. With `y` it also has that class's rate for new rows
+        (``mostly_share``), its 95% interval from ``low`` to ``high``, and the count of
+        ``labelled`` rows. For a quantity, the ``estimate`` of `summarize` takes that rate's
+        place. Save it with ``.to_file("regions.gpkg")``.
 
     Examples
     --------

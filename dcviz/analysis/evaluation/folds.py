@@ -88,7 +88,7 @@ class QuantityFold(Fold):
     @property
     def outcome(self) -> Quantity:
         """The model of the target within a cluster."""
-        return self.response.model  # type: ignore[no-any-return]
+        return self.response.model
 
     def lifts(self) -> tuple[Floats, Floats]:
         """Here the answers are the clusters, and the ratio is p(target | cluster) / p(target)."""

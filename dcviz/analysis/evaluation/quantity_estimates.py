@@ -1,5 +1,7 @@
 """What each cluster's new rows will have of amounts, counts or survival, with intervals."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from scipy.special import ndtri, stdtrit
@@ -100,7 +102,7 @@ class _Shrinking:
         above: Floats,
         overall: Floats,
         limits: tuple[Floats | float, Floats | float],
-    ) -> dict[str, tuple]:
+    ) -> dict[str, Any]:
         """Return the estimates, and their ends if the rows' own lie so far `below` and `above`."""
         estimate = self.of(observed, overall)
         is_known = np.isfinite(observed) & np.isfinite(overall)
@@ -124,7 +126,7 @@ def _means(rows: EncodedRows, labels: Ints, count: int) -> tuple[Floats, Floats,
     by_row = rows.response.observed(rows.values)
     totals, exposures = (group_sums(own, labels, count, rows.weights) for own in by_row)
     means, overall = ratio(totals, exposures), ratio(totals.sum(axis=0), exposures.sum(axis=0))
-    residuals = rows.weights[:, None] * (by_row[0] - by_row[1] * means[labels])
+    residuals: Floats = rows.weights[:, None] * (by_row[0] - by_row[1] * means[labels])
     clusters = labels
     if (draws := splits.draws(rows.groups, rows.time)) is not None:
         cells, cell = np.unique(draws * count + labels, return_inverse=True)

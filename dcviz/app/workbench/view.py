@@ -34,7 +34,8 @@ class WorkbenchView:
     def __init__(self, state: WorkbenchState, cookie: str | None = None) -> None:
         self._state, self._cookie = state, cookie
         self._columns_page, self._new_rows = ColumnsPage(state), NewRows(state)
-        self._commands = commands_of(state) | {
+        self._commands: dict[str, Callable[..., None]] = {
+            **commands_of(state),
             "check_new_rows": self._new_rows.check_again,
             "open_new_rows": self._new_rows.open,
             "clear_new_rows": self._new_rows.clear,

@@ -26,7 +26,7 @@ def with_measured_dispersion(outcome: Outcome, sample: Sample) -> Outcome:
     if sparse.issparse(sample.x) or sample.points.shape[1] > schedule.BANDS_COLUMNS:
         return outcome.with_dispersion(float(outcome.variances(sample.totals[None]).mean()))
     rows = Standardized.of(sample.subsample(_DISPERSION_ROWS, np.random.default_rng(0))).sample
-    model = outcome.regression(rows.x, rows.statistics, rows.weights, n_updates=2)
+    model = outcome.regression(rows.x, rows.quantities, rows.weights, n_updates=2)
     return outcome.with_dispersion(model.dispersion)
 
 
@@ -36,15 +36,15 @@ class QuantityRegression:
     def __init__(self, sample: Sample, outcome: Quantity) -> None:
         self._rows, self._outcome = Standardized.of(sample), outcome
         rows = self._rows.sample
-        self._model = outcome.regression(rows.x, rows.statistics, rows.weights, bands.PRIOR_UPDATES)
-        totals = outcome.regressands(rows.statistics)[0]
+        self._model = outcome.regression(rows.x, rows.quantities, rows.weights, bands.PRIOR_UPDATES)
+        totals = outcome.regressands(rows.quantities)[0]
         if schedule.TRY_LINK and not outcome.is_rate and totals.shape[1] == 1:
             self._model = with_link(self._model, rows.x, totals[:, 0], rows.weights)
 
     def residuals(self, sample: Sample) -> Floats:
         """Return each row's totals, less those that are expected: (rows, columns)."""
         model = replace(self._model, planes=self._model.planes @ self._rows.to_original)
-        totals, exposures = self._outcome.regressands(sample.statistics)
+        totals, exposures = self._outcome.regressands(sample.quantities)
         return np.asarray(totals - exposures[:, None] * model.means(sample.x))
 
     def prototypes(self, n_clusters: int, rng: np.random.Generator) -> Floats:
@@ -56,7 +56,7 @@ class QuantityRegression:
             joined = cells[:, :-1] @ planes
             joined[:, -1] += cells[:, -1]
             return self._rows.prototypes(joined)
-        exposures = self._outcome.regressands(sample.statistics)[1]
+        exposures = self._outcome.regressands(sample.quantities)[1]
         # Between square roots of rates, the squared distance is near to the deviance.
         values = np.sqrt(means[:, 0]) if self._model.is_rate else means[:, 0]
         weights = sample.weights * (exposures + 1e-9)

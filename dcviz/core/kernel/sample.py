@@ -133,6 +133,12 @@ class Sample:
         """The weighted sum of each statistic."""
         return self.class_weights if self.statistics is None else self.weights @ self.statistics
 
+    @property
+    def quantities(self) -> Floats:
+        """The `statistics` of a sample that has them."""
+        assert self.statistics is not None
+        return self.statistics
+
     @cached_property
     def weighted_x(self) -> Floats:
         """`x` times the weights; `x` itself when they are all 1."""

@@ -71,7 +71,7 @@ class Counts(Events):
 
     def statistics(self, targets: Floats) -> Floats:
         """Return the statistics of rows of a count and its exposure."""
-        known = ~np.isnan(targets).any(axis=1)
+        known = ~np.isnan(targets.sum(axis=1))
         counts, exposures = np.where(known[:, None], targets, 0).T
         expected = self.rate * exposures
         counts = np.minimum(counts, self.most * np.maximum(expected, self.mean))

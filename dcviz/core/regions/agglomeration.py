@@ -57,7 +57,8 @@ class _Groups:
     """Groups of places, each under the number of one of them, and the cost of every merge."""
 
     def __init__(self, places: Places, within: Ints | None) -> None:
-        self.count, self.merges = len(places), [np.empty((0, 2), np.intp)]
+        self.count = len(places)
+        self.merges: list[Ints] = [np.empty((0, 2), np.intp)]
         self._worth_of, self._least, self._within = places.criterion.worth, places.least, within
         self._table, self._sizes = places.statistics.copy(), places.sizes.copy()
         self._worth = places.own_worths()

@@ -110,7 +110,7 @@ class Places:
             self,
             graph=self.graph.contracted(labels),
             statistics=self.table(labels),
-            sizes=np.bincount(labels, self.sizes),
+            sizes=np.bincount(labels, self.sizes).astype(float),
         )
 
     def smoothed(self, steps: float) -> Self:

@@ -60,7 +60,7 @@ def fit(
     Unless the totals are `dispersed`, they are taken to vary as Poisson's distribution says.
     """
     planes = np.zeros((totals.shape[1], x.shape[1]))
-    overall = weights @ totals / max(weights @ exposures, 1e-12)
+    overall = weights @ totals / max(float(weights @ exposures), 1e-12)
     planes[:, -1] = np.log(overall + 1e-6) if is_rate else overall
     model, priors = Regression(planes, is_rate), logistic.Priors.first(x.shape[1])
     n_first, gram, n_determined = _FIRST_STEPS if is_rate else 0, None, 1.0

@@ -16,8 +16,8 @@ def _life_table(
     """Return the distinct times, with the events at each and the rows at risk just before it."""
     weights = np.ones(len(time)) if weights is None else weights
     times, places = np.unique(time, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(places, weights)[::-1])[::-1]
-    return times, np.bincount(places, weights * event), at_risk
+    at_risk = np.cumsum(np.bincount(places, weights)[::-1], dtype=float)[::-1]
+    return times, np.bincount(places, weights * event).astype(float), at_risk
 
 
 def nelson_aalen(time: Floats, event: Floats) -> tuple[Floats, Floats]:

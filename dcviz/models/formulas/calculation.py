@@ -197,7 +197,7 @@ class _Writer:
         """Return kilometres east and north on the azimuthal equidistant map of a sphere."""
         crs = CRS(self._encoder.scaler.projection)
         assert crs.coordinate_operation is not None and crs.ellipsoid is not None
-        lat_0, lon_0, *_ = (parameter.value for parameter in crs.coordinate_operation.params)
+        lat_0, lon_0, *_ = (float(own.value) for own in crs.coordinate_operation.params)
         # Such a row is blank, and this only keeps a spreadsheet's other cells from errors.
         lon, lat = (filled("COALESCE(x, 0)", x=own) for own in self._values.values())
         names = {
