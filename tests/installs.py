@@ -23,22 +23,31 @@ assert len(dcviz.datasets.load("counties", shapes=True).geometry) == 3085
 dcviz.explore().export("all.zip")
 """
 
-os.environ.pop("PYTHONPATH", None)
-with tempfile.TemporaryDirectory() as temporary, pages.chromium() as browser:
-    folder = Path(temporary)
-    subprocess.run(
-        [sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True, capture_output=True
-    )
-    sources = *folder.glob("*.whl"), *folder.glob("*.tar.gz"), f"git+{ROOT.resolve().as_uri()}"
-    for number, source in enumerate(sources):
-        venv.create(home := folder / f"env{number}", with_pip=True)
-        python, command = home / "bin" / "python", home / "bin" / "dcviz"
+
+def main():
+    os.environ.pop("PYTHONPATH", None)
+    with tempfile.TemporaryDirectory() as temporary, pages.chromium() as browser:
+        folder = Path(temporary)
         subprocess.run(
-            [python, "-m", "pip", "install", "--quiet", "--no-compile", source], check=True
+            [sys.executable, "-m", "build", "--outdir", folder, ROOT],
+            check=True,
+            capture_output=True,
         )
-        subprocess.run([python, "-c", USE], check=True, cwd=folder)
-        with pages.server(command, "--port", "{port}", "--no-browser", cwd=folder) as address:
-            page = pages.Page(browser, address)
-            page.says("churn")
-            assert page.problems == []
-        print(f"{Path(str(source)).name} works")
+        sources = *folder.glob("*.whl"), *folder.glob("*.tar.gz"), f"git+{ROOT.resolve().as_uri()}"
+        for number, source in enumerate(sources):
+            venv.create(home := folder / f"env{number}", with_pip=True)
+            python, command = home / "bin" / "python", home / "bin" / "dcviz"
+            subprocess.run(
+                [python, "-m", "pip", "install", "--quiet", "--no-compile", source], check=True
+            )
+            subprocess.run([python, "-c", USE], check=True, cwd=folder)
+            with pages.server(command, "--port", "{port}", "--no-browser", cwd=folder) as address:
+                page = pages.Page(browser, address)
+                page.says("churn")
+                assert page.problems == []
+            print(f"{Path(str(source)).name} works")
+
+
+# pytest imports this file to look for examples.
+if __name__ == "__main__":
+    main()
