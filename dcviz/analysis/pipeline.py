@@ -47,6 +47,9 @@ Answer = TypeVar("Answer")
 _SECONDS_BETWEEN_RESULTS = 0.08
 # Where a progress bar stands after the count is chosen, after the fit, and after its validation.
 _CHOSEN, _FITTED, _VALIDATED = 0.2, 0.45, 0.9
+_CHOOSING = "choosing the number of clusters"
+# The clusters that are shown until their number is chosen.
+_GLIMPSED_COUNT = 4
 
 
 def _silent(stage: str, share: float) -> None:
@@ -125,6 +128,8 @@ class Pipeline:
         Columns that were left out for reasons of their own, beyond those of `columns`.
     lazy
         A Dask frame to fit, if the table is only a sample of it.
+    glimpses
+        Whether someone waits for a picture, which then comes before the count is chosen.
     """
 
     def __init__(
@@ -136,7 +141,9 @@ class Pipeline:
         boundary: Any = None,
         lazy: Any = None,
         progress: Progress = _silent,
+        glimpses: bool = False,
     ) -> None:
+        self._glimpses = glimpses
         self._columns, self._method, self._left_out = columns, method, left_out
         self._boundary, self._lazy, self._progress = boundary, lazy, progress
         self._encoded_for: list[Any] | None = None
@@ -181,10 +188,10 @@ class Pipeline:
         )
         is_new = self._encode(model, settings)
         if automatic:
+            if self._glimpses and self._last is None:
+                yield self._glimpse(model, settings)
             choosing = default_count(self._encoding.folds(model), model, self._encoding.rows)
-            count = yield from self._meanwhile(
-                choosing, "choosing the number of clusters", 0, _CHOSEN
-            )
+            count = yield from self._meanwhile(choosing, _CHOOSING, 0, _CHOSEN)
             settings = settings | {"n_clusters": count}
             model.set_params(n_clusters=count)
         if isinstance(model, LearningMetricSOM):
@@ -200,6 +207,14 @@ class Pipeline:
         self._fitted = result
         yield replace(result, status=Status(VALIDATING))
         yield from self._validate(result)
+
+    def _glimpse(self, model: Clusterer, settings: dict[str, Any]) -> Result:
+        """Return the first step of a fit with a few clusters."""
+        rows = self._encoding.rows
+        count = min(rows.count_distinct(_GLIMPSED_COUNT), _GLIMPSED_COUNT)
+        quick = cold_copy(model).set_params(n_clusters=count)
+        next(quick._iter_rows(rows, None, count_all=False))
+        return self._result(quick, settings | {"n_clusters": count}, _CHOOSING)
 
     def _encode(self, model: Clusterer, settings: dict[str, Any], resample: bool = False) -> bool:
         """Encode the table, unless the last encoding serves. Tell whether it is a new one."""
