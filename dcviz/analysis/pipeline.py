@@ -8,15 +8,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 from dcviz.analysis import plan, roles
 from dcviz.analysis.describe import maps
-from dcviz.analysis.describe.atlas import Atlas
-from dcviz.analysis.evaluation.cross_validation import CrossValidation, cold_copy
+from dcviz.analysis.evaluation.cross_validation import cold_copy
 from dcviz.analysis.evaluation.n_clusters import default_count, is_too_fine
 from dcviz.analysis.names import Naming
+from dcviz.analysis.prepared import PreparedTable, sample_key
 from dcviz.analysis.result import (
     COMPARING,
     VALIDATING,
@@ -28,15 +27,11 @@ from dcviz.analysis.result import (
 )
 from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.data.columns import Columns
-from dcviz.data.composite import Composite
-from dcviz.data.schema.recodings import giveaways
 from dcviz.data.sizes import with_sizes
 from dcviz.data.table import Table
 from dcviz.data.treatment import Reason
 from dcviz.models.clusterer import Clusterer
-from dcviz.models.preparation import encode_as
 from dcviz.models.regionalization import Regionalization
-from dcviz.models.rows import EncodedRows
 from dcviz.models.som import LearningMetricSOM
 
 Results = Generator[Result, None, None]
@@ -54,69 +49,6 @@ _GLIMPSED_COUNT = 4
 
 def _silent(stage: str, share: float) -> None:
     """Report no progress."""
-
-
-class _Encoding:
-    """A table under one choice of columns and encoding, with all that fits of it can share."""
-
-    def __init__(self, model: Clusterer, table: Table, inputs: Inputs) -> None:
-        self.table, self._model, self._inputs = table, model, inputs
-        self.rows = model._prepare(table)
-        self.sample_key = _sample_key(model, table)
-        self.baselines: dict[tuple[str, int], TradeOffPoint] = {}
-        self._folds: dict[Any, CrossValidation] = {}
-
-    @property
-    def sampled(self) -> Any:
-        """The positions of `rows` in a large table; None if they are all of it."""
-        return None if self.rows.population is None else self.rows.population.positions
-
-    @cached_property
-    def all_rows(self) -> EncodedRows:
-        """Every row of the table. Plots draw the same ones as of the sample."""
-        if self.sampled is None:
-            return self.rows
-        rows = encode_as(self.rows, self.table)
-        vars(rows)["shown"] = self.sampled[self.rows.shown]
-        return rows
-
-    def folds(self, model: Clusterer) -> CrossValidation:
-        """Return the splits under a model's seed."""
-        if model.random_state not in self._folds:
-            self._folds = {model.random_state: CrossValidation(model, self.table, self.rows)}
-        return self._folds[model.random_state]
-
-    @cached_property
-    def inputs(self) -> Inputs:
-        """The inputs, with the features that give the target away."""
-        rows = self.rows
-        if rows.target is None or rows.is_sparse or self._inputs.columns.coords:
-            return self._inputs
-        table = self.table if self.sampled is None else self.table.take(self.sampled)
-        features = table.frame[list(dict.fromkeys(rows.encoder.sources))]
-        return replace(self._inputs, giveaways=giveaways(features, rows.classes))
-
-    @cached_property
-    def atlases(self) -> tuple[Atlas, Atlas]:
-        """The places of all rows, and of those that previews show."""
-        located, boundary = self._inputs.columns.located, self._inputs.boundary
-        atlas = Atlas.of(self.rows.encoder.scaler, self.all_rows.points, located, boundary)
-        return atlas, atlas.of_rows(self.sampled)
-
-
-def _lazy_like(lazy: Any, part: Any) -> Any:
-    """Return the columns of a Dask frame that a column, frame or `Composite` has of its sample."""
-    if isinstance(part, Composite):
-        return part.of(*(_lazy_like(lazy, column) for column in part.columns))
-    if part.ndim == 2:
-        return lazy[list(part)]
-    return roles.column_or_flag(lazy, part.name)
-
-
-def _sample_key(model: Clusterer, table: Table) -> Any:
-    """Return what decides which sample of a large table is searched."""
-    size = model._sample_size(table)
-    return size and (size, model.random_state)
 
 
 class Pipeline:
@@ -147,7 +79,7 @@ class Pipeline:
         self._columns, self._method, self._left_out = columns, method, left_out
         self._boundary, self._lazy, self._progress = boundary, lazy, progress
         self._encoded_for: list[Any] | None = None
-        self._encoding: _Encoding
+        self._encoding: PreparedTable
         # The latest result, and the latest whose fit had ended.
         self._last: Result | None = None
         self._fitted: Result | None = None
@@ -239,7 +171,7 @@ class Pipeline:
             recodings=[] if target is None else columns.recodings(target),
             giveaways=[],
         )
-        self._encoding, self._encoded_for = _Encoding(model, table, inputs), key
+        self._encoding, self._encoded_for = PreparedTable(model, table, inputs), key
         return True
 
     def _meanwhile(
@@ -290,7 +222,7 @@ class Pipeline:
         """Fit from a cold start, and return the result on all rows."""
         if self._lazy is not None:
             return self._settle_lazily(model, settings)
-        if _sample_key(model, self._encoding.table) != self._encoding.sample_key:
+        if sample_key(model, self._encoding.table) != self._encoding.sample_key:
             self._encode(model, settings, resample=True)
         rows, shown, stale = self._encoding.rows, self._last, show_steps
         due = time.perf_counter() + self._method.first_result_after
@@ -311,7 +243,7 @@ class Pipeline:
     def _settle_lazily(self, model: Clusterer, settings: dict[str, Any]) -> Result:
         """Fit the Dask frame, and return the result on the table that is a sample of it."""
         columns, lazy = self._columns, self._lazy
-        X, y = (_lazy_like(lazy, part) for part in roles.sides(columns, settings))
+        X, y = (roles.lazy_like(lazy, part) for part in roles.sides(columns, settings))
         dependence = self._encoding.inputs.dependence
         names = columns.weights, dependence.unit, dependence.time
         weights, groups, times = (None if name is None else lazy[name] for name in names)

@@ -9,25 +9,22 @@ import numpy as np
 import xarray as xr
 
 from dcviz.analysis.describe import maps
-from dcviz.analysis.describe.atlas import Atlas, Outlines
+from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.describe.regions import colouring
 from dcviz.analysis.describe.types import with_named_types
 from dcviz.analysis.evaluation.cross_validation import CrossValidation, Validation
 from dcviz.analysis.evaluation.estimates import estimate_rates
 from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.evaluation.quantity_estimates import estimate_quantity
+from dcviz.analysis.labelling import Labelling
 from dcviz.analysis.plan import Method
-from dcviz.core.metric.lattice import Lattice
-from dcviz.core.stats.numbering import jaccard, order_by_class, order_like, predecessors
-from dcviz.core.types import Floats, Ints, Mask
+from dcviz.core.stats.numbering import jaccard, order_by_class, order_like
+from dcviz.core.types import Floats
 from dcviz.data.columns import Columns
-from dcviz.data.geography import PLANAR
 from dcviz.data.schema.dependence import Dependence
-from dcviz.data.target import Target
 from dcviz.data.treatment import Reason
 from dcviz.data.validation import with_dependence
 from dcviz.models.deployment import names_of
-from dcviz.models.partitions import MapUnits
 from dcviz.models.results import numbering
 from dcviz.models.rows import EncodedRows
 
@@ -82,22 +79,13 @@ class Inputs:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """A model, the label that it gives each row, and what is known of its worth.
+class Result(Labelling):
+    """A `Labelling`, what is known of its worth, and how it came about.
 
     Attributes
     ----------
-    cells
-        Each row's label under the model, which is what the verdict scores.
-    labels, n_clusters, colours
-        The groups that views show, and their positions in the palette. They are the cells, unless
-        a map's units are joined into `regions`.
-    atlas, outlines
-        For a geographic model, the rows' places and the groups' shapes.
     lens
         For a self-organizing map, the pure Fisher metric.
-    sampled
-        If this is a preview on some of a large table's rows, their positions.
     trained
         Whether the model was fitted to these rows, whose rates then flatter it.
     folds, validation, baseline
@@ -114,17 +102,7 @@ class Result:
         The `inputs`, which only a `Pipeline` sets.
     """
 
-    rows: EncodedRows
-    model: Any
-    cells: Ints
-    labels: Ints
-    n_clusters: int
-    colours: Ints
-    atlas: Atlas | None = None
-    outlines: Outlines | None = None
-    regions: Ints | None = None
     lens: maps.Lens | None = None
-    sampled: Ints | None = None
     trained: bool = False
     folds: CrossValidation | None = None
     validation: Validation | None = None
@@ -177,43 +155,6 @@ class Result:
             return result.with_outlines(Atlas.of(result.encoder.scaler, rows.points, X, boundary))
         return result
 
-    # What kind of result this is, and its parts. Views ask here, and look into no model.
-
-    @cached_property
-    def partition(self) -> Any:
-        """The model's `Partition`."""
-        return self.model._partition()
-
-    @property
-    def is_map(self) -> bool:
-        """Whether the cells are the units of a lattice."""
-        return isinstance(self.partition, MapUnits)
-
-    @property
-    def is_geographic(self) -> bool:
-        """Whether the features are a location."""
-        return bool(self.encoder.scaler.projection)
-
-    @property
-    def is_planar(self) -> bool:
-        """Whether that location is on a plane, and not in degrees."""
-        return bool(self.encoder.scaler.projection == PLANAR)
-
-    @property
-    def is_associative(self) -> bool:
-        """Whether the classes are the clusters, called types, of a second set of columns."""
-        return self.rows.paired is not None
-
-    @property
-    def is_documents(self) -> bool:
-        """Whether the features are words."""
-        return self.rows.is_sparse
-
-    @property
-    def is_clustering(self) -> bool:
-        """Whether it is plain clusters about a target, which can be set against K-means."""
-        return not (self.is_map or self.is_associative)
-
     @property
     def trade_off_setting(self) -> str:
         """The setting that trades information against compactness."""
@@ -226,64 +167,12 @@ class Result:
         return float(self.settings.get(name, getattr(self.model, name, 0)))
 
     @property
-    def lattice(self) -> Lattice:
-        """The units of a map."""
-        return self.partition.lattice
-
-    @property
-    def strategy(self) -> str | None:
-        """The name of the strategy that made the clusters, if the method has several."""
-        return self.model.result_.attrs.get("strategy")
-
-    @property
-    def encoder(self) -> Any:
-        """What turned the columns into features."""
-        return self.rows.encoder
-
-    @property
-    def target(self) -> Target:
-        """The variable that the partition is about."""
-        if self.rows.target is None:
-            raise ValueError("This needs a model that was fitted with y.")
-        return self.rows.target
-
-    @property
-    def class_names(self) -> list[str]:
-        """The target's classes as text; none for a model that was fitted without y."""
-        return [] if self.rows.target is None else [str(name) for name in self.target.classes]
-
-    @property
-    def described(self) -> EncodedRows:
-        """The side whose features describe the groups: the paired columns, if there are any."""
-        return self.rows.paired or self.rows
-
-    @property
-    def described_features(self) -> list[str]:
-        """The names of that side's features."""
-        return list(self.described.encoder.features)
-
-    @property
     def names(self) -> list[str]:
         """The names that the user gave the groups, with "" for those that have none."""
         given = self.settings.get("cluster_names")
         if given is None and self.regions is None:
             return names_of(self.model.result_, self.n_clusters)
         return [(given or {}).get(group, "") for group in range(self.n_clusters)]
-
-    @property
-    def placed(self) -> Mask:
-        """Which rows are in a group. A blank row is in none, whatever its entry in `labels`."""
-        return np.ones(len(self.rows), bool) if self.rows.blank is None else ~self.rows.blank
-
-    @property
-    def sizes(self) -> Ints:
-        """The number of rows in each group."""
-        return np.bincount(self.labels[self.placed], minlength=self.n_clusters)
-
-    @property
-    def group_name(self) -> str:
-        """What a group is called."""
-        return "cluster" if self.atlas is None and self.regions is None else "region"
 
     @property
     def inputs(self) -> Inputs:
@@ -318,10 +207,6 @@ class Result:
         """Whether the groups may be shown to differ in the target: not if nothing was found."""
         evidence = self.verdict or self.expected
         return evidence is None or evidence.slope > 0
-
-    def table(self) -> Floats:
-        """Return the weighted count of all rows by group and class."""
-        return self.rows.table(self.labels, self.n_clusters)
 
     @cached_property
     def cell_rates(self) -> xr.Dataset:
@@ -380,10 +265,6 @@ class Result:
 
     # Other results.
 
-    def same_partition(self, other: "Result | None") -> bool:
-        """Tell whether two results differ only in what is known about them."""
-        return other is not None and self.labels is other.labels and self.model is other.model
-
     def differs_only_in(self, settings: dict[str, Any], *names: str) -> bool:
         """Tell whether the result was made with these `settings`, but for the named ones.
 
@@ -391,23 +272,6 @@ class Result:
         """
         ignored = dict.fromkeys([*names, *WORDING_SETTINGS])
         return self.settings | ignored == settings | ignored
-
-    def labels_in(self, other: "Result") -> tuple[Ints, Ints]:
-        """Return this result's labels and another's, of rows of the table that both have."""
-        if self.sampled is None and other.sampled is None:
-            rows = self.rows.probe
-            return self.labels[rows], other.labels[rows]
-        if other.sampled is None:
-            return self.labels, other.labels[self.sampled]
-        if self.sampled is None:
-            return self.labels[other.sampled], other.labels
-        _, here, there = np.intersect1d(self.sampled, other.sampled, return_indices=True)
-        return self.labels[here], other.labels[there]
-
-    def predecessors(self, before: "Result") -> Ints:
-        """Return the group of an earlier result that each one continues, or -1 if it is new."""
-        labels, earlier = self.labels_in(before)
-        return predecessors(labels, self.n_clusters, earlier)
 
     def with_colours(self, before: "Result | None") -> Self:
         """Give each group the colour of the one that it continues, and a new one a spare colour."""

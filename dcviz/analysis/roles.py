@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from dcviz.data.columns import Columns, SurvivalColumns, TargetColumns
-from dcviz.data.composite import Amounts, Counts, Survival
+from dcviz.data.composite import Amounts, Composite, Counts, Survival
 from dcviz.data.schema import kinds
 from dcviz.data.treatment import Reason
 
@@ -71,6 +71,15 @@ def column_or_flag(table: Any, name: str) -> Any:
         return table[[column]].map_partitions(column_or_flag, name, meta=(name, float))
     flags = pd.Series(kinds.codes_among(table[column], [code]) == 0, table.index, float, name)
     return flags.where(kinds.as_categories(table[column])[0] >= 0)
+
+
+def lazy_like(lazy: Any, part: Any) -> Any:
+    """Return the columns of a Dask frame that a column, frame or `Composite` has of its sample."""
+    if isinstance(part, Composite):
+        return part.of(*(lazy_like(lazy, column) for column in part.columns))
+    if part.ndim == 2:
+        return lazy[list(part)]
+    return column_or_flag(lazy, part.name)
 
 
 def _targets(settings: dict[str, Any]) -> list[str]:
