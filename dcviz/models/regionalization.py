@@ -76,6 +76,11 @@ class Regionalization(PairedClusterer):
         of places that are, ``row_place`` is each row's place, and ``region_size`` each region's
         sum of the sizes.
 
+    References
+    ----------
+    S. Kaski, *Discriminative Clustering*, for the criterion. The merges are those of Ward's method,
+    and the moves those of Openshaw's automatic zoning procedure.
+
     Examples
     --------
     >>> import dcviz

@@ -16,7 +16,6 @@ _BIN_COUNTS = (2, 3, 4, 5, 8, 10, 20)
 _MOST_EVENT_CODES = 4
 # So many rows are looked at to fill a menu.
 _SAMPLE_ROWS = 5000
-_LINE_HEIGHT = 21
 _ABOUT_READING = (
     "Amounts are compared by their means, and counts by their rates. A time until an event may "
     "have ended without it."
@@ -24,6 +23,11 @@ _ABOUT_READING = (
 _LINK_CSS = f"""
 .bk-btn {{ padding: 1px 5px !important; background: none !important; border: none;
   color: {style.CSS_ACCENT} !important; }}
+"""
+_TICKS_CSS = """
+.bk-input-group { height: auto; white-space: normal; }
+label { display: flex; align-items: start; overflow-wrap: anywhere; margin-bottom: 3px; }
+label input { flex: none; }
 """
 _BOX = {
     "overflow": "auto",
@@ -53,30 +57,36 @@ class _TickList:
     def __init__(
         self, name: str, label: str, height: int, choose: Callable[[list[str]], None]
     ) -> None:
-        self._label, self._height, self._choose = label, height, choose
+        self._label, self._choose = label, choose
         self._ticked: set[str] = set()
         # What "all" ticks.
         self.every: Callable[[], list[str]] = lambda: list(self._boxes.options)
-        css = "label { white-space: nowrap; } .bk-input-group { height: auto; }"
         self._boxes = pn.widgets.CheckBoxGroup(
-            stylesheets=[css], css_classes=[f"dcviz-{name}"], margin=(2, 6)
+            stylesheets=[_TICKS_CSS],
+            css_classes=[f"dcviz-{name}"],
+            margin=(2, 6),
+            sizing_mode="stretch_width",
         )
         self._boxes.param.watch(lambda event: self._tick(event.new), "value")
         self._title = widgets.html(margin=(0, 0, 0, 8))
-        self._box = pn.Column(self._boxes, styles=_BOX, **widgets.WIDE)
+        box = pn.Column(
+            self._boxes,
+            styles=_BOX | {"max-height": f"{height}px"},
+            max_height=height,
+            **widgets.WIDE,
+        )
         links = [
             self._link("all", lambda _: self._tick(self.every())),
             self._link("none", lambda _: self._tick([])),
         ]
         head = pn.Row(self._title, *links, sizing_mode="stretch_width", margin=(4, 4, 0, 0))
-        self.layout = widgets.column(head, self._box)
+        self.layout = widgets.column(head, box)
 
     def show(self, offered: list[str], ticked: list[str]) -> None:
         """Show these columns, which calls nothing."""
         self._ticked = set(ticked)
         self._title.value = text.caption(self._label, f"{len(ticked)} of {len(offered)}")
         self._boxes.param.update(options=offered, value=ticked)
-        self._box.height = min(self._height, _LINE_HEIGHT * len(offered) + 4)
 
     def _tick(self, names: list[str]) -> None:
         if set(names) != self._ticked:
