@@ -91,7 +91,7 @@ class Method:
         settings = {"geographic": bool(columns.coords), "geometry": "auto"} | settings
         if settings["geometry"] == "auto" and self.estimator is DiscriminativeClustering:
             settings["geometry"] = geometry_for(columns, settings["features"])
-        is_documents = settings["geometry"] != "euclidean"
+        is_documents = settings["geometry"] not in ("euclidean", "auto")
         if estimator is Regionalization:
             if not columns.coords:
                 raise ValueError("Free borders and a floor need a map: give coords, or shapes.")
