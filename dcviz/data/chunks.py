@@ -50,6 +50,8 @@ class Chunks:
     """The chunks of a table in memory. `dcviz.data.dask_chunks` has those of a Dask collection."""
 
     lazy = False
+    # The cells in a row of a lazy cube.
+    n_cells = 0
 
     def __init__(self, table: Table) -> None:
         self.n_columns = table.frame.shape[1]

@@ -12,6 +12,7 @@ from pandas.api.types import is_list_like
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import geography
 from dcviz.data.ahead import later_rows, shifted
+from dcviz.data.fields.column import fields_in
 from dcviz.data.schema import identifiers, kinds, roles
 from dcviz.data.schema.dependence import Dependence, blocks_of_space, find_dependence
 from dcviz.data.schema.recodings import accumulating, recodings
@@ -34,7 +35,8 @@ class SurvivalColumns(NamedTuple):
 class Columns:
     """The user's table as it came (`original`), and its `kept` rows under text names (`table`).
 
-    Only rows without a location, on a map, and the empty cells of a grid are not kept.
+    Only rows without a location, on a map, and the empty cells of a grid are not kept. Fields are
+    columns of `table` alone.
 
     Attributes
     ----------
@@ -80,6 +82,9 @@ class Columns:
         """Check the fixed roles. `coords` is two names, or a GeoDataFrame's geometry column."""
         wrapped, suggested = as_table(data), roles.suggested_roles(data)
         table, located = wrapped.frame, None
+        fields = fields_in(table)
+        for own_field in fields.values():
+            suggested = {"time": own_field.time} | suggested
         if groups is None and time is None:
             groups, time = (
                 own if own in table.columns else None
@@ -88,6 +93,7 @@ class Columns:
         names = [] if coords is None else _listed(coords)
         table = wrapped.with_coords(names)
         original = data.copy(deep=False) if isinstance(data, pd.DataFrame) else table
+        original = original.drop(columns=list(fields)) if fields else original
         weights, groups, time = (
             name
             if name is None or name is False
@@ -106,7 +112,9 @@ class Columns:
         if len(kept) < len(table):
             table, located = table.iloc[kept], None if located is None else located.iloc[kept]
         others = table.drop(columns=[*names, *shapes])
-        unused = roles.unusable(others)
+        unused = roles.unusable(others.drop(columns=list(fields)))
+        for own_field in fields.values():
+            unused |= {name: why for name, why in own_field.reasons.items() if name in others}
         usable = [name for name in others if name not in unused]
         fixed = weights, groups, time, tuple(names), located
         grid = wrapped if wrapped.gridded else None
@@ -174,7 +182,8 @@ class Columns:
 
     def _examine(self, target: TargetColumns | None) -> tuple[list[str], Dependence]:
         names = _names(target)
-        others = [n for n in self.usable if n not in (*names, self.weights, self.groups)]
+        taken = {*names, self.weights, self.groups, *fields_in(self.table)}
+        others = [name for name in self.usable if name not in taken]
         targets, features = [self.table[name] for name in names], self.table[others]
         following = {name for column in targets for name in recodings(features, column)}
         if isinstance(target, SurvivalColumns):

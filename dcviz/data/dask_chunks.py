@@ -15,6 +15,7 @@ import xarray as xr
 
 from dcviz.data.chunks import Chunks, Result, is_lazy
 from dcviz.data.composite import Composite
+from dcviz.data.fields.cubes import Cube, Dims, Layout
 from dcviz.data.table import Table, as_table, grid_of, on_grid
 from dcviz.data.validation import attach
 
@@ -92,6 +93,28 @@ def _arrays(
     return _Arrays([_rechunked(data.data, chunks, count)], build, count, template)
 
 
+def _cube_arrays(cube: Cube) -> _Arrays:
+    """Give all of a cube's variables one last axis, which for a field holds its cells."""
+    count = cube.template.ndim
+    largest = max(filter(is_lazy, cube.variables.values()), key=lambda own: own.size)
+    # Whole rows may be far larger than the file's chunks, so Dask chooses how many to take.
+    rows = largest.chunks[:count]
+    if largest.numblocks[count:] != (1,) * (largest.ndim - count):
+        rows = largest.rechunk((*["auto"] * count, *[-1] * (largest.ndim - count))).chunks[:count]
+    arrays = [
+        _rechunked(own, rows, count).reshape(*cube.template.shape, -1, merge_chunks=False)
+        for own in cube.variables.values()
+    ]
+    build = partial(_as_cube_table, cube.layout, list(cube.variables), cube.template.dims)
+    return _Arrays([own.rechunk((*rows, -1)) for own in arrays], build, count, cube.template)
+
+
+def _as_cube_table(layout: Layout, names: list[str], dims: Dims, *blocks: np.ndarray) -> Table:
+    template = xr.DataArray(np.zeros(blocks[0].shape[:-1], bool), dims=dims)
+    frame = layout.frame(dict(zip(names, blocks, strict=True)), pd.RangeIndex(template.size))
+    return Table(frame, named=True, indexed=False, template=template)
+
+
 def _is_frame(data: Any) -> bool:
     return is_lazy(data) and hasattr(data, "map_partitions")
 
@@ -112,16 +135,24 @@ class DaskChunks(Chunks):
         paired: bool = False,
         column_dim: str = "",
         outcome: str = "auto",
+        dims: Dims | None = None,
     ) -> None:
-        """`others` are y, weights, groups and time: lazy and chunked as X is, or in memory."""
+        """`others` are y, weights, groups and time: lazy and chunked as X is, or in memory.
+
+        `dims` are those of the rows, if X is a cube.
+        """
         along = others[0].columns[0] if isinstance(others[0], Composite) else others[0]
         if isinstance(X, xr.Dataset | xr.DataArray):
             self.n_columns = len(X) if isinstance(X, xr.Dataset) else min(X.shape)
         else:
             self.n_columns = X.shape[-1]
-        arrays = None if _is_frame(X) else _arrays(X, along, column_dim)
+        if dims is None:
+            arrays = None if _is_frame(X) else _arrays(X, along, column_dim)
+        else:
+            arrays = _cube_arrays(cube := Cube.of(X, dims))
+            self.n_cells = sum(map(len, cube.layout.grids.values()))
         own = X.to_delayed(**_AS_IT_IS) if arrays is None else arrays.delayed()
-        if arrays is not None and isinstance(X, xr.DataArray):
+        if dims is None and isinstance(X, xr.DataArray):
             column_dim = str(grid_of(X, along, column_dim)[1])
 
         def alike(values: Any) -> list[Any]:
@@ -206,6 +237,8 @@ def _sum(*parts: Any) -> Any:
 
 
 def _is_empty(block: Any) -> bool:
+    if isinstance(block, Table):
+        return len(block) == 0
     return 0 in (
         block.sizes.values()
         if isinstance(block, xr.Dataset)
@@ -264,9 +297,13 @@ def lazy_answers(
     function: Callable[[Table], np.ndarray],
     name: str,
     column_dim: str,
+    row_dims: Dims | None = None,
     **other_dims: np.ndarray,
 ) -> Any:
-    """Return a function's values for each row of X, as a lazy collection of X's kind."""
+    """Return a function's values for each row of X, as a lazy collection of X's kind.
+
+    `row_dims` are given if X is a cube.
+    """
     extra = tuple(len(steps) for steps in other_dims.values())
     empty = np.empty((0, *extra), float if extra else np.intp)
     answer = partial(_answered, function, column_dim, empty)
@@ -274,7 +311,7 @@ def lazy_answers(
         return X.map_partitions(
             _for_partition, answer, name, meta=_for_partition(X._meta, answer, name)
         )
-    own = _arrays(X, None, column_dim)
+    own = _arrays(X, None, column_dim) if row_dims is None else _cube_arrays(Cube.of(X, row_dims))
     count, width = own.n_row_axes, own.arrays[0].ndim
     rows, new = tuple(range(count)), tuple(range(width, width + len(extra)))
     values = da.blockwise(

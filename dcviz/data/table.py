@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data import arrow
 from dcviz.data.composite import Composite
+from dcviz.data.fields.column import fields_in
 from dcviz.data.geography import geometry_of, points_of
 from dcviz.data.schema import kinds
 from dcviz.data.schema.dependence import Dependence
@@ -178,7 +179,11 @@ def as_pandas(data: Any) -> Any:
 
 
 def with_index(table: pd.DataFrame) -> pd.DataFrame:
-    """Name the columns by text, and add the index unless it numbers the rows or repeats one."""
+    """Name the columns by text, and add the index unless it numbers the rows or repeats one.
+
+    Fields are dropped, since no file of rows has a cell for one.
+    """
+    table = table.drop(columns=list(fields_in(table)))
     if isinstance(table.columns, pd.MultiIndex):
         table = table.set_axis(table.columns.to_flat_index(), axis=1)
     index, table = table.index, table.rename(columns=str).reset_index(drop=True)
@@ -278,11 +283,11 @@ def _from_xarray(data: xr.Dataset | xr.DataArray, along: Any, column_dim: str) -
             name: array.variable.set_dims(template.sizes).values.ravel()
             for name, array in data.items()
         }
-        frame = pd.DataFrame(columns, _index_of(template))
+        frame = pd.DataFrame(columns, index_of(template))
         named, column_dim = True, NO_COLUMNS * (template.ndim > 1)
     else:
         values = data.transpose(..., other).values.reshape(template.size, -1)
-        frame = pd.DataFrame(values, _index_of(template), data.get_index(other), copy=False)
+        frame = pd.DataFrame(values, index_of(template), data.get_index(other), copy=False)
         named, column_dim = other in data.indexes, str(other)
     indexed = any(dim in data.indexes for dim in template.dims)
     table = Table(_with_text_names(frame), named, indexed, template, column_dim)
@@ -298,7 +303,8 @@ def _masked(frame: pd.DataFrame, data: xr.Dataset | xr.DataArray, grid: xr.DataA
     return np.asarray(frame.isna().all(axis=1))
 
 
-def _index_of(template: xr.DataArray) -> pd.Index:
+def index_of(template: xr.DataArray) -> pd.Index:
+    """Return the index of the rows along a template's dimensions."""
     if template.ndim == 1:
         return template.get_index(template.dims[0])
     steps = [template.get_index(dim) for dim in template.dims]

@@ -11,6 +11,7 @@ from scipy import sparse
 from dcviz.core.types import Floats
 from dcviz.data.encoder import Encoder, numbers_of
 from dcviz.data.encoding import Encoding
+from dcviz.data.fields.encoder import FIELD_NAMES, FieldEncoder
 from dcviz.data.scaling import Scale
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table, as_pandas, as_table
@@ -214,7 +215,9 @@ class WordEncoder:
 
 
 def encoder_of(state: xr.Dataset) -> Any:
-    """Return the `Encoder` or `WordEncoder` of a fitted model."""
+    """Return the `Encoder`, `FieldEncoder` or `WordEncoder` of a fitted model."""
+    if FIELD_NAMES in state:
+        return FieldEncoder.from_dataset(state)
     if "geometry" not in state.attrs:
         return Encoder.from_dataset(state)
     columns, words = state["column"].values, state["feature"].values

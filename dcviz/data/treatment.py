@@ -34,7 +34,7 @@ class Reason(StrEnum):
     NOT_COUNTS = "not counts"
 
 
-Use = Literal["number", "date", "category", "coordinate", "text", "counts", "none"]
+Use = Literal["number", "date", "category", "coordinate", "text", "counts", "field", "none"]
 
 _SCALINGS = {
     "standard": "standardized",
@@ -44,6 +44,8 @@ _SCALINGS = {
     "empty": "empty, so it has no effect",
     "planar": "projected already; both axes scaled alike",
     "projected": "projected to a flat map; both axes scaled alike",
+    "area": "cells weighed by their area",
+    "equal cells": "all cells weighed alike",
     "simplex": "each row made a distribution",
     "sphere": "each row scaled to unit length",
     "tfidf": "each row weighted by TF-IDF, and scaled to unit length",
@@ -68,6 +70,9 @@ class Treatment:
         hold a class's rate in each category.
     n_pieces
         The count of the linear pieces that a number was bent into, if it was.
+    n_cells, n_masked, n_eofs, n_local
+        The count of a field's cells and of those with no values, and of the EOFs and the target's
+        local patterns that stand for it.
     sampled
         Whether the choices were made on a sample of a large table.
     """
@@ -83,6 +88,10 @@ class Treatment:
     n_flags: int = 0
     n_rates: int = 0
     n_pieces: int = 0
+    n_cells: int = 0
+    n_masked: int = 0
+    n_eofs: int = 0
+    n_local: int = 0
     sampled: bool = False
 
     @classmethod
@@ -98,6 +107,8 @@ class Treatment:
         phrases = ["date, counted in days"] if self.use == "date" else []
         if self.use == "text":
             phrases.append(f"{self.n_levels:,} words counted")
+        if self.use == "field":
+            phrases.append(self._field_phrase())
         if self.use == "category":
             phrases += self._category_phrases(counted, in_sample)
         if self.missing_codes:
@@ -112,6 +123,12 @@ class Treatment:
         if self.gap_flag:
             phrases.append(f"gaps flagged by '{self.gap_flag} is missing'")
         return phrases
+
+    def _field_phrase(self) -> str:
+        masked = f" ({self.n_masked:,} masked)" if self.n_masked else ""
+        counts = {"EOF": self.n_eofs, "local pattern": self.n_local}
+        axes = " and ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+        return f"a field of {self.n_cells:,} cells{masked}, in {axes}"
 
     def _category_phrases(self, counted: bool, in_sample: str) -> list[str]:
         phrases = []

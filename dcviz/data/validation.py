@@ -11,6 +11,7 @@ from scipy import sparse
 
 from dcviz.core.types import Floats, Ints
 from dcviz.data.composite import Amounts, Composite, columns_of, from_records
+from dcviz.data.fields.column import fields_in
 from dcviz.data.schema import kinds, roles
 from dcviz.data.schema.dependence import Dependence, find_dependence
 from dcviz.data.table import NO_COLUMNS, Table, as_pandas, as_table, on_grid
@@ -206,6 +207,9 @@ def with_dependence(table: Table, located: bool = False) -> Table:
     it has none. Failing all else, copies of a row are a group.
     """
     frame, y = table.frame, table.y
+    times = [field.time for field in fields_in(frame).values() if field.time in frame]
+    if table.dependence is None and times:
+        table = replace(table, dependence=Dependence(time=times[0]), time=frame[times[0]])
     if table.dependence is None and table.named and not located and table.counts is None:
         targets = columns_of(y)
         others = frame.drop(columns=[str(target.name) for target in targets], errors="ignore")

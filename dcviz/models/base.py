@@ -20,6 +20,9 @@ from dcviz.core.kernel.blocks import on_one_blas_thread, single_blas_thread
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Chunks, is_lazy
 from dcviz.data.composite import Composite
+from dcviz.data.fields.column import fields_in
+from dcviz.data.fields.cubes import Cube, Dims, row_dims, row_dims_beside
+from dcviz.data.fields.encoder import FieldEncoder, grids_in
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing, check_missing
 from dcviz.data.table import Table, as_table
@@ -37,6 +40,8 @@ from dcviz.models.steps import Step, lazily, progress_bar
 SEARCHED_ROWS = 60_000
 # A table up to this many times the sample's size is used whole: sampling would save little.
 _WORTH_SAMPLING = 1.5
+# The sample of a lazy cube holds about so many cells, and at least so many rows.
+_SAMPLED_CELLS, _FEWEST_SAMPLED_FIELDS = 50_000_000, 1000
 _ENCODING = ("scale", "missing", "bins", "outcome", "geographic", "geometry")
 
 
@@ -248,13 +253,20 @@ class Estimator(Parameters, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Pass the variable that you care about."
             )
+        dims = row_dims(X, y) if self._takes_fields else None
         if is_lazy(X):
-            return self._chunks(X, y, sample_weight, groups, time, outcome=self.outcome)
-        table = _wrapped(X, y, self.geometry)
+            return self._chunks(X, y, sample_weight, groups, time, outcome=self.outcome, dims=dims)
+        table = _wrapped(X, y, self.geometry) if dims is None else Cube.of(X, dims).table()
+        if (fields := fields_in(table.frame)) and not self._takes_fields:
+            raise ValueError(f"The field {min(fields)!r} needs geometry='euclidean'.")
         table = attach(
             table, y, sample_weight, groups, time, paired=self._pairs, outcome=self.outcome
         )
         return with_dependence(table, located=bool(self.geographic))
+
+    @property
+    def _takes_fields(self) -> bool:
+        return self.geometry == "euclidean" and not self.geographic
 
     def _sample_size(self, table: Table) -> int | None:
         """Return the size of the sample that the search takes of a table; None for all of it."""
@@ -266,10 +278,13 @@ class Estimator(Parameters, ABC):
         """Encode a table, or a sample of a large one, for any number of calls to `_iter_rows`."""
         if isinstance(data, Table):
             if self._sample_size(data) is None:
-                return self._remembered(self._encode_training(data, target), data)
+                rows = _with_fields(self._encode_training(data, target), data)
+                return self._remembered(rows, data)
             data = Chunks(data)
         fit_target = partial(Target.fit, bins=self.bins, missing=self.missing, outcome=self.outcome)
         size, seed = self._rows_needed(data.n_columns), int(self._rng().integers(2**31))
+        if data.lazy and data.n_cells:
+            size = min(size, max(_SAMPLED_CELLS // data.n_cells, _FEWEST_SAMPLED_FIELDS))
         population, some, target = draw_sample(data, size, fit_target, seed)
         some = with_dependence(some, located=bool(self.geographic))
         rows = self._remembered(self._encode_training(some, target), some, sampled=True)
@@ -291,6 +306,8 @@ class Estimator(Parameters, ABC):
                     rough = copy(self)
                     rough._state = step
                     step = replace(step, build=lazily(rough._counted, rows.population))
+                elif rows.fields:
+                    step = replace(step, build=lazily(_with_patterns, step, rows))
                 self._state = step.result if step.done else step
                 yield step
         except Exception:  # a bad value in a large table may show only in the last pass
@@ -303,11 +320,13 @@ class Estimator(Parameters, ABC):
             pass
         return self
 
-    def _chunks(self, X: Any, *others: Any, **options: str) -> Chunks:
+    def _chunks(self, X: Any, *others: Any, **options: Any) -> Chunks:
         from dcviz.data.dask_chunks import DaskChunks
 
         if self.geometry != "euclidean":
             raise ValueError("A Dask table needs geometry='euclidean'.")
+        if "dims" not in options:
+            options["dims"] = self._row_dims(X)
         return DaskChunks(X, *others, paired=self._pairs, **options)
 
     # Using the fitted state.
@@ -318,10 +337,18 @@ class Estimator(Parameters, ABC):
         model._state, model._lazy_table = result, None
         return model
 
+    def _row_dims(self, X: Any) -> Dims | None:
+        """Return the dimensions of the rows of a new cube, if the last fit was to fields."""
+        grids = grids_in(self.result_) if isinstance(X, xr.Dataset | xr.DataArray) else {}
+        return row_dims_beside(X, grids) if grids else None
+
     def _new_table(self, X: Any, y: Any = None, *others: Any) -> Table:
         """Wrap more rows, with their y, weights, groups and time, as the last fit's were."""
         attrs = self.result_.attrs
-        table = _wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
+        if (dims := self._row_dims(X)) is None:
+            table = _wrapped(X, y, attrs.get("geometry", "euclidean"), attrs["column_dim"])
+        else:
+            table = Cube.of(X, dims).table()
         return attach(
             table,
             y,
@@ -375,6 +402,22 @@ class Estimator(Parameters, ABC):
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in super().__getstate__().items() if k != "_lazy_table"}
         return state | {"_state": self.result_} if "_state" in state else state
+
+
+def _with_fields(rows: EncodedRows, table: Table) -> EncodedRows:
+    if not isinstance(rows.encoder, FieldEncoder):
+        return rows
+    return replace(rows, fields=rows.encoder.fields_of(table))
+
+
+def _with_patterns(step: Step, rows: EncodedRows) -> xr.Dataset:
+    """Return a step's result, with each cluster's mean of the rows' fields."""
+    if "labels" not in (result := step.result):  # a metric alone
+        return result
+    labels = result["labels"].values
+    weights, count = rows.weights * (labels >= 0), result["sizes"].size
+    sums = rows.encoder.sums(rows.fields, np.maximum(labels, 0), count, weights)
+    return result.assign(rows.encoder.patterns(sums, str(result["sizes"].dims[0])))
 
 
 def _wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:

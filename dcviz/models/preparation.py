@@ -13,14 +13,17 @@ from dcviz.core.types import Floats, Labels, Mask
 from dcviz.data.categories import Labelling
 from dcviz.data.composite import columns_of, rows_of
 from dcviz.data.encoding import Encoding, encode_columns, encode_places
-from dcviz.data.order import canonical_order, keys_of_columns
+from dcviz.data.fields.basis import Basis
+from dcviz.data.fields.column import Field, fields_in
+from dcviz.data.fields.encoder import extremes, with_codes, with_fields
+from dcviz.data.order import canonical_order, keys_of_columns, keys_of_points
 from dcviz.data.scaling import Scale
 from dcviz.data.schema import roles
 from dcviz.data.schema.missing import Missing, check_columns
 from dcviz.data.table import Table
 from dcviz.data.target import Bins, Target
 from dcviz.data.text import WordEncoder, encoder_of
-from dcviz.data.treatment import Reason, to_variables
+from dcviz.data.treatment import Reason, to_variables, treatments_of
 from dcviz.data.validation import group_codes, time_values, unit_mean
 from dcviz.models.rows import EncodedRows
 
@@ -50,6 +53,11 @@ def encode_training(
         weights = unit_mean(weights)
     targets, values, left_out = np.full(len(table), -1), None, dict(table.left_out)
     if columns := columns_of(table.y):
+        if fields := [column.name for column in columns if isinstance(column.array, Field)]:
+            raise ValueError(
+                f"The target {fields[0]!r} is a field, with many values in a row. "
+                "Choose a variable that has one, such as its mean."
+            )
         target = target or Target.fit(rows_of(table.y, weights > 0), bins, missing, outcome)
         targets, values = target.read(table.y)
         _require_two_classes(target, targets[weights > 0])
@@ -78,6 +86,8 @@ def encode_training(
         encoding = WordEncoder.fit(counted, geometry, scale, left_out)
         raw = encoding.raw if weights.all() else encoding.encoder.raw(table)
         rows = replace(_with_encoding(labelled, encoding, raw), blank=table.blank)
+    elif fields_in(table.frame):
+        rows = _encode_fields(labelled, table, left_out, scale, missing)
     else:
         rows = _encode_columns(labelled, table, left_out, scale, missing, bend)
     spelling = {
@@ -90,6 +100,8 @@ def encode_training(
 def encode_pair(table: Table, **settings: Any) -> EncodedRows:
     """Do `encode_training` for a table whose y is a second one. Both get one order of rows."""
     other: Any = table.y
+    if paired_fields := fields_in(other.frame):
+        raise ValueError(f"The field {min(paired_fields)!r} can be a feature, but not paired.")
     weights = unit_mean(table.row_weights) * roles.has_values(other.frame)
     if not weights.any():
         raise ValueError("Y has no values.")
@@ -203,6 +215,64 @@ def _encode_columns(
     out_of_fold = rows.points[:, rates]
     out_of_fold[weighted.rows] = encoder.scaler.columns(rates).transform(encoding.out_of_fold)
     return replace(rows, out_of_fold=out_of_fold)
+
+
+def _encode_fields(
+    rows: EncodedRows, table: Table, left_out: dict[str, Reason], scale: Scale, missing: Missing
+) -> EncodedRows:
+    """Encode the plain columns as in any table, and add the components of the fields."""
+    frame = table.frame
+    fields = {name: with_codes(own, name, missing) for name, own in fields_in(frame).items()}
+    if not table.insisted:
+        for field in fields.values():
+            left_out = left_out | {n: why for n, why in field.reasons.items() if n in frame}
+    ranges = {name: extremes(field) for name, field in fields.items()}
+    plain_table = replace(table, frame=frame.drop(columns=list(fields)))
+    uses, left_out = roles.choose_columns(plain_table.frame, True, left_out, table.insisted)
+    keys = keys_of_points(np.hstack(list(ranges.values())))
+    keys += np.pi * keys_of_columns(frame, uses, missing)
+    blank = _blank(frame, uses) & np.isnan(np.hstack(list(ranges.values()))).all(axis=1)
+    if not np.all(blank | (rows.weights == 0)):
+        rows = replace(rows, weights=unit_mean(rows.weights * ~blank))
+    labels = rows.classes, rows.n_classes
+    order = canonical_order(keys, *labels, rows.weights, rows.groups, rows.time, rows.values).rows
+    bases, responses = {}, _responses(rows)
+    for name, field in fields.items():
+        counted = order[(rows.weights[order] > 0) & ~np.isnan(ranges[name][order, 0])]
+        if len(counted) == 0:
+            raise ValueError(f"The field {name!r} has no values.")
+        bases[name] = Basis.fit(
+            field[counted],
+            name,
+            scale is not None,
+            None if responses is None else responses[counted],
+        )
+    plain, out_of_fold = None, None
+    if uses:
+        own = _encode_columns(rows, plain_table.with_uses(uses), left_out, scale, missing, False)
+        plain, out_of_fold = (
+            Encoding(own.encoder, treatments_of(own.state), own.raw),
+            own.out_of_fold,
+        )
+    encoder, treatments = with_fields(plain, table, bases, left_out, scale)
+    raw = encoder.raw(table)
+    rows = _with_encoding(rows, Encoding(encoder, treatments, raw), raw)
+    blank_rows = encoder.without_cluster(table, raw)
+    return replace(rows, keys=keys, blank=blank_rows, out_of_fold=out_of_fold)
+
+
+def _responses(rows: EncodedRows) -> Floats | None:
+    """Return the target as centred numbers, with 0 for no label: its ranks, or a flag by class."""
+    if rows.target is None:
+        return None
+    if rows.values is not None:
+        numbers = pd.DataFrame(rows.values).rank()
+    elif rows.target.ordered:
+        numbers = pd.DataFrame(rows.classes)
+    else:
+        numbers = pd.DataFrame(rows.classes[:, None] == np.arange(rows.n_classes))
+    numbers = numbers.astype(float).where(pd.Series(rows.classes >= 0), axis=0)
+    return np.asarray((numbers - numbers.mean()).fillna(0))
 
 
 def _blank(frame: pd.DataFrame, names: Iterable[str]) -> Mask:

@@ -16,6 +16,7 @@ from dcviz.core.outcomes.base import Outcome
 from dcviz.core.outcomes.classes import Classes
 from dcviz.core.stats.scores import contingency
 from dcviz.core.types import Floats, Ints, Labels, Mask
+from dcviz.data.fields.column import Field
 from dcviz.data.order import Order, canonical_order, keys_of_points
 from dcviz.data.quantities import Response
 from dcviz.data.target import Target, main_classes
@@ -60,6 +61,8 @@ class EncodedRows:
         What the search takes for the rates of categories, in the scaled space.
     paired
         In associative clustering, the same rows on the other side.
+    fields
+        The rows' own fields, if a fit to them is to keep its clusters' patterns.
     state
         What a model keeps of the encoding: the encoder, the target and the treatments.
     population, searched
@@ -80,6 +83,7 @@ class EncodedRows:
     blank: Mask | None = None
     out_of_fold: Floats | None = None
     paired: "EncodedRows | None" = None
+    fields: dict[str, Field] = field(default_factory=dict)
     state: xr.Dataset = field(default_factory=xr.Dataset)
     population: Population | None = None
     searched: "EncodedRows | None" = None
@@ -91,6 +95,7 @@ class EncodedRows:
         """Keep the given rows."""
         parts = {name: part[rows] for name in _BY_ROW if (part := getattr(self, name)) is not None}
         paired = None if self.paired is None else self.paired.take(rows)
+        parts["fields"] = {name: own[rows] for name, own in self.fields.items()}
         return replace(self, **parts, paired=paired, population=None, searched=None)
 
     def paired_with(self, other: "EncodedRows") -> Self:

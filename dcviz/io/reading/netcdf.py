@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dcviz.data.fields.calendars import DAY, as_dates, month_spans
+from dcviz.data.fields.cubes import without_bounds
 from dcviz.io.reading.options import BYTES_PER_NUMBER, Options
 
 # What the format puts in cells that were never written. Any byte may be data, so bytes have none.
@@ -23,9 +25,7 @@ _DEFAULT_FILLS = {
     "float32": 9.969209968386869e36,
     "float64": 9.969209968386869e36,
 }
-_BOUNDS_NAME = re.compile(r".+_(bnds|bounds)")
 _MONTHS_SINCE = re.compile(r"\s*(month|year)s? since\s+(\d+)(?:-(\d+))?(?:-(\d+))?", re.IGNORECASE)
-_DAY = np.timedelta64(86_400_000_000, "us")
 
 
 def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -43,13 +43,25 @@ def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
         content = xr.decode_cf(
             stored, mask_and_scale=False, decode_times=False, decode_timedelta=False
         )
-        content, largest = _on_largest_grid(_without_bounds(content), notes)
+        content = without_bounds(content)
+        content, largest = _on_largest_grid(content, notes)
         n_columns, dims = len(content.variables), content[largest].dims
         options.require_room(BYTES_PER_NUMBER * content[largest].size * n_columns, n_columns)
         content = _widened(_decoded(content.load(), notes), largest)
         table = content.to_dataframe([dim for dim in dims if dim in content.dims])
     coordinates = [name for name in table.index.names if name in content.coords]
     return table.reset_index(coordinates).reset_index(drop=True)
+
+
+def reading_for(file: Any, target: Any = None, *roles_of_cells: Any) -> dict[str, Any]:
+    """Return the options of `read_table` that suit a file for a fit about a target, if any.
+
+    With any of the `roles_of_cells`, which are coordinates or paired columns, a cell is a row.
+    """
+    if not str(file).lower().removesuffix(".gz").endswith((".nc", ".nc4")):
+        return {}
+    first = target[0] if isinstance(target, list | tuple) and target else target
+    return {"fields": False if any(roles_of_cells) else str(first) if first else True}
 
 
 def _require_self_contained(data: bytes) -> None:
@@ -67,20 +79,6 @@ def _require_self_contained(data: bytes) -> None:
     with h5py.File(io.BytesIO(data)) as file:
         if file.visititems_links(points_out):
             raise ValueError("It refers to other files. Save it as one.")
-
-
-def _without_bounds(content: xr.Dataset) -> xr.Dataset:
-    """Drop what only describes the grid: the edges of its cells, and its map projection."""
-    declared = {
-        str(variable.attrs.get(role))
-        for variable in content.variables.values()
-        for role in ("bounds", "climatology", "grid_mapping")
-    }
-    return content.drop_vars(
-        name
-        for name, variable in content.variables.items()
-        if name in declared or (variable.ndim > 1 and _BOUNDS_NAME.fullmatch(str(name)))
-    )
 
 
 def _on_largest_grid(content: xr.Dataset, notes: list[str]) -> tuple[xr.Dataset, Hashable]:
@@ -159,29 +157,13 @@ def _dates(steps: np.ndarray, units: str, calendar: str, notes: list[str]) -> np
         year, month, day = (int(part or 1) for part in origin.groups()[1:])
         months = steps.astype(float) * (12 if origin[1].lower() == "year" else 1)
         whole, fraction = np.divmod(months.round(6), 1)
-        start, n_days = _months(year, month + whole.astype(int))
-        return start + (np.minimum(day, n_days) - 1 + fraction * n_days) * _DAY
+        start, n_days = month_spans(year, month + whole.astype(int))
+        return start + (np.minimum(day, n_days) - 1 + fraction * n_days) * DAY
     encoded = xr.Dataset({"time": ("step", steps, {"units": units, "calendar": calendar})})
     times = xr.decode_cf(encoded)["time"].values
     if times.dtype.kind == "M":
         return pd.DatetimeIndex(times).round("us").to_numpy()
-    years, months, days, lengths = np.array(
-        [(time.year, time.month, time.day, time.daysinmonth) for time in times]
-    ).T
-    clock = np.array(
-        [time - time.replace(hour=0, minute=0, second=0, microsecond=0) for time in times],
-        "timedelta64[us]",
-    )
-    start, n_days = _months(years, months)
-    elapsed = (days - 1) * _DAY + clock
-    if np.any(days > n_days):  # 30 February must stay in February, and apart from the 28th
-        elapsed = elapsed * np.minimum(n_days / lengths, 1)
+    dates, shrunk = as_dates(times)
+    if shrunk:
         notes.append(f"The Februaries of the {calendar} calendar were shrunk to fit real ones.")
-    return start + elapsed
-
-
-def _months(years: Any, months: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return when each month begins, and how many days it has. Month 13 is the next January."""
-    month = (12 * (years - 1970) + months - 1).astype("datetime64[M]")
-    start, end = month.astype("datetime64[us]"), (month + 1).astype("datetime64[us]")
-    return start, (end - start) // _DAY
+    return dates

@@ -16,6 +16,7 @@ from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.scores import contingency, gains
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.chunks import slices
+from dcviz.data.fields.encoder import FieldEncoder
 from dcviz.data.table import Table
 from dcviz.data.target import Target, main_classes
 from dcviz.data.treatment import Treatment, to_variables, treatments_of
@@ -74,6 +75,8 @@ def counted(result: xr.Dataset, sides: list[Side], population: Population) -> xr
         treatments = to_variables(_recounted(result, side, tally.sums[f"{name} gaps"]))
         values |= {side.prefix + key: texts for key, (_, texts) in treatments.items()}
     described = {name: (result[name].dims, array) for name, array in values.items()}
+    if isinstance(encoder := sides[0].encoder, FieldEncoder):
+        described |= encoder.patterns(tally.sums, sides[0].partition.dim)
     return result.drop_vars(values).assign(described)
 
 
@@ -94,6 +97,8 @@ def _count(
         tally.by_row[f"{side.prefix}labels"] = [kept]
         labels.append(clusters)
     count = len(sides[0].partition)
+    if isinstance(encoder := sides[0].encoder, FieldEncoder):
+        tally.sums |= encoder.sums(encoder.fields_of(table), labels[0], count, weights)
     if len(sides) == 2:
         tally.add_means("profiles", encoded[1][0], labels[0], count, weights)
         shape = count, len(sides[1].partition)

@@ -12,6 +12,7 @@ import pandas as pd
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import Chunks, joined
 from dcviz.data.composite import Composite, columns_of, rows_of
+from dcviz.data.fields.column import fields_in
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.target import MOST_CLASSES, Target, exploded
@@ -131,4 +132,7 @@ def _drawn(
     classes = np.zeros(len(rows), int) if alike else target.codes(rows_of(y, rows))  # type: ignore[union-attr]
     chance = np.minimum(weights[rows] * rates[classes], 1)
     rows, chance = rows[luck[rows] < chance], chance[luck[rows] < chance]
-    return replace(table.take(rows), weights=weights[rows] / chance), start + rows
+    drawn = replace(table.take(rows), weights=weights[rows] / chance)
+    if fields := {name: own.compact() for name, own in fields_in(drawn.frame).items()}:
+        drawn = replace(drawn, frame=drawn.frame.assign(**fields))
+    return drawn, start + rows

@@ -1,0 +1,1 @@
+"""Fields: a grid of values in each row, such as a map of pressure for each day."""
