@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from dcviz.analysis.cubes import as_asked
 from dcviz.analysis.plan import choose_method
 from dcviz.app.methods import EXPLORERS
 from dcviz.app.runtime.sessions import prepare_sessions
@@ -36,8 +37,9 @@ def explore(
 
     Parameters
     ----------
-    table : DataFrame, Polars frame, xarray Dataset, or path, optional
+    table : DataFrame, Polars frame, xarray Dataset or DataArray, or path, optional
         With a path or nothing, the workbench opens, where tables and methods can be changed.
+        Of a cube, the target's dimensions are the rows, or without a target the time.
     target : column name, or a list of numeric ones
         The variable that you care about. A bundled table suggests its own.
     event : column name, optional
@@ -116,6 +118,7 @@ def explore(
         Roles.suggested(sheet, target, coords)  # an error here reaches the caller
         shown: Any = Workbench(sheet, **wishes)
     else:
+        table, target, method, settings = as_asked(table, target, method, settings, coords, paired)
         method, coords = choose_method(table, method, target, features, paired, coords)
         if coords is None and boundary is not None:
             raise ValueError("boundary= needs a map: give coords=, or a GeoDataFrame.")
