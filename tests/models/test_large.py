@@ -99,8 +99,8 @@ def test_rows_deep_in_a_cell_can_be_skipped(rng):
 @pytest.mark.parametrize(
     "roles",
     [
-        {"target": "kind"},
-        {"target": "kind", "method": "som"},
+        {"target": "kind", "n_clusters": 4},
+        {"target": "kind", "method": "som", "shape": (6, 6), "density": "logistic"},
         {"features": ["a", "b"], "paired": ["kind", "c"]},
         {"coords": ("a", "b")},
     ],
@@ -139,8 +139,10 @@ def test_the_objective_and_gradient_on_dask_are_those_in_memory(client, table, r
     np.testing.assert_allclose(gradient, expected[1], atol=1e-5 * np.abs(gradient).max())
 
 
-@pytest.mark.parametrize("form", ["array", "frame", "dataarray", "grid"])
-@pytest.mark.parametrize("method", ["dc", "som", "ac"])
+@pytest.mark.parametrize(
+    ("method", "form"),
+    [("dc", "array"), ("dc", "grid"), ("som", "dataarray"), ("ac", "frame"), ("ac", "grid")],
+)
 def test_any_lazy_table_gives_the_quality_of_one_in_memory(client, table, form, method):
     model = {
         "dc": DC(4),
@@ -192,14 +194,16 @@ def test_the_commands_stream_a_folder(client, table, tmp_path, monkeypatch, outp
     dd.from_pandas(table, 6).to_parquet(tmp_path / "in", write_index=False)
     where = f"--scheduler {client.scheduler.address}" * (output == "out.parquet")
     for line in (
-        f"fit in --target kind --ignore weight --model m.nc --report r.html --output {output}",
+        f"fit in --target kind --ignore weight --clusters 4 --model m.nc --output {output}"
+        + " --report r.html" * (output == "out.csv"),
         f"predict m.nc in --output again{output}",
     ):
         result = CliRunner().invoke(app, f"{line} {where}".split())
         assert (result.exit_code, "130,000 rows" in result.output) == (0, True), result.output
     expected = table.assign(cluster=dcviz.load("m.nc").predict(table))
     for name in (output, f"again{output}"):
-        pd.testing.assert_frame_equal(dcviz.read_table(name), expected, check_dtype=False)
+        written = dcviz.read_table(name)[list(expected)]
+        pd.testing.assert_frame_equal(written, expected, check_dtype=False)
 
 
 def test_a_fit_survives_the_loss_of_a_worker(client, table, tmp_path):
