@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from dcviz.analysis import plan, roles
+from dcviz.analysis import cubes, plan, roles
 from dcviz.analysis.describe import maps
 from dcviz.analysis.evaluation.cross_validation import cold_copy
 from dcviz.analysis.evaluation.n_clusters import default_count, is_too_fine
@@ -331,6 +331,8 @@ def analyse(
     The roles are as for `explore`. `n_clusters` is of clusters, a map's regions, or both sides.
     If `table` is a sample of a `lazy` frame, the model is fitted to that.
     """
+    asked = cubes.as_asked(table, target, method, settings or {}, coords, paired)
+    table, target, method, settings = asked
     method, coords = plan.choose_method(table, method, target, features, paired, coords)
     if ahead is not None and (lazy is not None or method == "ac"):
         raise ValueError("ahead needs a target, and the whole table in memory.")

@@ -54,7 +54,7 @@ class PreparedTable:
         if rows.target is None or rows.is_sparse or self._inputs.columns.coords:
             return self._inputs
         table = self.table if self.sampled is None else self.table.take(self.sampled)
-        features = table.frame[list(dict.fromkeys(rows.encoder.sources))]
+        features = table.frame.filter(dict.fromkeys(rows.encoder.sources))  # no field's EOFs
         return replace(self._inputs, giveaways=giveaways(features, rows.classes))
 
     @cached_property

@@ -151,7 +151,8 @@ class Deployable(Estimator):
         if is_lazy(X):
             from dcviz.data.dask_chunks import lazy_answers
 
-            return lazy_answers(X, answers, "unusual", side.encoder.column_dim) > 0
+            dims = side.encoder.column_dim, self._row_dims(X)
+            return lazy_answers(X, answers, "unusual", *dims) > 0
         table = self._new_table(X)
         return table.answer(answers(table), "unusual") > 0
 

@@ -9,6 +9,7 @@ from dcviz.plots.evidence import EvidenceView
 from dcviz.plots.geographic import RegionsView
 from dcviz.plots.lattice import MapView
 from dcviz.plots.partition import PartitionView
+from dcviz.plots.patterns import FieldsView, PatternsView
 from dcviz.plots.planes import PlanesView
 from dcviz.plots.profiles import ProfilesView
 from dcviz.plots.rows import RowsView
@@ -21,6 +22,7 @@ from dcviz.plots.types import TypesView
 
 VIEWS: list[type[View]] = [
     SegmentsView,
+    FieldsView,
     PartitionView,
     MapView,
     RegionsView,
@@ -29,6 +31,7 @@ VIEWS: list[type[View]] = [
     DistributionView,
     SurvivalView,
     AmountsView,
+    PatternsView,
     PlanesView,
     ProfilesView,
     TypesView,

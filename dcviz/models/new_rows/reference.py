@@ -10,6 +10,7 @@ import xarray as xr
 
 from dcviz.core.stats.novelty import Novelty
 from dcviz.core.types import Floats, Ints
+from dcviz.data.fields.encoder import FieldEncoder
 from dcviz.data.table import Table
 from dcviz.models.new_rows.histograms import Histogram
 from dcviz.models.new_rows.measures import Measures, document_counts, measures_of
@@ -121,6 +122,8 @@ class Reference:
                 culprits[rows] = columns[scores][novelties[rows, scores].argmax(axis=1)]
         for index, histogram in enumerate(self.histograms):
             culprits[np.isin(bins[:, index], histogram.odd_bins)] = index
+        if isinstance(encoder, FieldEncoder):  # its EOFs are blind to a shape that is new
+            culprits[(culprits < 0) & encoder.unexplained(table)] = whole
         culprits[blank] = whole
         if table.blank is not None:  # the empty cells of a grid are no rows
             culprits[table.blank] = -1
