@@ -1,10 +1,11 @@
-"""From moving a slider to the first repainted frame, and to the settled one, in Chromium.
+"""From moving a slider to the first repainted frame, the final clusters and their verdict.
 
-Arguments pick the cases whose names begin so.
+It is measured in Chromium. Arguments are patterns of the cases' names, such as "churn*".
 """
 
 import sys
 import tempfile
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,21 @@ from benchmarks.common import header, show
 from tests.browser import pages
 
 CASES = {
+    "churn": (
+        'dcviz.explore(dcviz.datasets.load("churn"), n_clusters=5)',
+        "partition",
+        {"n_clusters": [6, 7, 4, 3, 8, 6, 5], "vq_weight": [0.1, 0.2, 0.4, 0.6, 0.3, 0.1, 0]},
+    ),
+    "churn, rules": (
+        'dcviz.explore(dcviz.datasets.load("churn"), n_clusters=5, algorithm="rules")',
+        "partition",
+        {"n_clusters": [6, 7, 4, 3, 8, 6, 5], "n_rules": [6, 9, 14, 20, 11, 7, 5]},
+    ),
+    "churn, an amount": (
+        'dcviz.explore(dcviz.datasets.load("churn"), "tenure", n_clusters=5, outcome="amounts")',
+        "partition",
+        {"n_clusters": [6, 7, 4, 3, 8, 6, 5]},
+    ),
     "DC on Letter": (
         'dcviz.explore(dcviz.datasets.load("letter"), n_clusters=10)',
         "partition",
@@ -66,18 +82,22 @@ for name, (roles, figure, moves) in {
 MOVE = """
 const [figure, setting, value] = argument
 const classed = (name) => models().find((model) => model.css_classes?.includes(name))
-const plot = named(figure), view = viewOf(figure), headline = classed("dcviz-headline")
+const plot = named(figure), view = viewOf(figure), words = classed("dcviz-headline").data
 const start = performance.now()
-let arrived = false, first = null
+let arrived = false, first = null, final = null
 const onData = () => { arrived = true }
 const onPaint = () => { if (arrived) first ??= performance.now() - start }
 for (const renderer of plot.renderers) renderer.data_source.properties.data.change.connect(onData)
 view.repainted.connect(onPaint)
 classed(`dcviz-${setting}`).value = value
 const pause = () => new Promise((go) => setTimeout(go, 5))
-while (first == null || !headline.text.includes("settled")) await pause()
+while (first == null || !words.content.html.includes("settled")) {
+  const isFinal = /cross-validating|comparing/.test(words.content.html)
+  if (first != null && isFinal) final ??= performance.now() - start
+  await pause()
+}
 await new Promise(requestAnimationFrame)
-return [first, performance.now() - start]
+return [first, final ?? performance.now() - start, performance.now() - start]
 """
 
 
@@ -94,11 +114,11 @@ def measure(page, case, place):
     page.page.close()
 
 
-header("explorer", "where", "slider", "first frame, ms: median (worst)", "settled, ms")
+header("explorer", "where", "slider", "first frame, ms: median (worst)", "final clusters", "verdict")
 with pages.chromium() as browser, tempfile.TemporaryDirectory() as temporary:
     folder = Path(temporary)
     for case, (code, *_) in CASES.items():
-        if not case.startswith(tuple(sys.argv[1:]) or ""):
+        if not any(fnmatch(case, pattern) for pattern in sys.argv[1:] or ["*"]):
             continue
         (folder / "app.py").write_text(f"import dcviz\n{code}.servable()")
         with pages.panel_serve(folder / "app.py") as address:

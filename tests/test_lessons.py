@@ -77,6 +77,23 @@ def test_files_go_where_the_lesson_says_and_each_slider_step_finds_something(tmp
         assert (result.n_clusters, result.verdict.verdict) == (count, "found")
 
 
+def test_one_rule_finds_those_who_leave_and_the_query_holds_next_month(tmp_path, capsys):
+    lesson = run(8)
+    riskiest, report, spoilt = lesson["segments"].iloc[-1], lesson["report"], lesson["spoilt"]
+    for condition in ("contract = Month-to-month", "Fiber optic", "tenure ≤ 15"):
+        assert condition in riskiest["definition"]
+    assert (riskiest["share"], riskiest["estimate"]) == pytest.approx((1 / 7, 0.7), abs=0.025)
+    assert capsys.readouterr().out.startswith("As predict: True\n0 shifted columns")
+    assert abs(report["expected"] - report["realised"]).max() < 0.045
+    assert 0.003 < lesson["model"].unusual(lesson["new"]).mean() < 0.02
+    at_risk = spoilt.sel(cluster=riskiest.name)
+    assert at_risk["name"] == "At risk"
+    assert at_risk["share_now"] / at_risk["share_then"] == pytest.approx(2, abs=0.25)
+    assert spoilt["shifted"].to_series().loc[lambda own: own].index.tolist() == ["tenure"]
+    written = {path.name for path in (tmp_path / "my-results").iterdir()}
+    assert written == {"churn-postgres.sql", "churn-model.nc"}
+
+
 def test_how_long_customers_stay():
     lesson = run(9)
     result, summary = lesson["explorer"].result, lesson["summary"]

@@ -32,7 +32,8 @@ class Explorer(Settings, NotebookViewer):
     """A model that retrains in the background whenever a setting changes.
 
     `dcviz.explore` returns the subclass for a method, which adds the estimator's parameters under
-    their own names. Reading a result waits for a fit under way.
+    their own names. It is made with its clusters settled, and their verdict follows once it is
+    shown or read. Reading a result waits for a fit under way.
 
     Parameters
     ----------
@@ -41,6 +42,8 @@ class Explorer(Settings, NotebookViewer):
     spare, spoilt : list of column names
         Columns that are not paired unless they are named, and those of numbers mixed with text,
         which are left out.
+    hurried : bool
+        Make it with a first picture, before even the number of clusters is chosen.
 
     Examples
     --------
@@ -51,14 +54,21 @@ class Explorer(Settings, NotebookViewer):
     4
     """
 
-    def __init__(self, table: Any, *, boundary: Any = None, **settings: Any) -> None:
+    def __init__(
+        self, table: Any, *, boundary: Any = None, hurried: bool = False, **settings: Any
+    ) -> None:
         super().__init__(table, **settings)
         self.origin: Origin | None = None
         method = plan.METHODS[self.method]
         pipeline = Pipeline(
-            self.columns, method, self._unpaired, boundary=boundary, progress=checkpoint
+            self.columns,
+            method,
+            self._unpaired,
+            boundary=boundary,
+            progress=checkpoint,
+            glimpses=hurried,
         )
-        self._state = State(pipeline.run, self._settings())
+        self._state = State(pipeline.run, self._settings(), lambda own: hurried or own.settled)
         self._pages: list[Page] = []
         self._carried_names: dict[int, str] | None = None
         self._left_off = LeftOff(self)
@@ -312,12 +322,19 @@ class Explorer(Settings, NotebookViewer):
             self.stop()
 
     def summary_html(self) -> str | None:
-        """Return the headline and the segment table as a still picture, if they are settled."""
-        return still_summary(self.shown) if self.shown.done else None
+        """Return the headline and the segment table as a still picture; None while they change."""
+        self._state.resume()
+        if self.busy:
+            return None
+        return still_summary(self.shown) if self.shown.done else ""
+
+    def _finish(self) -> None:
+        self.wait()
 
     def __panel__(self) -> pn.viewable.Viewable:
         load_scripts()
-        self._state.resume()
+        if pn.state.curdoc is None:  # it may be saved as a still page
+            self._finish()
         page = Page(
             self._state,
             self._controls(),
@@ -334,6 +351,7 @@ class Explorer(Settings, NotebookViewer):
                 own.hide(layout())
 
         widgets.on_leaving(leave)
+        self._state.resume()
         return page.layout
 
     def __repr__(self) -> str:

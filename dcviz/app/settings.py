@@ -14,8 +14,6 @@ from dcviz.data.schema import kinds
 from dcviz.data.target import OUTCOMES
 from dcviz.data.treatment import Reason
 
-# These change what is said about the clusters, and not the clusters.
-WORDING_SETTINGS = ("cluster_names", "positive")
 # The settings that say how a numeric target is read, with their defaults.
 PLAIN_READING: dict[str, Any] = {"outcome": "auto", "bins": "auto", "event": None, "exposure": None}
 

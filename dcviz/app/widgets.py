@@ -1,7 +1,7 @@
 """The pieces of Panel that every explorer's page is built from."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import panel as pn
 import param
@@ -39,6 +39,20 @@ _PANE_CSS = f"""
 .enlarge[aria-pressed="true"]::before {{ content: "✕"; font-size: 13px; }}
 .enlarge:hover {{ color: {style.CSS_ACCENT}; }}
 """
+
+
+class _AtOnce:
+    """Panel's server waits 50 ms for further changes, but a trainer drops old ones itself."""
+
+    _debounce: ClassVar[int] = 0
+
+
+class _IntSlider(_AtOnce, pn.widgets.IntSlider):
+    pass
+
+
+class _FloatSlider(_AtOnce, pn.widgets.FloatSlider):
+    pass
 
 
 def html(content: str = "", **options: Any) -> pn.widgets.StaticText:
@@ -110,7 +124,7 @@ def tabs(*pages: tuple[str, Any]) -> pn.Tabs:
 
 def slider(parameter: param.Parameter, label: str, **options: Any) -> pn.widgets.Widget:
     """Return a slider that is tied to a parameter."""
-    kind = pn.widgets.IntSlider if isinstance(parameter, param.Integer) else pn.widgets.FloatSlider
+    kind = _IntSlider if isinstance(parameter, param.Integer) else _FloatSlider
     return kind.from_param(parameter, label=label, **_slider_look(parameter), **options)
 
 
@@ -132,7 +146,7 @@ def bent_slider(
     const weight = {middle_odds} * tick ** {power}
     return (weight / (weight + (1 - tick) ** {power})).toFixed(2)
     """
-    bent = pn.widgets.FloatSlider(
+    bent = _FloatSlider(
         label=label,
         value=place_of(getattr(owner, name)),
         step=0.05,
@@ -177,7 +191,7 @@ class AutoSlider:
         from_result: Callable[[Result], Any],
     ) -> None:
         self._parameter, self._to_setting, self._from_result = parameter, to_setting, from_result
-        kind = pn.widgets.IntSlider if isinstance(span[2], int) else pn.widgets.FloatSlider
+        kind = _IntSlider if isinstance(span[2], int) else _FloatSlider
         limits = dict(zip(("start", "end", "step"), span, strict=True))
         self.layout = kind(label=label, value=span[0], **limits, **_slider_look(parameter))
         self.layout.param.watch(self._moved, "value")

@@ -46,7 +46,7 @@ li {{ margin: 3px 0; }}
 @page {{ margin: 14mm 12mm; @bottom-right {{ content: counter(page); font: 9px {style.FONT}; }} }}
 @media print {{
   main {{ width: {_WIDTH}px; margin: 0 auto; padding: 0; zoom: {_ON_PAPER}; }}
-  table:not(.pairs) tr, li {{ break-inside: avoid; }}
+  table:not(.pairs) tr, li, .panes:has(.comparison) {{ break-inside: avoid; }}
   .{css.SCOPE} :is(thead, tfoot), .{css.SCOPE} .segments tfoot {{ position: static; }}
   .{css.SCOPE} .scroller, .figure-frame {{ overflow: visible; }}
 }}

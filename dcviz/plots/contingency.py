@@ -126,12 +126,16 @@ class ContingencyPlot:
         names = table["category"].values.tolist()
         n_rows, n_columns = values.shape
         y, x = (index.ravel().astype(np.uint16) for index in np.indices(values.shape))
-        self._cells.data = {
-            "x": x,
-            "y": y,
-            "cluster": clusters[y].astype(np.uint16),
-            "value": np.where(shaded, values, np.nan).ravel().astype(np.float32),
-        } | {name: table[name].values.ravel().astype(np.float32) for name in _HOVERED}
+        style.fill(
+            self._cells,
+            {
+                "x": x,
+                "y": y,
+                "cluster": clusters[y].astype(np.uint16),
+                "value": np.where(shaded, values, np.nan).ravel().astype(np.float32),
+            }
+            | {name: table[name].values.ravel().astype(np.float32) for name in _HOVERED},
+        )
         top = style.round_up(np.abs(np.nan_to_num(values)).max())
         if measure == "residual":
             top = max(top, 4)  # or noise would look like structure
@@ -149,15 +153,18 @@ class ContingencyPlot:
         self.figure.y_range.update(start=n_rows - 0.5, end=-0.5)
         size = min(21, (self.figure.height - 50) / n_rows)
         self._numbers.glyph.text_font_size = "11px" if size >= 19 else "8px"
-        self._badges.data = {
-            "x": np.full(n_rows, -0.5 - gutter / 2),
-            "y": np.arange(n_rows, dtype=np.uint16),
-            "colour": style.colours_of(table),
-            "number": [str(k) if size >= 13 else "" for k in clusters],
-            "size": np.full(n_rows, size),
-        }
+        style.fill(
+            self._badges,
+            {
+                "x": np.full(n_rows, -0.5 - gutter / 2),
+                "y": np.arange(n_rows, dtype=np.uint16),
+                "colour": style.colours_of(table),
+                "number": [str(k) if size >= 13 else "" for k in clusters],
+                "size": np.full(n_rows, size),
+            },
+        )
         marked = np.argwhere(selected > 0) if selected is not None else np.empty((0, 2))
-        self._marks.data = {"x": marked[:, 1].tolist(), "y": marked[:, 0].tolist()}
+        style.fill(self._marks, {"x": marked[:, 1].tolist(), "y": marked[:, 0].tolist()})
         self._names.args = {"names": names}
         is_rated = not np.isnan(table["share"].values).all()
         self._hover.tooltips = self._tooltips if is_rated else self._tooltips[:-2]
@@ -184,7 +191,9 @@ class ContingencyPlot:
         for renderer, own in zip(self._figures, (~dark, dark), strict=True):
             renderer.glyph.text_font_size = "9px" if dense else "11px"
             words = np.array(texts)[own].tolist()
-            renderer.data_source.data = {"x": x[own].tolist(), "y": y[own].tolist(), "text": words}
+            style.fill(
+                renderer.data_source, {"x": x[own].tolist(), "y": y[own].tolist(), "text": words}
+            )
         return max(map(len, texts), default=0)
 
     def cell_at(self, x: float, y: float) -> tuple[int | None, int | None]:

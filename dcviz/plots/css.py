@@ -100,7 +100,7 @@ _OTHERS = f"""
 & .rows .words > div {{ margin-left: 0; }}
 & .rows .target {{ font-weight: 600; }}
 & .rows .badge {{ width: 17px; height: 17px; line-height: 17px; font-size: 10px; }}
-& .condition {{ padding: 0 3px; border-radius: 3px; box-decoration-break: clone;
+& .condition {{ padding: 0 3px; border-radius: 3px; display: inline-block; line-height: 1.3;
   background: color-mix(in srgb, {CSS_INK} 8%, transparent); }}
 & .definition, & .rule {{ line-height: 1.4; }}
 & .pairs {{ width: 100%; table-layout: fixed; }}

@@ -73,22 +73,29 @@ class DistributionView(View):
 
         line, column = np.nonzero(counts[groups])
         heights = counts[groups[line], column] / counts.max(axis=1)[groups[line]]
-        self._bins.data = style.compact(
-            left=column / scale.n_bins,
-            right=(column + (0.85 if scale.is_whole else 1)) / scale.n_bins,
-            bottom=line + _FOOT,
-            top=line + _FOOT - _RISE * heights,
-            alpha=np.where(is_lit[groups[line]], 0.85, 0.2),
-        ) | {"colour": result.colours[groups[line]]}
+        style.fill(
+            self._bins,
+            style.compact(
+                left=column / scale.n_bins,
+                right=(column + (0.85 if scale.is_whole else 1)) / scale.n_bins,
+                bottom=line + _FOOT,
+                top=line + _FOOT - _RISE * heights,
+                alpha=np.where(is_lit[groups[line]], 0.85, 0.2),
+            )
+            | {"colour": result.colours[groups[line]]},
+        )
         self._mark(measure, scale)
         size = min(21, (plot.height - 40) / len(groups))
-        self._badges.data = {
-            "x": np.full(len(groups), -_GUTTER / 2),
-            "y": np.arange(len(groups), dtype=np.uint16),
-            "colour": result.colours[groups],
-            "number": [str(k) if size >= 15 else "" for k in groups],
-            "size": np.full(len(groups), size),
-        }
+        style.fill(
+            self._badges,
+            {
+                "x": np.full(len(groups), -_GUTTER / 2),
+                "y": np.arange(len(groups), dtype=np.uint16),
+                "colour": result.colours[groups],
+                "number": [str(k) if size >= 15 else "" for k in groups],
+                "size": np.full(len(groups), size),
+            },
+        )
         plot.y_range.update(start=len(groups) - 0.4, end=-0.5)
 
         marks = scale.marks()
@@ -118,9 +125,11 @@ class DistributionView(View):
             for column, name in (("mean", "estimate"), ("low", "low"), ("high", "high"))
         }
         places = {name: scale.place(own).clip(0, 1) for name, own in figures.items()}
-        self._marks.data = style.compact(y=lines + _FOOT, top=lines + _FOOT - _RISE, **places) | {
-            "words": [f"{words[k]}; median {measure.write(medians[k])}" for k in groups]
-        }
+        style.fill(
+            self._marks,
+            style.compact(y=lines + _FOOT, top=lines + _FOOT - _RISE, **places)
+            | {"words": [f"{words[k]}; median {measure.write(medians[k])}" for k in groups]},
+        )
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
         line = round(y)

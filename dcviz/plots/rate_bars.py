@@ -41,8 +41,7 @@ class RateBars:
         """Draw a column's rates, or nothing, and return the ticks of their axis."""
         if column is None or np.isnan(table["share"].values).any():
             for source in (self._bars, self._overall):
-                if len(source.data["y"]):
-                    source.data = {name: [] for name in source.data}
+                style.fill(source, {name: [] for name in source.data})
             return {} if column is None else {_START: "0%"}
         share, low, high = (table[name].values[:, column] for name in ("share", "low", "high"))
         counts = table["count"].values
@@ -60,16 +59,20 @@ class RateBars:
             f"{percent(own)} ({interval(*ends)}), from {size:,.0f} labelled rows"
             for own, size, *ends in zip(share, sizes, low, high, strict=True)
         ]
-        self._bars.data = style.compact(
-            y=np.arange(len(share)), end=place(share), low=place(low), high=place(high)
-        ) | {
-            "height": np.maximum(thickest * sizes / sizes.max(), _THINNEST),
-            "colour": style.colours_of(table),
-            "alpha": np.where(is_lit, 0.85, 0.2),
-            "rate": [percent(own) if len(share) <= _MOST_WRITTEN else "" for own in share],
-            "words": words,
-        }
+        style.fill(
+            self._bars,
+            style.compact(
+                y=np.arange(len(share)), end=place(share), low=place(low), high=place(high)
+            )
+            | {
+                "height": np.maximum(thickest * sizes / sizes.max(), _THINNEST),
+                "colour": style.colours_of(table),
+                "alpha": np.where(is_lit, 0.85, 0.2),
+                "rate": [percent(own) if len(share) <= _MOST_WRITTEN else "" for own in share],
+                "words": words,
+            },
+        )
         label = f"{percent(overall)} overall"
-        self._overall.data = {"x": [place(overall)], "y": [len(share) - 0.5], "text": [label]}
+        style.fill(self._overall, {"x": [place(overall)], "y": [len(share) - 0.5], "text": [label]})
         marks = np.arange(0, top + step / 2, step)
         return dict(zip(place(marks).tolist(), (f"{100 * m:.3g}%" for m in marks), strict=True))

@@ -90,7 +90,7 @@ class SegmentTable:
             *(_further(column, number) for column in self._further),
         ]
         if self._has_lift:
-            cells.append(_number(write_lift(row.lift)))
+            cells.append(_number(escape(write_lift(row.lift))))
         if self._has_cases:
             cells.append(
                 _number("" if np.isnan(row.share_of_cases) else percent(row.share_of_cases))

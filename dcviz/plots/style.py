@@ -90,6 +90,20 @@ def source(*columns: str) -> ColumnDataSource:
     return ColumnDataSource({name: [] for name in columns}, syncable=False)
 
 
+def fill(source: ColumnDataSource, data: dict[str, Any]) -> None:
+    """Give a source its data, unless it has them: Bokeh would send and paint them all the same."""
+    old = source.data
+    if old.keys() != data.keys() or not all(_same(old[name], data[name]) for name in data):
+        source.data = data
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Compare two columns, whose entries may be lists of any length."""
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return np.array_equal(first, second, equal_nan=np.asarray(first).dtype.kind == "f")
+
+
 def blank_figure(height: int, name: str, **options: Any) -> figure:
     """Return a plain figure that fills its width, with ranges for the caller to set."""
     settings = {"x_range": Range1d(), "y_range": Range1d(), "tools": "", "toolbar_location": None}

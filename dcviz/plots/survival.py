@@ -94,7 +94,7 @@ class SurvivalView(View):
             "at_risk"
         ].values
         self._list(at_risk, groups[is_listed], colours, marks, end)
-        self._horizon.data = {"x": [risk.horizon] if risk.is_known else []}
+        style.fill(self._horizon, {"x": [risk.horizon] if risk.is_known else []})
         ticks = {float(mark): risk.write_value(mark) for mark in marks}
         style.set_ticks(self.figure.xaxis[0], ticks)
         self.figure.xaxis.axis_label = style.plain(risk.column)
@@ -110,22 +110,28 @@ class SurvivalView(View):
             for name in ("survival", "low", "high")
         )
         bands = list(zip(lows, highs, strict=True))
-        self._curves.data = {
-            "xs": [xs for xs, _ in curves],
-            "ys": [ys for _, ys in curves],
-            "band_xs": [low[0] + high[0][::-1] for low, high in bands],
-            "band_ys": [low[1] + high[1][::-1] for low, high in bands],
-            "colour": colours,
-            "alpha": np.where(is_lit, 1, 0.25),
-            "shade": 0.18 * (is_lit & has_band),
-            "words": words,
-        }
-        self._ends.data = {
-            "x": [xs[-1] for xs, _ in curves],
-            "y": [ys[-1] for _, ys in curves],
-            "colour": colours,
-            "number": names,
-        }
+        style.fill(
+            self._curves,
+            {
+                "xs": [xs for xs, _ in curves],
+                "ys": [ys for _, ys in curves],
+                "band_xs": [low[0] + high[0][::-1] for low, high in bands],
+                "band_ys": [low[1] + high[1][::-1] for low, high in bands],
+                "colour": colours,
+                "alpha": np.where(is_lit, 1, 0.25),
+                "shade": 0.18 * (is_lit & has_band),
+                "words": words,
+            },
+        )
+        style.fill(
+            self._ends,
+            {
+                "x": [xs[-1] for xs, _ in curves],
+                "y": [ys[-1] for _, ys in curves],
+                "colour": colours,
+                "number": names,
+            },
+        )
 
     def _list(self, at_risk: Ints, groups: Ints, colours: Ints, marks: Floats, end: float) -> None:
         """Write the numbers at risk below the curves: of these groups, or if none of all rows."""
@@ -135,13 +141,16 @@ class SurvivalView(View):
         below = _LINE * (len(labels) + 2)
         line = _LINE / max(self.figure.height - _AXIS - below, _LINE)
         places = -line * (2 + np.arange(len(labels)))
-        self._numbers.data = {
-            "x": np.tile(marks, len(labels)),
-            "y": np.repeat(places, len(marks)),
-            "at_risk": [f"{count:,}" for count in counts.ravel()],
-        }
+        style.fill(
+            self._numbers,
+            {
+                "x": np.tile(marks, len(labels)),
+                "y": np.repeat(places, len(marks)),
+                "at_risk": [f"{count:,}" for count in counts.ravel()],
+            },
+        )
         start = np.full(len(labels), -0.8 * _GUTTER * end)
-        self._keys.data = {"x": start, "y": places, "colour": keys.astype(np.uint8)}
+        style.fill(self._keys, {"x": start, "y": places, "colour": keys.astype(np.uint8)})
         ticks = {float(share): f"{share:.0%}" for share in _SHARES} | {-line: "at risk"}
         style.set_ticks(
             self.figure.yaxis[0], ticks | dict(zip(places.tolist(), labels, strict=True))

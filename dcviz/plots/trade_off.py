@@ -67,14 +67,14 @@ class TradeOffPlot:
         """Draw the curve, and mark K-means."""
         weights = np.array(sorted(curve))
         x, y = map(np.array, zip(*(curve[weight] for weight in weights), strict=True))
-        self._tried.data = {"x": x, "y": y, "weight": weights}
-        self._line.data = {"x": x, "y": y}
+        style.fill(self._tried, {"x": x, "y": y, "weight": weights})
+        style.fill(self._line, {"x": x, "y": y})
         if baseline is not None:
-            self._plain.data = {"x": [baseline.compactness], "y": [baseline.score]}
+            style.fill(self._plain, {"x": [baseline.compactness], "y": [baseline.score]})
 
     def ring(self, point: TradeOffPoint, label: str) -> None:
         """Point out the present fit."""
-        self._now.data = {"x": [point.compactness], "y": [point.score], "text": [label]}
+        style.fill(self._now, {"x": [point.compactness], "y": [point.score], "text": [label]})
 
     def weight_at(self, x: float, y: float) -> float | None:
         """Return the weight of the point that is drawn at a place, if any."""

@@ -13,14 +13,13 @@ import shapely
 from sklearn.metrics import adjusted_rand_score
 
 import dcviz
-from dcviz.analysis.evaluation import analyses, cross_validation
+from dcviz.analysis.evaluation import analyses
 from dcviz.app import text
 from dcviz.app.runtime.trainer import LiveTrainer
 
 
 @pytest.fixture
 def stripes(stripes):
-    """The fewest rows that are cross-validated in one round, which is most of a fit's cost."""
     return stripes[:300].copy()
 
 
@@ -29,7 +28,7 @@ def headline(explorer):
 
 
 def control(page, name):
-    (found,) = (w for w in page.select(pn.widgets.Widget) if f"dcviz-{name}" in w.css_classes)
+    (found,) = (w for w in page.select() if f"dcviz-{name}" in w.css_classes)
     return found
 
 
@@ -83,7 +82,7 @@ def test_model_labels_score_and_selection_agree(stripes):
     np.testing.assert_array_equal(
         explorer.labels, dcviz.DiscriminativeClustering(3).fit(X, y).labels_
     )
-    assert explorer.score == pytest.approx(explorer.model.score(X, y), abs=0.1)
+    assert 0.8 < explorer.score / explorer.model.score(X, y) <= 1
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(stripes))
     assert explorer.selection.empty
     explorer.select(1)
@@ -277,11 +276,8 @@ def test_a_text_column_is_described_by_its_words(caplog, tmp_path):
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
     explorer.export(tmp_path / "all.zip")
     explorer.export(tmp_path / "profiles.csv", "profiles")
-    assert (
-        pd.read_csv(tmp_path / "profiles.csv")["description"]
-        .str.contains(r"% plant \(.*flowers")
-        .any()
-    )
+    descriptions = pd.read_csv(tmp_path / "profiles.csv")["description"]
+    assert descriptions.str.contains(r"^plant \d+%.*flowers").any()
     assert explorer.score > 1
     assert not caplog.records
 
@@ -312,8 +308,7 @@ def test_topographic_dc_has_the_maps_views(stripes, caplog):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_few_costly_misses_do_not_hide_a_finding(seed, monkeypatch):
-    monkeypatch.setattr(cross_validation, "_ROUNDS", 1)  # more would only steady the verdict
+def test_a_few_costly_misses_do_not_hide_a_finding(seed):
     table = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 2)))
     assert "Nothing" not in headline(dcviz.explore(table.assign(y=table[0] > 0), "y", n_clusters=2))
 
@@ -355,11 +350,11 @@ def test_the_count_is_chosen_for_each_target_until_the_user_sets_it(stripes):
 def test_a_click_restores_a_recoding(stripes):
     explorer = dcviz.explore(stripes.assign(code=stripes["kind"].str[0]), "kind", n_clusters=3)
     assert explorer.features == ["signal", "noise"]
-    assert "code defines the class, and is left out" in headline(explorer)
+    assert "code defines the target, and is left out" in headline(explorer)
     restore = button(explorer.__panel__(), "Use code")
     restore.clicks += 1
     assert "code" in explorer.model.result_["feature_column"]
-    assert "code defines the class." in headline(explorer)
+    assert "code defines the target." in headline(explorer)
     assert not restore.visible
 
 
@@ -461,8 +456,8 @@ def test_errors_on_the_page_name_controls_and_no_arguments(stripes):
         ({"outcome": "survival"}, "Read as"),
     ]:
         explorer.param.update(**good | wrong)
-        assert explorer.error is not None
-        shown = re.sub("<.*?>", "", words.value)
+        assert explorer.error is not None, wrong
+        shown = re.sub("<.*?>", "", words.html)
         assert advice in shown
         assert not re.search(r"\w=|n_samples|\bX\b|dcviz\.", shown)
 

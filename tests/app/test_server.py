@@ -93,7 +93,10 @@ def test_pages_files_and_sockets_answer_only_to_listed_names(quick):
         assert socket_status(address, own, origin="http://unlisted.localhost") == 403
 
 
-@pytest.mark.parametrize("shown", ["'bankruptcy'", "dcviz.datasets.load('bankruptcy')"])
+@pytest.mark.parametrize(
+    "shown",
+    [pytest.param("'bankruptcy'", marks=pytest.mark.slow), "dcviz.datasets.load('bankruptcy')"],
+)
 def test_panel_serve_answers_only_to_listed_names(shown, tmp_path):
     (tmp_path / "app.py").write_text(
         f"import dcviz\ndcviz.explore({shown}, n_clusters=1).servable()"

@@ -15,7 +15,6 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import dcviz
-from dcviz.analysis.evaluation import cross_validation
 from dcviz.app.runtime.progress import TaskQueue, checkpoint
 from dcviz.app.tables import Roles, Sheet, bundled
 from dcviz.app.workbench import desk, sheet_of, shelf
@@ -32,13 +31,6 @@ from dcviz.export.script import Origin
 from dcviz.export.settings_file import SavedSettings
 
 N_ROWS = 200
-
-
-@pytest.fixture(autouse=True)
-def few_folds(monkeypatch):
-    """Cross-validation is nine tenths of a small table's fit, and no check here depends on it."""
-    monkeypatch.setattr(cross_validation, "N_FOLDS", 2)
-    monkeypatch.setattr(cross_validation, "_ROUNDS", 1)
 
 
 def table_of(seed=0):
@@ -421,20 +413,34 @@ def test_a_cancelled_change_reports_its_progress_and_leaves_the_screen_as_it_was
     assert (bench.problem, bench.files) == (None, [FIRST])
 
 
-@pytest.mark.parametrize("stage", ["choosing the number of clusters", "cross-validating"])
-def test_a_cancelled_first_fit_ends_at_its_next_step(file, stage, monkeypatch):
-    bench, later, ended = page(), [], threading.Event()
+def test_a_cancelled_first_fit_ends_at_its_next_step(file, monkeypatch):
+    bench, steps, ended = page(), [], threading.Event()
     before = bench.explorer
 
     def step(name, share):
-        if later or name == stage:
-            later.append(name)
-            tasks.cancel()
+        steps.append(name)
+        tasks.cancel()
         checkpoint(name, share)
 
     monkeypatch.setattr("dcviz.app.explorer.checkpoint", step)
     tasks = TaskQueue(lambda: tasks.busy or ended.set(), bench.refuse)
+    tasks.submit(lambda: bench.open(file, {"n_clusters": 2}))
+    assert ended.wait(60)
+    assert len(steps) == 1
+    assert bench.explorer is before
+
+
+def test_a_page_gets_a_picture_before_the_count_is_chosen_and_then_the_same_clusters(file):
+    bench, ended = page(), threading.Event()
+    tasks = TaskQueue(lambda: tasks.busy or ended.set(), bench.refuse)
     tasks.submit(lambda: bench.open(file))
     assert ended.wait(60)
-    assert later == [stage]
-    assert bench.explorer is before
+    explorer = bench.explorer
+    assert explorer.shown.status.stage == "choosing the number of clusters"
+    assert explorer.n_clusters == len(set(explorer.shown.labels)) == 4
+    unhurried = dcviz.explore(file).explorer
+    assert (unhurried.shown.settled, unhurried.shown.verdict) == (True, None)
+    assert explorer.labels.equals(unhurried.labels)
+    assert explorer.score == unhurried.score > 0
+    assert f"n_clusters={unhurried.n_clusters}" in bench.link.query
+    assert "n_clusters" not in bench.setup.settings

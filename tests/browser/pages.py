@@ -18,7 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 BIN = Path(sys.executable).parent
 # How long `panel_serve` keeps a session to which no page is connected.
 SESSION_SECONDS = 2
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 _FLAGS = [
     "--disable-background-networking",
@@ -31,6 +31,12 @@ _FLAGS = [
 ]
 # The browser's own remarks on a refusal or a cut connection, which tests bring about on purpose.
 _NETWORK_REMARKS = ("Failed to load resource", "WebSocket connection to")
+# For a script's start. Cross-validation is nine tenths of a small table's fit.
+FEW_FOLDS = """
+import functools, dcviz.analysis.prepared as prepared
+from dcviz.analysis.evaluation.cross_validation import CrossValidation
+prepared.CrossValidation = functools.partial(CrossValidation, n_folds=2, repeat=False)
+"""
 _RUN_NAMED_SCRIPT = """
 import pathlib, runpy, panel
 number = int(panel.state.session_args["script"][0])
@@ -98,7 +104,7 @@ def scripts(folder):
 
         def address_of(code):
             number = next(numbers)
-            (folder / f"{number}.py").write_text(code)
+            (folder / f"{number}.py").write_text(FEW_FOLDS + code)
             return f"{address}/app?script={number}"
 
         yield address_of

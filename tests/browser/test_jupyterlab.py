@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from tests.browser import pages
 
-OPEN = """import dcviz, numpy as np, pandas as pd
+OPEN = f"""{pages.FEW_FOLDS}
+import dcviz, numpy as np, pandas as pd
 rng = np.random.default_rng(0)
 table = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
 table["left"] = np.where(3 * table["a"] + table["b"] + rng.logistic(size=400) > 1, "yes", "no")

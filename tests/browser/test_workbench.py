@@ -14,13 +14,9 @@ from dcviz.app.runtime.transfer import MOST_UPLOADED
 from tests.browser import pages
 
 MARKUP = "</script><img src=a onerror=alert(1)> $$b$$"
-FEW_FOLDS = """
-from dcviz.analysis.evaluation import cross_validation
-cross_validation.N_FOLDS, cross_validation._ROUNDS = 2, 1
-"""
 # The `dcviz` command, on which even a small file travels in several pieces, and the first fit of
 # slow.csv goes on for minutes while its table is watched.
-SERVER = f"""{FEW_FOLDS}
+SERVER = f"""{pages.FEW_FOLDS}
 import pathlib, sys, time, weakref
 from dcviz.app.runtime import transfer
 from dcviz.app.runtime.progress import checkpoint
@@ -28,13 +24,13 @@ from dcviz.app.workbench import explorers
 from dcviz.cli import app
 transfer._PIECE = 9000
 build, folder = explorers.build_explorer, pathlib.Path(__file__).parent
-def slowly(setup, sheet):
+def slowly(setup, sheet, hurried):
     if sheet.label == "slow.csv":
         weakref.finalize(sheet.table, (folder / "released").touch)
         for step in range(6000):
             checkpoint("fitting", 0.4 + step / 10_000)
             time.sleep(0.05)
-    return build(setup, sheet)
+    return build(setup, sheet, hurried)
 explorers.build_explorer = slowly
 app([str(folder / "first.csv"), "--target", "kind", "--no-browser", "--port", sys.argv[1]])
 """
@@ -194,7 +190,7 @@ def test_cancelling_or_leaving_ends_a_first_fit_and_frees_its_table(page, folder
 
 def test_it_runs_behind_a_password_and_keeps_work_there_too(visit, folder):
     script = f"import dcviz\ndcviz.explore({str(folder / 'first.csv')!r}, n_clusters=2).servable()"
-    (folder / "app.py").write_text(FEW_FOLDS + script)
+    (folder / "app.py").write_text(pages.FEW_FOLDS + script)
     (folder / "own.csv").write_text("only\n" + "a\nb\n" * 20)  # nothing to fit, which is quick
     guard = "--basic-auth", "open sesame", "--cookie-secret", "only for this test"
     with pages.panel_serve(folder / "app.py", *guard) as address:

@@ -56,9 +56,9 @@ def _stability(result: Result, noun: str) -> str:
         return ""
     stability = result.stability[result.sizes > 0].round(2)
     n_stable, n_unstable = np.sum(stability >= STABLE), np.sum(stability < DISSOLVED)
-    many = (
-        f"All {n_stable}" if n_stable == len(stability) else f"{n_stable} of the {len(stability)}"
-    )
+    many = f"{n_stable or 'None'} of the {len(stability)}"
+    if n_stable == len(stability):
+        many = f"All {n_stable}"
     words = (
         f"{many} {noun}s came back much the same in those fits (a stability of {STABLE} or more, "
         "where 1 is the very same rows)."

@@ -1,6 +1,7 @@
 """What sets a group of rows apart in its features, in the user's units."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -221,12 +222,16 @@ def shorten(text: object, length: int) -> str:
 
 def shorten_all(names: Sequence[str], length: int) -> list[str]:
     """Shorten names, each as little beyond `length` as keeps it apart from the others."""
-    whole = pd.Series([" ".join(str(name).split()) for name in names], dtype=object)
-    short = whole.map(lambda name: shorten(name, length))
-    while (alike := short.duplicated(keep=False) & (short != whole)).any():
+    whole = [" ".join(str(name).split()) for name in names]
+    short = [shorten(name, length) for name in whole]
+    while True:
+        uses = Counter(short)
+        alike = [i for i, name in enumerate(short) if uses[name] > 1 and name != whole[i]]
+        if not alike:
+            return short
         length += max(length // 4, 4)
-        short[alike] = [shorten(name, length) for name in whole[alike]]
-    return list(short)
+        for index in alike:
+            short[index] = shorten(whole[index], length)
 
 
 def listed(names: Sequence[str], room: int = 44) -> str:

@@ -38,4 +38,6 @@ def interval(low: float, high: float) -> str:
 
 def write_lift(lift: float) -> str:
     """Write how many times the overall figure a group's is."""
+    if 0 < lift < 0.01:
+        return "<0.01×"
     return "" if np.isnan(lift) else f"{lift:.{2 if lift < 0.095 else 1}f}×"

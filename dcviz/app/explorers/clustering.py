@@ -84,6 +84,8 @@ class ClusteringExplorer(BorderedExplorer):
         if self._automatic:
             settings.pop("n_clusters", None)
         super().__init__(table, **settings)
+        with param.discard_events(self):  # until the count is chosen, the slider has the picture's
+            self.n_clusters = self.shown.settings["n_clusters"]
 
     def changed_settings(self) -> dict[str, Any]:
         """Return the settings that the user has made, other than the columns."""

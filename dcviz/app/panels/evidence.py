@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from dcviz.analysis.evaluation.analyses import ANALYSES
-from dcviz.analysis.result import Result
+from dcviz.analysis.result import WORDING_SETTINGS, Result
 from dcviz.analysis.selection import Selection
 from dcviz.app import text, widgets
 from dcviz.app.panels.view import TAB_HEIGHT
 from dcviz.app.runtime.state import State
 from dcviz.app.runtime.trainer import LiveTrainer
-from dcviz.app.settings import WORDING_SETTINGS
 from dcviz.core.kernel.blocks import on_one_blas_thread
 from dcviz.plots.evidence import EvidenceView
 

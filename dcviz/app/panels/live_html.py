@@ -1,4 +1,4 @@
-"""HTML that keeps its scroll and focus when it is replaced, and tells what is done in it."""
+"""HTML that changes with each fit. A change of Panel's own text lays the whole page out anew."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import param
 from panel.reactive import ReactiveHTML
 
+from dcviz.app import text
 from dcviz.plots import css, style
 
 _SHOW = """
@@ -13,10 +14,10 @@ state.held = Boolean(box.querySelector(".editing"))
 if (state.held) return
 const focused = box.getRootNode().activeElement, old = box.querySelector(".scroller")
 const key = focused?.dataset.key, wasOnScroller = old && focused == old
-const scrolled = {top: old?.scrollTop ?? 0, left: old?.scrollLeft ?? 0}
+const scrolled = state.scrolled
 box.innerHTML = data.content.html ?? ""
 const scroller = box.querySelector(".scroller"), row = box.querySelector("tr.selected")
-scroller?.scrollTo(scrolled)
+if (scrolled) scroller?.scrollTo(scrolled)
 if (wasOnScroller) scroller?.focus({preventScroll: true})
 if (key) box.querySelector(`[data-key="${key}"]`)?.focus({preventScroll: true})
 if (row && row.dataset.select != state.selected) {
@@ -40,6 +41,11 @@ const finish = (input, keep) => {
   }
   input.value = input.defaultValue
 }
+// Asking for the position at each update would have the browser lay the page out there and then.
+const noteScroll = ({target}) => {
+  if (target.isConnected) state.scrolled = {top: target.scrollTop, left: target.scrollLeft}
+}
+box.addEventListener("scroll", noteScroll, {capture: true})
 box.addEventListener("click", (event) => {
   const row = rowOf(event), input = row?.querySelector("input")
   if (!row || event.target == input) return
@@ -77,21 +83,9 @@ self.content()
 """
 
 
-class LiveHtml(ReactiveHTML):
-    """Shows a pane's HTML, and passes on its actions: see `dcviz.plots.base.Pane`."""
-
+class _Html(ReactiveHTML):
     # Panel would strip the controls and styles from a plain string.
     content = param.Dict(default={})
-    action = param.Dict(default={})
-
-    _stylesheets: ClassVar = [f":host {{ font: 12px {style.FONT}; }}", css.VIEWS]
-    _template = f'<div id="box" class="{css.SCOPE}" data-lm-suppress-shortcuts="true"></div>'
-    _scripts: ClassVar = {"render": _LISTEN, "content": _SHOW}
-
-    def __init__(self, act: Callable[[dict[str, Any]], None], tallest: int | None) -> None:
-        styles = {} if tallest is None else {"--dcviz-tallest": f"{tallest}px"}
-        super().__init__(sizing_mode="stretch_width", margin=0, styles=styles)
-        self.param.watch(lambda event: act(event.new), "action")
 
     @property
     def html(self) -> str:
@@ -102,3 +96,32 @@ class LiveHtml(ReactiveHTML):
     def html(self, html: str) -> None:
         if html != self.html:
             self.content = {"html": html}
+
+
+class Words(_Html):
+    """Shows the HTML that `dcviz.app.text` makes."""
+
+    _stylesheets: ClassVar = [text.CSS]
+    _template = '<div id="box"></div>'
+    _scripts: ClassVar = {
+        "render": "self.content()",
+        "content": 'box.innerHTML = data.content.html ?? ""',
+    }
+
+    def __init__(self, **look: Any) -> None:
+        super().__init__(sizing_mode="stretch_width", margin=0, styles={"min-width": "0"}, **look)
+
+
+class LiveHtml(_Html):
+    """Shows a pane's HTML, keeps its scroll and focus, and passes on its actions: see `Pane`."""
+
+    action = param.Dict(default={})
+
+    _stylesheets: ClassVar = [f":host {{ font: 12px {style.FONT}; }}", css.VIEWS]
+    _template = f'<div id="box" class="{css.SCOPE}" data-lm-suppress-shortcuts="true"></div>'
+    _scripts: ClassVar = {"render": _LISTEN, "content": _SHOW}
+
+    def __init__(self, act: Callable[[dict[str, Any]], None], tallest: int | None) -> None:
+        styles = {} if tallest is None else {"--dcviz-tallest": f"{tallest}px"}
+        super().__init__(sizing_mode="stretch_width", margin=0, styles=styles)
+        self.param.watch(lambda event: act(event.new), "action")

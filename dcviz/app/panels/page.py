@@ -12,6 +12,7 @@ from dcviz.analysis.result import Inputs, Result
 from dcviz.app import advice, text, theme, widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.exporting import Export, ExportControl
+from dcviz.app.panels.live_html import Words
 from dcviz.app.panels.selection import SelectionBar
 from dcviz.app.panels.views import Views
 from dcviz.app.runtime.browser import Browser
@@ -88,8 +89,8 @@ class Page:
             styles=theme.ROOT | {"padding": "6px", "max-width": "2000px"},
             css_classes=["dcviz"],
         )
+        state.screens.append(self._screen)  # first, since a result may arrive during the drawing
         self._draw()
-        state.screens.append(self._screen)
 
     def close(self) -> None:
         """Stop following the state, and end any work in the background."""
@@ -140,7 +141,7 @@ class _Headline:
         self._redraw = redraw
         self._failure: str | None = None
         self._is_closed = False
-        self._words = widgets.html(min_height=52, css_classes=["dcviz-headline"])
+        self._words = Words(min_height=52, css_classes=["dcviz-headline"])
         self._button = widgets.button("Close", self._close)
         self.layout = widgets.beside(self._words, self._button)
 
@@ -153,7 +154,7 @@ class _Headline:
             status = "the last good fit, not of these settings"
         elif failure is not None:
             error = advice.for_page(failure)
-        self._words.value = text.headline(result, error, status)
+        self._words.html = text.headline(result, error, status)
         self._button.visible = error is not None
 
     def _close(self, _event: Any) -> None:

@@ -11,15 +11,15 @@ from bokeh.events import SelectionGeometry, Tap
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
-from dcviz.app.panels.live_html import LiveHtml
+from dcviz.app.panels.live_html import LiveHtml, Words
 from dcviz.app.runtime.state import State
 from dcviz.core.types import Floats
 from dcviz.plots.base import HEADER_HEIGHT, Answer, Click, Lasso, Menu, Pane, View
 from dcviz.plots.markup import caption, text
 
 MAIN_HEIGHT, TAB_HEIGHT = 320, 280
-# A pane goes below its neighbour before it gets narrower than this.
-_NARROWEST = 300
+# A figure, and a table, goes below its neighbour before it gets narrower than this.
+_NARROWEST_FIGURE, _NARROWEST_TABLE = 300, 380
 
 
 class ViewPanel:
@@ -48,7 +48,7 @@ class ViewPanel:
         self._state, self._change, self._redraw = state, change, redraw
         self.view = kind(state.result, MAIN_HEIGHT if kind.main else TAB_HEIGHT)
         self._result, self._selection, self._stale = state.result, state.selection, True
-        self._captions: dict[Pane, pn.widgets.StaticText] = {}
+        self._captions: dict[Pane, Words] = {}
         self._texts: dict[Pane, LiveHtml] = {}
         self._menus: dict[Menu, pn.widgets.Widget] = {}
         self.columns = [self._column(pane) for pane in self.view.panes]
@@ -64,7 +64,7 @@ class ViewPanel:
         self._result, self._selection, self._stale = result, selection, False
         self.view.update(result, selection)
         for pane, widget in self._captions.items():
-            widget.value = caption(text(pane.title), text(pane.note))
+            widget.html = caption(text(pane.title), text(pane.note))
         for pane, holder in self._texts.items():
             holder.html = pane.html
         for menu, widget in self._menus.items():
@@ -80,7 +80,7 @@ class ViewPanel:
     def _column(self, pane: Pane) -> pn.Column:
         parts = []
         if pane.title is not None:
-            self._captions[pane] = widgets.html(min_height=HEADER_HEIGHT)
+            self._captions[pane] = Words(min_height=HEADER_HEIGHT)
             parts.append(widgets.beside(self._captions[pane], *map(self._menu, pane.menus)))
         if pane.figure is None:
             self._texts[pane] = LiveHtml(partial(self._acted, pane), pane.tallest)
@@ -91,9 +91,10 @@ class ViewPanel:
             pane.figure.on_event(Tap, partial(self._clicked, pane.on_click))
         if pane.on_lasso is not None:
             pane.figure.on_event(SelectionGeometry, partial(self._lassoed, pane.on_lasso))
+        narrowest = _NARROWEST_TABLE if pane.figure is None else _NARROWEST_FIGURE
         return widgets.stack(
             *parts,
-            styles={"flex": f"{pane.share} 1 {pane.share * _NARROWEST:.0f}px"},
+            styles={"flex": f"{pane.share} 1 {pane.share * narrowest:.0f}px"},
             css_classes=[f"dcviz-{self.view.title.split()[0].lower()}"],
             margin=(0, 0, 10, 0) if self.view.leads else 0,
         )

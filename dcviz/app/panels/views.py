@@ -1,5 +1,6 @@
 """The views of a page: the one that leads, the main ones side by side, and the others in tabs."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,9 @@ from dcviz.plots.evidence import EvidenceView
 from dcviz.plots.views import views_of
 
 Panel = ViewPanel | EvidencePanel
+
+# Words take longer to find than a picture, so they sit out a fit's steps unless it is this slow.
+_WORDS_WAIT_SECONDS = 0.5
 
 
 class Views:
@@ -30,6 +34,7 @@ class Views:
         self._leading: list[Panel] = []
         self._main: list[Panel] = []
         self._tabbed: list[Panel] = []
+        self._behind_since: float | None = None
         self._tabs = widgets.tabs()
         self.layout = widgets.column()
 
@@ -39,10 +44,12 @@ class Views:
             self._build(result, selection)
         for panel in self._main:
             panel.draw(result, selection)
-        # The others sit out the first step of a fit, which is the one being waited for.
-        is_first_step = result.status.number == 0 and not (result.done or self._state.failure)
+        now = time.monotonic()
+        since = self._behind_since or now
+        is_due = result.settled or self._state.failure or now - since > _WORDS_WAIT_SECONDS
+        self._behind_since = None if is_due else since
         for panel in (*self._leading, self._tabbed[self._tabs.active]):
-            if panel.view.follows_training or not is_first_step:
+            if panel.view.follows_training or is_due:
                 panel.draw(result, selection)
 
     def stop(self) -> None:

@@ -62,8 +62,12 @@ class Output {
     this.view = this.views = this.document = null
     this.state = state
     this.note.textContent = words
-    this.summary.innerHTML = this.model.get("summary")
     this.note.hidden = this.summary.hidden = false
+    this.showSummary()
+  }
+
+  showSummary() {
+    if (!this.summary.hidden) this.summary.innerHTML = this.model.get("summary")
   }
 
   close() {
@@ -136,6 +140,7 @@ function keepKey(event) {
 function render({model, el}) {
   const output = new Output(model, el)
   model.on("msg:custom", (message, buffers) => output.hear(message, buffers))
+  model.on("change:summary", () => output.showSummary())
   model.on("comm_live_update", () => output.end("gone"))
   el.addEventListener("keydown", keepKey)
   const checking = setInterval(() => output.checkKernel(), CHECK_MILLISECONDS)

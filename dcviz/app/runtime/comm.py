@@ -43,7 +43,7 @@ _PANEL_STYLE_SHEET = re.compile(rf'"url":\s*"{re.escape(CDN_DIST)}([\w/.-]+\.css
 class PageWidget(anywidget.AnyWidget):
     """Shows a page from `make_page` in each view, and the `summary` wherever none can be had.
 
-    `summarize` returns HTML, or None while there is nothing settled to say.
+    `summarize` returns HTML, or None if it is to be asked again.
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -57,7 +57,8 @@ class PageWidget(anywidget.AnyWidget):
     def __init__(
         self, make_page: Callable[[], pn.viewable.Viewable], summarize: Callable[[], str | None]
     ) -> None:
-        super().__init__(summary=summarize() or "", saved_class=f"dcviz-{uuid.uuid4().hex}")
+        summary = summarize()
+        super().__init__(summary=summary or "", saved_class=f"dcviz-{uuid.uuid4().hex}")
         self._make_page, self._summarize = make_page, summarize
         self._sessions: dict[str, _Session] = {}
         self._resting: asyncio.TimerHandle | None = None
@@ -65,6 +66,8 @@ class PageWidget(anywidget.AnyWidget):
             self._loop = asyncio.get_running_loop()
             # Messages may arrive on a subshell's thread, and pages live on the kernel's loop.
             self.on_msg(lambda _, message, __: self._loop.call_soon_threadsafe(self._hear, message))
+            if summary is None:
+                self._renew_summary_at_rest()
 
     def _hear(self, message: dict[str, Any]) -> None:
         view, kind = message["view"], message["kind"]
@@ -103,12 +106,17 @@ class PageWidget(anywidget.AnyWidget):
 
     def _send_to(self, view: str, message: dict[str, Any], buffers: Any = None) -> None:
         self.send(message | {"view": view}, buffers)
+        self._renew_summary_at_rest()
+
+    def _renew_summary_at_rest(self) -> None:
         if self._resting is not None:
             self._resting.cancel()
         self._resting = self._loop.call_later(_REST_SECONDS, self._renew_summary)
 
     def _renew_summary(self) -> None:
-        self.summary = self._summarize() or self.summary
+        if (summary := self._summarize()) is None:
+            self._renew_summary_at_rest()
+        self.summary = summary or self.summary
 
 
 class _UnheldDocument(Document):

@@ -37,11 +37,16 @@ class NotebookViewer(pn.viewable.Viewer):
         """
         from dcviz.app.runtime.comm import PageWidget  # a server has no use for IPython
 
+        if not _is_attended():
+            self._finish()
         return PageWidget(self.__panel__, self.summary_html)
 
     def summary_html(self) -> str | None:
-        """Return what to show where there is no kernel; None while nothing is settled."""
-        return None
+        """Return what to show where there is no kernel; None while that is being worked out."""
+        return ""
+
+    def _finish(self) -> None:
+        """Wait for any work in the background."""
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -66,6 +71,12 @@ def _saved(widget: Any) -> dict[str, str]:
 def _kernel_shell() -> Any:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return shell if hasattr(shell, "kernel") and not pn.state.served else None
+
+
+def _is_attended() -> bool:
+    """Tell whether someone is at the notebook. A program that runs one keeps only what it sees."""
+    shell = _kernel_shell()
+    return shell is not None and bool(shell.get_parent().get("content", {}).get("allow_stdin"))
 
 
 def load_scripts() -> None:

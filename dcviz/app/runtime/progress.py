@@ -43,6 +43,11 @@ class _Task:
 _running = threading.local()
 
 
+def is_task() -> bool:
+    """Tell whether this code runs as a task, which a page is waiting for."""
+    return getattr(_running, "task", None) is not None
+
+
 def checkpoint(stage: str | None = None, share: float | None = None) -> None:
     """Report progress, and raise `Cancelled` if it is time to stop. Outside a task, do nothing."""
     task: _Task | None = getattr(_running, "task", None)

@@ -85,7 +85,8 @@ class Screen:
         anchor, echo = Spacer(visible=False), Spacer()
         self._anchor, self._echo, self._draw = anchor, echo, draw
         self.layout = pn.pane.Bokeh(anchor, autodispatch=False)
-        self.page = PageThread(lambda: anchor.document, self.layout)
+        document = pn.state.curdoc
+        self.page = PageThread(lambda: anchor.document or document, self.layout)
         self._lock = threading.RLock()
         self._stale, self._timer = False, threading.Timer(0, print)
         self._number, self._awaited = 0, False
@@ -94,7 +95,6 @@ class Screen:
         anchor.js_on_change("tags", CustomJS(args={"echo": echo}, code=_ACKNOWLEDGE))
         echo.on_change("tags", self._acknowledged)
         # Panel drops what changes while a served page loads.
-        document = pn.state.curdoc
         self._loading = bool(document and document.session_context) and not pn.state.loaded
         if self._loading:
             pn.state.onload(self._loaded)

@@ -1,5 +1,6 @@
 """The dashboard that the `dcviz` command serves."""
 
+import gc
 import re
 import socket
 import webbrowser
@@ -36,6 +37,7 @@ def serve(
     with socket.create_server((address, port), family=family) as trial:
         port = trial.getsockname()[1]
     hosts = allowed_hosts(address, port, origins)
+    gc.freeze()  # or a collection would now and then stall a slider, to look through all modules
     server = pn.serve(
         lambda: Workbench(sheet, **options).__panel__(),
         port=port,

@@ -18,7 +18,8 @@ _SILENT_SECONDS = 0.4
 class State:
     """Follows the results that `run` yields for the newest settings, and has `screens` redrawn.
 
-    The first fit is made at once, so that its errors reach the caller and there is always a result.
+    The first run goes on at once until a result is `enough`, so that its errors reach the caller
+    and there is always a result. The rest of it waits for `resume`.
 
     Attributes
     ----------
@@ -29,20 +30,24 @@ class State:
     result: Result
 
     def __init__(
-        self, run: Callable[[dict[str, Any]], Iterator[Result]], settings: dict[str, Any]
+        self,
+        run: Callable[[dict[str, Any]], Iterator[Result]],
+        settings: dict[str, Any],
+        enough: Callable[[Result], bool],
     ) -> None:
         self.selection: Selection | None = None
         self._selecting = threading.Lock()
         self.failure: str | None = None
         self.is_behind = False
-        self._wanted, self._stopped = settings, False
         self.screens: list[Screen] = []
         self.followers: list[Callable[[Result], None]] = []
         self.selection_listeners: list[Callable[[], None]] = []
-        for result in in_turns(run(settings)):
-            self.result = result
+        self._run, results = run, run(settings)
+        self.result = next(filter(enough, in_turns(results)))
+        self._wanted, self._stopped = settings, not self.result.done
+        self._begun: tuple[dict[str, Any], Iterator[Result]] | None = settings, results
         self._chosen_in: tuple[Selection | None, Result] = None, self.result
-        self.trainer = LiveTrainer(run, self._publish, self._fail)
+        self.trainer = LiveTrainer(self._results, self._publish, self._fail)
 
     def request(self, settings: dict[str, Any]) -> None:
         """Train with these settings as soon as possible."""
@@ -60,7 +65,7 @@ class State:
         self.trainer.stop()
 
     def resume(self) -> None:
-        """Begin again the training that `stop` cut short."""
+        """Go on with the first run, or begin again the training that `stop` cut short."""
         if self._stopped:
             self.request(self._wanted)
 
@@ -77,6 +82,10 @@ class State:
             self.selection, self._chosen_in = selection, (selection, self.result)
         self._announce_selection()
         self._redraw()
+
+    def _results(self, settings: dict[str, Any]) -> Iterator[Result]:
+        begun, self._begun = self._begun, None
+        return begun[1] if begun is not None and begun[0] is settings else self._run(settings)
 
     def _publish(self, result: Result) -> None:
         # Like a colour, a selection goes from one settled result to the next, whatever is between.

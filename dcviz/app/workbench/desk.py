@@ -147,6 +147,10 @@ class Desk:
             if any(result.names):
                 self._namings[setup.table, setup.variant] = Naming.of(result)
 
+    def has_names(self, setup: Setup) -> bool:
+        """Tell whether clusters were named in an earlier fit."""
+        return (setup.table, setup.variant) in self._namings
+
     def names_for(self, setup: Setup, result: Result) -> dict[int, str]:
         """Return the names that the clusters of a new fit were given in an earlier one."""
         naming = self._namings.get((setup.table, setup.variant))

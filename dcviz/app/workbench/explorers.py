@@ -24,14 +24,14 @@ class Explorers:
     def __iter__(self) -> Iterator[Explorer]:
         return iter(list(self._kept.values()))
 
-    def prepare(self, setup: Setup, sheet: Sheet) -> Explorer:
+    def prepare(self, setup: Setup, sheet: Sheet, hurried: bool) -> Explorer:
         """Return an explorer that can show a setup. It may take long, and changes nothing."""
         columns = setup.columns(sheet)
         kept = self._kept.get(setup.variant) if self._has_rows_of(setup, sheet) else None
         if kept is not None and kept.offers(columns):
             return kept
         checkpoint("preparing the columns")
-        return build_explorer(setup, sheet)
+        return build_explorer(setup, sheet, hurried)
 
     def adopt(self, setup: Setup, sheet: Sheet, explorer: Explorer | None) -> None:
         """Have a prepared explorer show the setup, and stop those that are of no more use."""
@@ -54,8 +54,8 @@ class Explorers:
         )
 
 
-def build_explorer(setup: Setup, sheet: Sheet) -> Explorer:
-    """Return a new explorer, once its first fit is done."""
+def build_explorer(setup: Setup, sheet: Sheet, hurried: bool) -> Explorer:
+    """Return a new explorer, once its clusters have settled or, if `hurried`, it has a picture."""
     roles = setup.roles
     columns = setup.columns(sheet)
     # A count that was chosen from the data comes out the same again, unless other settings moved.
@@ -68,7 +68,7 @@ def build_explorer(setup: Setup, sheet: Sheet) -> Explorer:
         options["names"] = roles.name
     if roles.ahead is not None and setup.can_look_ahead:
         options["ahead"] = roles.ahead
-    options["spoilt"] = sheet.spoilt
+    options |= {"spoilt": sheet.spoilt, "hurried": hurried}
     table = sheet.table.copy(deep=False)
     table.attrs = {name: value for name, value in table.attrs.items() if name != "roles"}
     explorer = EXPLORERS[setup.method](

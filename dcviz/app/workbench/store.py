@@ -1,6 +1,6 @@
 """The one owner of a workbench's setup. It knows nothing of pages.
 
-A change takes effect only once its table is read and its first fit is done, so one that is
+A change takes effect only once its table is read and there is a first picture, so one that is
 cancelled on the way leaves everything as it was.
 """
 
@@ -12,7 +12,7 @@ from functools import partial
 
 from dcviz.app.explorer import Explorer
 from dcviz.app.runtime.memory import release_soon
-from dcviz.app.runtime.progress import checkpoint
+from dcviz.app.runtime.progress import checkpoint, is_task
 from dcviz.app.tables import Sheet
 from dcviz.app.workbench.desk import Desk
 from dcviz.app.workbench.explorers import Explorers
@@ -116,8 +116,9 @@ class Store:
             self._notify()
             step = History.amended
         explorer, failure = None, None
+        hurried = is_task() and not self.desk.has_names(setup)  # names go to settled clusters
         try:
-            explorer = self.explorers.prepare(setup, sheet)
+            explorer = self.explorers.prepare(setup, sheet, hurried)
         except (TypeError, ValueError) as error:
             if strict:
                 raise

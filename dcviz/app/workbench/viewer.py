@@ -90,10 +90,15 @@ class Workbench(WorkbenchState, NotebookViewer):
         self.explorer.export(path, what)
 
     def summary_html(self) -> str | None:
-        """Return a still picture of the result on screen, if it is settled."""
+        """Return a still picture of the result on screen; None while it changes."""
         if not self.started:
             self.start()
-        return None if self.current is None else self.current.summary_html()
+        return "" if self.current is None else self.current.summary_html()
+
+    def _finish(self) -> None:
+        self.start()
+        if self.current is not None:
+            self.current.wait()
 
     def __panel__(self) -> pn.viewable.Viewable:
         load_scripts()

@@ -15,6 +15,8 @@ from dcviz.core.types import Floats
 _EVENTS = {"yes", "y", "true", "1", "1.0"}
 # A class with less than this part of an equal share is too rare to be the one shown by default.
 _TOO_RARE = 0.1
+# Of more classes than this the rarest is no event, but a detail that most groups lack.
+_FEW_CLASSES = 5
 # A group's commonest classes are listed down to this share of the first, and so many at most.
 _ALSO, _MOST_LISTED = 0.4, 3
 # Of many classes, the best guess is told if it is right for this share of the rows more.
@@ -25,7 +27,8 @@ class ClassRate(Measure):
     """Each group's rate of one and the same class.
 
     That is the one at `position`, or the one that the setting ``positive`` names. Failing both it
-    is the rarer of two, the last of ordered classes, or the rarest that is not very rare.
+    is the rarer of two, the last of ordered classes, the rarest of a few that is not very rare,
+    or the commonest of many.
     """
 
     def __init__(self, result: Result, position: int | None = None) -> None:
@@ -53,6 +56,8 @@ class ClassRate(Measure):
         if not self._is_two:
             if is_ordered(self.result.target):
                 return int(present[-1])
+            if len(present) > _FEW_CLASSES:
+                return int(self._totals.argmax())
             present = np.flatnonzero(self._totals >= _TOO_RARE * self._totals[present].mean())
         # Of equally common classes, such as no and yes, the last is the event.
         return int(present[::-1][self._totals[present[::-1]].argmin()])
