@@ -19,7 +19,7 @@ from dcviz.app import widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.page import Page
 from dcviz.app.runtime.browser import Browser, LeftOff
-from dcviz.app.runtime.notebook import NotebookViewer, load_scripts
+from dcviz.app.runtime.notebook import NotebookViewer
 from dcviz.app.runtime.progress import checkpoint
 from dcviz.app.runtime.state import State
 from dcviz.app.settings import Settings
@@ -331,10 +331,8 @@ class Explorer(Settings, NotebookViewer):
     def _finish(self) -> None:
         self.wait()
 
-    def __panel__(self) -> pn.viewable.Viewable:
-        load_scripts()
-        if pn.state.curdoc is None:  # it may be saved as a still page
-            self._finish()
+    def new_page(self) -> pn.viewable.Viewable:
+        """Return a page that follows the explorer, until it is left or given to `hide`."""
         page = Page(
             self._state,
             self._controls(),

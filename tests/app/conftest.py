@@ -8,5 +8,5 @@ from dcviz.analysis import prepared
 @pytest.fixture(autouse=True)
 def few_folds(monkeypatch):
     """Cross-validation is nine tenths of a small table's fit, and no check here is about it."""
-    two = partial(prepared.CrossValidation, n_folds=2, repeat=False)
-    monkeypatch.setattr(prepared, "CrossValidation", two)
+    three = partial(prepared.CrossValidation, n_folds=3, repeat=False)
+    monkeypatch.setattr(prepared, "CrossValidation", three)

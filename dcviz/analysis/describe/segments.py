@@ -11,7 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from dcviz.analysis.describe import places, surrogates
+from dcviz.analysis.describe.field_traits import FieldTraits
 from dcviz.analysis.describe.measures import Measure, measure_of
+from dcviz.analysis.describe.patterns import has_fields
 from dcviz.analysis.describe.profiles import profiles
 from dcviz.analysis.describe.rates import percent
 from dcviz.analysis.describe.traits import Traits
@@ -79,6 +81,8 @@ def portraits(result: Result) -> Portraits:
     known = _PORTRAITS.get(result.model)
     if known is None or known.labels is not result.labels:
         known = Portraits(result.labels, _profiles(result, result.described))
+        if has_fields(result) and not result.is_associative:
+            known.traits = FieldTraits(known.profiles, result)
         if (context := places.described(result)) is not result.described:
             known.context = _profiles(result, context)
         if result.is_associative and not result.is_geographic:

@@ -110,8 +110,7 @@ class _Player(NotebookViewer):
         self._models, self._X, self._y = models, X, y
         Result.of_model(models[0], X, y)  # so that an error in the rows reaches the caller
 
-    def __panel__(self) -> pn.viewable.Viewable:
-        load_scripts()
+    def new_page(self) -> pn.viewable.Viewable:
         return _player_page(self._models, self._X, self._y)
 
     def __repr__(self) -> str:

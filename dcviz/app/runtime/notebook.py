@@ -19,7 +19,7 @@ _SAVED_CSS = """
 
 
 class NotebookViewer(pn.viewable.Viewer):
-    """Shows itself in a notebook, with a page from `__panel__` for each cell and each reload."""
+    """Shows itself in a notebook, with a `new_page` for each cell and each reload."""
 
     def ipywidget(self) -> Any:
         """Return the page as a widget, to place in an ipywidgets layout.
@@ -44,6 +44,16 @@ class NotebookViewer(pn.viewable.Viewer):
     def summary_html(self) -> str | None:
         """Return what to show where there is no kernel; None while that is being worked out."""
         return ""
+
+    def new_page(self) -> pn.viewable.Viewable:
+        """Return a page of the present state."""
+        raise NotImplementedError
+
+    def __panel__(self) -> pn.viewable.Viewable:
+        load_scripts()
+        if pn.state.curdoc is None:  # it may be saved as a still page
+            self._finish()
+        return self.new_page()
 
     def _finish(self) -> None:
         """Wait for any work in the background."""

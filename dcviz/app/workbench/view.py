@@ -249,7 +249,7 @@ class WorkbenchView:
         for dropped in pages.keys() - set(self._state.explorers):
             dropped.hide(pages.pop(dropped))
         if current is not None and current not in pages and self._side == bar.EXPLORE:
-            pages[current] = current.__panel__()
+            pages[current] = current.new_page()
         for explorer, page in pages.items():
             page.visible = explorer is current
         if self._explorers.objects != list(pages.values()):

@@ -8,7 +8,7 @@ import panel as pn
 
 from dcviz.app import widgets
 from dcviz.app.runtime.memory import release_soon
-from dcviz.app.runtime.notebook import NotebookViewer, load_scripts
+from dcviz.app.runtime.notebook import NotebookViewer
 from dcviz.app.runtime.visitors import Browser
 from dcviz.app.tables import Sheet, bundled
 from dcviz.app.workbench.desk import Desk
@@ -100,8 +100,8 @@ class Workbench(WorkbenchState, NotebookViewer):
         if self.current is not None:
             self.current.wait()
 
-    def __panel__(self) -> pn.viewable.Viewable:
-        load_scripts()
+    def new_page(self) -> pn.viewable.Viewable:
+        """Return a page that follows the workbench."""
         view = WorkbenchView(self, self._cookie)
         self.listeners.append(view.invalidate)
         served: bool = widgets.on_leaving(lambda: self._close(view, served))
