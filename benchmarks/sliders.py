@@ -114,7 +114,9 @@ def measure(page, case, place):
     page.page.close()
 
 
-header("explorer", "where", "slider", "first frame, ms: median (worst)", "final clusters", "verdict")
+header(
+    "explorer", "where", "slider", "first frame, ms: median (worst)", "final clusters", "verdict"
+)
 with pages.chromium() as browser, tempfile.TemporaryDirectory() as temporary:
     folder = Path(temporary)
     for case, (code, *_) in CASES.items():

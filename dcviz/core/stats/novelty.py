@@ -114,6 +114,7 @@ class Novelty:
         return scores
 
     def _calibrated(self, scores: Floats, alarm_rate: float) -> Self:
+        """Set the scales and the threshold by the training rows' scores, which are used up."""
         n_rows, each = len(scores), np.arange(scores.shape[1])
         # The tails, the numbers' residuals, the flags' and the distances share the alarms evenly.
         n_tails = len(each) - len(self.numeric) - 2
@@ -121,16 +122,23 @@ class Novelty:
         members = np.bincount(family)
         ranks = np.rint(alarm_rate * n_rows / np.count_nonzero(members) / members[family])
         ranks = np.maximum(ranks, _LEAST_RANK).astype(int)
-        falling = np.sort(scores, axis=0)[::-1]
+        n_usual = max(round((1 - _USUAL) * n_rows), 3 * _LEAST_RANK)
+        first = max(n_rows - max(n_usual, ranks.max() + 1), 0)
+        falling = np.sort(np.partition(scores, first, axis=0)[first:], axis=0)[::-1]
 
         def largest(rank: Ints | int) -> Floats:
             return falling[np.minimum(rank, n_rows) - 1, each]
 
-        usual = largest(max(round((1 - _USUAL) * n_rows), 3 * _LEAST_RANK))
-        least = _LEAST_SPAN * scores.std(axis=0) + 1e-6 * np.abs(usual) + 1e-12
+        usual = largest(n_usual)
+        scores -= usual
+        variance = np.einsum("nd,nd->d", scores, scores) / n_rows - scores.mean(axis=0) ** 2
+        least = _LEAST_SPAN * np.sqrt(np.maximum(variance, 0)) + 1e-6 * np.abs(usual) + 1e-12
         span, without = (np.maximum(largest(ranks + n) - usual, least) for n in (0, 1))
-        left_out = np.where(scores >= largest(ranks), without, span)
-        novelties = np.max((scores - usual) / left_out, axis=1)
+        # A row that is among those which set a scale is measured by the scale without it.
+        is_leading = scores >= largest(ranks) - usual
+        scores /= span
+        np.multiply(scores, span / without, out=scores, where=is_leading)
+        novelties = scores.max(axis=1)
         threshold = max(_upper_quantile(novelties, alarm_rate), _LEAST_THRESHOLD) * _SLACK
         return replace(self, usual=usual, span=span, threshold=threshold)
 

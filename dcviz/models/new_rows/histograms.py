@@ -184,6 +184,8 @@ def _widest_hole(ordered: Floats) -> tuple[float, float] | None:
     least = _HOLE_MARGIN * (high - low)
     start = low + max(2 * (low - ordered[last - _FEWEST_BESIDE_HOLE]), least)
     end = high - max(2 * (ordered[last + 1 + _FEWEST_BESIDE_HOLE] - high), least)
+    if end <= start:
+        return None
     usual = np.median(steps[steps > 0]) if np.count_nonzero(steps) > 2 else 0
     return (start, end) if end - start > _HOLE_STEPS * usual else None
 

@@ -28,6 +28,8 @@ _UNSEEN_RATE = 0.005
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 5000, 1500, 200_000
 # A small table may be all positive by chance, so zero is no odder than this share of the least.
 _FLOOR = 0.2
+# A number is skewed if its upper tail is this many times as long as its lower one.
+_SKEWED = 1.5
 _NOVELTY_DIMS = {
     "numeric": "usual_measure",
     "mean": "usual_measure",
@@ -65,8 +67,8 @@ class Reference:
     Attributes
     ----------
     floors
-        Above 0 for a number that always was. Down to there its lower tail is taken in logarithms,
-        where a change of unit shows.
+        Above 0 for a skewed number that always was. Down to there its lower tail is taken in
+        logarithms, where a change of unit shows.
     frequencies
         Of documents, how many have each word.
     """
@@ -100,7 +102,7 @@ class Reference:
             histograms = [h.in_groups(bins[:, i], groups) for i, h in enumerate(histograms)]
         gappy = set(np.array(rows.encoder.sources)[rows.gappy]) if not rows.is_sparse else set()
         histograms, spent = _with_odd_bins(histograms, gappy)
-        floors = _FLOOR * np.nan_to_num(np.fmin.reduce(own.raw[:, own.numeric])).clip(0)
+        floors = _floors(own.raw[:, own.numeric])
         novelty = Novelty.fit(own.points, _tails(own, floors), own.numeric, ALARM_RATE - spent)
         return cls(histograms, novelty, floors, frequencies)
 
@@ -181,6 +183,18 @@ def _bins(histograms: list[Histogram], measures: Measures, frame: pd.DataFrame) 
         for own in histograms
     )
     return np.stack(list(columns)).T
+
+
+def _floors(numbers: Floats) -> Floats:
+    """Return a floor for each number that is positive by its nature, and 0 for the others.
+
+    A symmetric one that comes near zero will cross it, and in logarithms that would be an alarm.
+    """
+    ordered = np.sort(numbers, axis=0)
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
+    places = np.rint(np.outer([0, 0.01, 0.5, 0.99], last)).astype(int)
+    least, low, median, high = np.take_along_axis(ordered, places, axis=0)
+    return np.where((least > 0) & (high - median > _SKEWED * (median - low)), _FLOOR * least, 0)
 
 
 def _tails(measures: Measures, floors: Floats) -> Floats:
