@@ -87,11 +87,15 @@ class ScatterPlot:
         titles = [axis.title for axis in self.layout.axes]
         self._fit(positions, refit=titles != self._titles)
         self._titles = titles
-        self._rows.data = style.compact(x=positions[:, 0], y=positions[:, 1], alpha=alpha) | {
-            "colour": style.type_index(classes) if by_class else colours[clusters],
-            "cluster": clusters.astype(np.uint16),
-            "category": classes.astype(np.uint16),
-        }
+        style.fill(
+            self._rows,
+            style.compact(x=positions[:, 0], y=positions[:, 1], alpha=alpha)
+            | {
+                "colour": style.type_index(classes) if by_class else colours[clusters],
+                "cluster": clusters.astype(np.uint16),
+                "category": classes.astype(np.uint16),
+            },
+        )
         self._dots.glyph.size = float(np.clip(200 / np.sqrt(len(clusters)), 4, 8))
         self._names.args = {"names": names}
         self._hover.tooltips = _TOOLTIPS if result.rows.response is None else _TOOLTIPS[:1]
@@ -99,20 +103,26 @@ class ScatterPlot:
         # Patches are hidden and not emptied, since Bokeh throws on painting them once they are.
         self._patches.visible = bool(cells)
         if cells:
-            self._cells.data = {
-                "xs": [corners[:, 0].tolist() for corners in cells],
-                "ys": [corners[:, 1].tolist() for corners in cells],
-                "colour": colours[: len(cells)],
-            }
+            style.fill(
+                self._cells,
+                {
+                    "xs": [corners[:, 0].tolist() for corners in cells],
+                    "ys": [corners[:, 1].tolist() for corners in cells],
+                    "colour": colours[: len(cells)],
+                },
+            )
         present = np.unique(clusters)
         middles = np.array([positions[clusters == k].mean(axis=0) for k in present])
-        self._badges.data = {
-            "x": middles[:, 0],
-            "y": middles[:, 1],
-            "colour": colours[present],
-            "number": [str(k) for k in present],
-            "size": [21 if len(present) <= 30 else 16] * len(present),
-        }
+        style.fill(
+            self._badges,
+            {
+                "x": middles[:, 0],
+                "y": middles[:, 1],
+                "colour": colours[present],
+                "number": [str(k) for k in present],
+                "size": [21 if len(present) <= 30 else 16] * len(present),
+            },
+        )
         label_axes(self.figure, self.layout.axes)
         self._positions, self._clusters = positions, clusters
 
