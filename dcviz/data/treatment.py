@@ -72,7 +72,7 @@ class Treatment:
         The count of the linear pieces that a number was bent into, if it was.
     n_cells, n_masked, n_eofs, n_local
         The count of a field's cells and of those with no values, and of the EOFs and the target's
-        local patterns that stand for it.
+        local patterns that stand for it, unless it is kept whole.
     sampled
         Whether the choices were made on a sample of a large table.
     """
@@ -128,7 +128,7 @@ class Treatment:
         masked = f" ({self.n_masked:,} masked)" if self.n_masked else ""
         counts = {"EOF": self.n_eofs, "local pattern": self.n_local}
         axes = " and ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
-        return f"a field of {self.n_cells:,} cells{masked}, in {axes}"
+        return f"a field of {self.n_cells:,} cells{masked}" + (f", in {axes}" if axes else "")
 
     def _category_phrases(self, counted: bool, in_sample: str) -> list[str]:
         phrases = []

@@ -70,7 +70,9 @@ def _tiles(own: Patterns, name: str, kind: str, drawn: Ints) -> Tiles:
     if kind == "eof":
         assert own.basis is not None
         count = len(own.basis.eofs)
-        axes = np.unique(np.r_[: min(_SHOWN_EOFS, count), count - own.basis.n_local : count])
+        axes = np.unique(
+            np.r_[: min(_SHOWN_EOFS, own.basis.n_eofs), count - own.basis.n_local : count]
+        )
         names = [own.basis.feature_names("")[axis].strip() for axis in axes]
         shares = map(percent, own.basis.variance_shares[axes])
         captions = [f"{axis} · {share}" for axis, share in zip(names, shares, strict=True)]
@@ -187,22 +189,31 @@ class FieldsView(PatternsView):
 def _described(tiles: Tiles, result: Result, drawn: Ints, are_units: bool, letters: int) -> Tiles:
     """Give tiles their groups' numbers, colours and names, and their figure of the target."""
     groups = result.regions[drawn] if are_units and result.regions is not None else drawn
-    names, words = segments.names(result), [""] * len(drawn)
-    if result.rows.target is not None and (measure := measure_of(result)).is_known:
-        subjects = np.broadcast_to(measure.of, result.n_clusters)
-        if not are_units or len(set(subjects)) == 1:
-            values = (measure.cell_estimates if are_units else measure.estimates)["estimate"].values
-            is_class = result.target.response is None and not result.target.ordered
-            words = [
-                f"{subjects[group] if is_class else result.target.name} {measure.write(value)}"
-                for group, value in zip(groups, values[drawn], strict=True)
-            ]
+    names, words = segments.names(result), _target_words(result, are_units)
     return replace(
-        _captioned(tiles, words, letters),
+        _captioned(tiles, [words[tile] for tile in drawn], letters),
         names=[f"unit {unit}" if are_units else names[unit] for unit in drawn],
         numbers=groups,
         colours=result.colours[groups],
     )
+
+
+def _target_words(result: Result, are_units: bool) -> list[str]:
+    """Give each group's or unit's figure of the target, or of many classes the one most have."""
+    labels, count = (
+        (result.cells, len(result.partition)) if are_units else (result.labels, result.n_clusters)
+    )
+    if result.rows.target is None or not (result.differs and measure_of(result).is_known):
+        return [""] * count
+    measure, table = measure_of(result), result.rows.table(labels, count)
+    is_class = result.target.response is None and not result.target.ordered
+    if is_class and len(result.class_names) > 2 and result.settings.get("positive") is None:
+        names = result.class_names
+        return [f"mostly {names[own.argmax()]}" * bool(own.max() > own.sum() / 2) for own in table]
+    subject = measure.choice or result.target.name
+    values = (measure.cell_estimates if are_units else measure.estimates)["estimate"].values
+    pairs = zip(values, table.any(axis=1), strict=True)
+    return [f"{subject} {measure.write(value)}" if has_rows else "" for value, has_rows in pairs]
 
 
 def _caption(name: str, kind: str, noun: str, frame: Frame) -> tuple[str, str]:

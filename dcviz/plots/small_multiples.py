@@ -18,7 +18,7 @@ _GAP, _CAPTION, _LEFT, _BELOW = 10, 24, 40, 18
 # A few extreme cells would leave all others pale.
 _COLOURED_SHARE = 0.998
 _MASKED = "#8592a399"
-_PIXELS_PER_LETTER = 6.2
+_PIXELS_PER_LETTER, _TICK_WIDTH = 6.2, 36
 
 
 @dataclass(frozen=True)
@@ -186,10 +186,9 @@ class SmallMultiples:
     def _label_axes(self, tiling: Tiling, across: dict[float, str], up: dict[float, str]) -> None:
         """Put ticks below the lowest row of tiles, and to the left of each row."""
         (x, y), first = tiling.corners.T, tiling.places[:, 0] < 1
-        # Narrow or low tiles have room for the middle tick alone.
         across, up = (
-            ticks if length > needed * len(ticks) else dict([list(ticks.items())[len(ticks) // 2]])
-            for ticks, length, needed in ((across, tiling.width, 32), (up, tiling.height, 14))
+            _thinned(across, tiling.width / _TICK_WIDTH),
+            _thinned(up, tiling.height / _BELOW),
         )
         below = [
             (at + tiling.width * t, -4, text) for at in x[y == 0] for t, text in across.items()
@@ -203,6 +202,15 @@ class SmallMultiples:
             source.data = {
                 name: [tick[i] for tick in ticks] for i, name in enumerate(("x", "y", "text"))
             }
+
+
+def _thinned(ticks: dict[float, str], n_widths: float) -> dict[float, str]:
+    """Drop the ticks that would touch the one before, along a side of so many ticks' widths."""
+    kept: dict[float, str] = {}
+    for place in sorted(ticks):
+        if (place - max(kept, default=-np.inf)) * n_widths >= 1:
+            kept[place] = ticks[place]
+    return kept
 
 
 def _range(values: Floats, share: float) -> tuple[float, float]:

@@ -14,7 +14,6 @@ from dcviz.core.types import Floats
 from dcviz.data.fields import axes, wording
 from dcviz.data.fields.calendars import seasons
 from dcviz.data.fields.grid import Grid
-from dcviz.data.fields.targets import SEASON
 from dcviz.data.schema.kinds import spell
 
 # A place is called high or low from this many of the field's standard deviations, and if it has
@@ -123,7 +122,7 @@ def _timing(result: Result) -> list[list[str]]:
     season = pd.Series(seasons(rows["date"]), rows.index)
     shares = pd.crosstab(rows["group"], season, normalize="index")
     for group, excess in (shares - season.value_counts(normalize=True)).iterrows():
-        if excess.max() >= _SEASONAL_EXCESS and result.target.name != SEASON:
+        if excess.max() >= _SEASONAL_EXCESS:
             name = excess.idxmax()
             phrases[group].append(f"{shares.loc[group, name]:.0%} in {name}")
     for group, days in _spells(rows.sort_values("date")).items():

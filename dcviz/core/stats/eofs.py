@@ -9,8 +9,8 @@ from scipy import linalg
 
 from dcviz.core.types import Floats
 
-# A field of up to so many cells keeps all its EOFs, if it has the rows. A larger one keeps these.
-_FEW_CELLS, _MOST_EOFS = 200, 64
+# A field has up to so many EOFs. One of few cells, with the rows for them, keeps all the rest too.
+_MOST_EOFS, _FEW_CELLS, _ROWS_PER_CELL = 64, 200, 2
 # With fewer rows for each, an EOF says more of the training rows than of new ones.
 _ROWS_PER_EOF = 5
 # The randomized search carries this many more axes than it keeps.
@@ -25,28 +25,35 @@ _ABOVE_CHANCE = 0.5
 _MOST_LOCAL_AXES, _WEAKEST_AXIS = 8, 0.1
 
 
-def leading_eofs(anomalies: Floats) -> tuple[Floats, Floats]:
-    """Return orthonormal EOFs as (EOFs, cells), and the variance along each.
+def leading_eofs(anomalies: Floats) -> tuple[Floats, Floats | None]:
+    """Return the EOFs that stand above noise as (EOFs, cells), and of a small field all other axes.
 
     `anomalies` are centred rows, in single precision. The result does not depend on the order of
     the cells, since the search starts from random sums of rows (Halko, Martinsson and Tropp, 2011).
     """
     n_rows, n_cells = anomalies.shape
     variances = np.einsum("ij,ij->j", anomalies, anomalies).astype(float) / n_rows
-    n_varying, room = np.count_nonzero(variances), max(n_rows // _ROWS_PER_EOF, 2)
-    is_whole = n_varying <= min(_FEW_CELLS, room)
-    count = max(n_varying, 1) if is_whole else min(_MOST_EOFS, room)
+    n_varying = np.count_nonzero(variances)
+    is_whole = n_varying <= min(_FEW_CELLS, n_rows // _ROWS_PER_CELL)
+    most = min(_MOST_EOFS, max(n_rows // _ROWS_PER_EOF, 2))
+    count = max(n_varying, 1) if is_whole else most
     width = min(count + _OVERSAMPLING, n_rows, n_cells)
-    mixing = np.random.default_rng(0).standard_normal((n_rows, width), np.float32)
+    rng = np.random.default_rng(0)
+    mixing = rng.standard_normal((n_rows, width), np.float32)
     # One power iteration: the spectra of fields fall quickly.
     mixing = _orthonormal(anomalies @ _orthonormal(anomalies.T @ mixing))
     _, strengths, eofs = linalg.svd((mixing.T @ anomalies).astype(float), full_matrices=False)
     spectrum = strengths[:count] ** 2 / n_rows
-    count = max(int(np.count_nonzero(spectrum > _ROUNDING * spectrum[0])), 1)
+    rank = max(int(np.count_nonzero(spectrum > _ROUNDING * spectrum[0])), 1)
+    # The noise is measured by what is left, so half of the axes must be.
+    tried = spectrum[: min(most, n_varying // 2)]
+    signals = _count_above_noise(tried, variances.sum(), n_rows, n_varying)
+    count, eofs = min(rank, max(signals, 2)), _signed(eofs[:rank])
     if not is_whole:
-        signals = _count_above_noise(spectrum, variances.sum(), n_rows, n_varying)
-        count = min(count, max(signals, 2))
-    return _signed(eofs[:count]), spectrum[:count]
+        return eofs[:count], None
+    # The last EOFs are where these rows happen to vary least, so new rows would look unusual there.
+    rotation = _orthonormal(rng.standard_normal((rank - count,) * 2)) if rank > count else np.eye(0)
+    return eofs[:count], rotation @ eofs[count:]
 
 
 def local_axes(anomalies: Floats, eofs: Floats, responses: Floats) -> Floats:

@@ -33,7 +33,8 @@ class Basis:
         The mean is NaN where the field is masked. The factor is the root of a cell's share of the
         area, over its layer's standard deviation.
     eofs : (axes, cells)
-        Orthonormal. The last `n_local` are no EOFs, but the target's `local_axes`.
+        Orthonormal. After the first `n_eofs` come the target's `local_axes`, or if the basis
+        `is_whole` all that remain.
     deviations : (axes,)
         The standard deviation along each axis.
     residual_limit
@@ -47,7 +48,8 @@ class Basis:
     eofs: Floats
     deviations: Floats
     residual_limit: float
-    n_local: int
+    n_eofs: int
+    is_whole: bool
     missing_codes: Codes = ()
 
     @classmethod
@@ -80,14 +82,16 @@ class Basis:
             by_layer *= np.count_nonzero(by_layer)
             factor /= np.sqrt(np.where(by_layer > 0, by_layer, np.inf))[grid.layers]
         anomalies *= factor.astype(np.float32)
-        eofs, spectrum = leading_eofs(anomalies)
-        eofs, n_eofs = eofs.astype(np.float32), len(eofs)
-        if responses is not None:
-            local = local_axes(anomalies, eofs, responses[: len(sample)]).astype(np.float32)
-            eofs, spectrum = np.vstack([eofs, local]), np.r_[spectrum, (anomalies @ local.T).var(0)]
+        eofs, rest = leading_eofs(anomalies)
+        eofs, n_eofs, is_whole = eofs.astype(np.float32), len(eofs), rest is not None
+        if rest is None and responses is not None:
+            rest = local_axes(anomalies, eofs, responses[: len(sample)])
+        eofs = eofs if rest is None else np.vstack([eofs, rest], dtype=np.float32)
+        scores = anomalies @ eofs.T
+        spectrum = np.mean(np.square(scores, dtype=float), axis=0)
         # New rows lie farther from the EOFs than those that the EOFs were fitted to.
         share = min(len(eofs) / (len(sample) + 1), 0.9)
-        usual = np.quantile(_residuals(anomalies, eofs), _RESIDUAL_QUANTILE)
+        usual = np.quantile(_residuals(anomalies, scores), _RESIDUAL_QUANTILE)
         limit = _RESIDUAL_MARGIN * usual * np.sqrt((1 + share) / (1 - share))
         limit = max(limit, _ROUNDING * np.sqrt(spectrum.sum()))
         deviations = np.sqrt(np.where(spectrum > 0, spectrum, 1))
@@ -99,14 +103,21 @@ class Basis:
             eofs=eofs,
             deviations=deviations,
             residual_limit=float(limit),
-            n_local=len(eofs) - n_eofs,
+            n_eofs=n_eofs,
+            is_whole=is_whole,
             missing_codes=field.missing_codes,
         )
 
     def feature_names(self, name: str) -> list[str]:
         """Name the components of the field `name`."""
-        counts = {"EOF": len(self.eofs) - self.n_local, "local pattern": self.n_local}
+        others = "remainder" if self.is_whole else "local pattern"
+        counts = {"EOF": self.n_eofs, others: len(self.eofs) - self.n_eofs}
         return [f"{name} {kind} {k + 1}" for kind, count in counts.items() for k in range(count)]
+
+    @property
+    def n_local(self) -> int:
+        """The number of the target's local patterns."""
+        return 0 if self.is_whole else len(self.eofs) - self.n_eofs
 
     @property
     def variance_shares(self) -> Floats:
@@ -137,7 +148,8 @@ class Basis:
         """Tell which rows have a shape that the training rows lacked."""
 
         def residuals(block: np.ndarray) -> Floats:
-            return _residuals(_anomalies(block, self.mean) * self.factor, self.eofs)
+            weighted = _anomalies(block, self.mean) * self.factor.astype(np.float32)
+            return _residuals(weighted, weighted @ self.eofs.T)
 
         return self.matched(field, name).by_row(residuals) > self.residual_limit
 
@@ -159,7 +171,8 @@ class Basis:
             "eofs": ((eof, cell), self.eofs),
             "deviations": (eof, self.deviations),
             "residual_limit": ((), self.residual_limit),
-            "n_local": ((), self.n_local),
+            "n_eofs": ((), self.n_eofs),
+            "is_whole": ((), int(self.is_whole)),
             "missing_codes": (f"{prefix}code", np.array(self.missing_codes, float)),
         }
         return {prefix + name: variable for name, variable in variables.items()}
@@ -174,7 +187,8 @@ class Basis:
         return cls(
             grid=Grid.from_json(stored("grid").item()),
             residual_limit=float(stored("residual_limit")),
-            n_local=int(stored("n_local")),
+            n_eofs=int(stored("n_eofs")),
+            is_whole=bool(stored("is_whole")),
             missing_codes=tuple(stored("missing_codes").tolist()),
             **{name: stored(name) for name in (*_BY_CELL, "eofs", "deviations")},
         )
@@ -227,8 +241,7 @@ def _anomalies(block: np.ndarray, mean: Floats) -> Floats:
     return anomalies
 
 
-def _residuals(weighted: Floats, eofs: Floats) -> Floats:
-    """Return the length of what the EOFs leave of each row."""
-    scores = weighted @ eofs.T
+def _residuals(weighted: Floats, scores: Floats) -> Floats:
+    """Return the length of what its `scores` on the EOFs leave of each row."""
     squares = np.einsum("ij,ij->i", weighted, weighted) - np.einsum("ij,ij->i", scores, scores)
     return np.asarray(np.sqrt(np.maximum(squares, 0)))

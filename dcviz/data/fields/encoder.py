@@ -154,7 +154,7 @@ def with_fields(
         treatments |= {own.column: own for own in plain.treatments}
         plan, scaler = list(plain.encoder.plan), plain.encoder.scaler
     for name, basis in bases.items():
-        count, zeros = len(basis.eofs), np.zeros(len(basis.eofs))
+        zeros = np.zeros(len(basis.eofs))
         plan += [Feature(own, "number") for own in basis.feature_names(name)]
         scaler = scaler.extended(median=zeros, offset=zeros, spread=1 / basis.deviations)
         treatments[name] = Treatment(
@@ -164,7 +164,7 @@ def with_fields(
             missing_codes=basis.missing_codes,
             n_cells=len(basis.grid),
             n_masked=int(np.isnan(basis.mean).sum()),
-            n_eofs=count - basis.n_local,
+            n_eofs=0 if basis.is_whole else basis.n_eofs,
             n_local=basis.n_local,
         )
     columns: pd.Index = table.frame.columns

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcviz.data.fields.calendars import seasons
+from dcviz.data.fields.basis import Basis
 from dcviz.data.fields.column import fields_in
 from dcviz.data.fields.cubes import Cube, Dims, row_dims
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table
-
-SEASON = "season"
 
 
 def rows_along(data: Any, target: Any) -> Dims | None:
@@ -40,20 +38,12 @@ def has_fields(data: Any) -> bool:
 def with_stand_in(data: Any) -> tuple[Any, str]:
     """Add a column to read a table's groups by, and return its name too.
 
-    It is the season if the rows have several, and else the mean of the first field.
+    It is the first field's leading principal component, in standard deviations.
     """
     frame = data.frame if isinstance(data, Table) else data
-    name, field = next(iter(fields_in(frame).items()))
-    name, values = f"mean {name}", None
-    has_dates = field.time in frame and frame[field.time].dtype.kind == "M"
-    if has_dates and len(set(own := seasons(frame[field.time]))) > 1:
-        name, values = SEASON, own
-    if name not in frame:
-        areas = np.ones(len(field.grid)) if field.grid.areas is None else field.grid.areas
-
-        def means(block: np.ndarray) -> np.ndarray:
-            with np.errstate(invalid="ignore"):
-                return np.asarray(np.nan_to_num(block) @ areas / (~np.isnan(block) @ areas))
-
-        frame = frame.assign(**{name: field.by_row(means) if values is None else values})
+    own, field = next(iter(fields_in(frame).items()))
+    if (name := f"{own} PC 1") not in frame:
+        shuffled = field[np.random.default_rng(0).permutation(len(field))]
+        basis = Basis.fit(shuffled, own, scaled=True, responses=None)
+        frame = frame.assign(**{name: basis.components(field, own)[:, 0]})
     return (replace(data, frame=frame) if isinstance(data, Table) else frame), name
