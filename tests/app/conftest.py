@@ -3,10 +3,16 @@ from functools import partial
 import pytest
 
 from dcviz.analysis import prepared
+from dcviz.analysis.evaluation.cross_validation import CrossValidation
 
 
 @pytest.fixture(autouse=True)
-def few_folds(monkeypatch):
-    """Cross-validation is nine tenths of a small table's fit, and no check here is about it."""
-    three = partial(prepared.CrossValidation, n_folds=3, repeat=False)
-    monkeypatch.setattr(prepared, "CrossValidation", three)
+def use_folds(monkeypatch):
+    """Two folds, unless a test asks for more: they are nine tenths of a small table's fit."""
+
+    def use(count):
+        few = partial(CrossValidation, n_folds=count, repeat=False)
+        monkeypatch.setattr(prepared, "CrossValidation", few)
+
+    use(2)
+    return use

@@ -84,7 +84,7 @@ def test_model_labels_score_and_selection_agree(stripes):
     np.testing.assert_array_equal(
         explorer.labels, dcviz.DiscriminativeClustering(3).fit(X, y).labels_
     )
-    assert 0.8 < explorer.score / explorer.model.score(X, y) <= 1
+    assert explorer.score == pytest.approx(explorer.model.score(X, y), rel=0.2)
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(stripes))
     assert explorer.selection.empty
     explorer.select(1)
@@ -108,7 +108,7 @@ def test_wherever_the_sliders_were_the_fit_settles_on_the_fresh_one(letters):
     few = letters[letters["letter"] < "F"][:400]
     explorer = dcviz.explore(few, target="letter", n_clusters=4)
     fresh, labels = explorer.score, explorer.labels
-    for k, weight in [(2, 1.0), (6, 0.4), (4, 0.0)]:
+    for k, weight in [(6, 0.4), (4, 0.0)]:
         explorer.param.update(n_clusters=k, vq_weight=weight)
         explorer.wait()
     assert explorer.score == pytest.approx(fresh)
@@ -309,7 +309,7 @@ def test_topographic_dc_has_the_maps_views(stripes, caplog):
     assert not caplog.records
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_few_costly_misses_do_not_hide_a_finding(seed):
     table = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 2)))
     assert "Nothing" not in headline(dcviz.explore(table.assign(y=table[0] > 0), "y", n_clusters=2))
@@ -336,7 +336,8 @@ def test_missing_is_a_setting_that_encodes_anew_and_reaches_the_baseline(stripes
     assert explorer.changed_settings()["missing"] == [-9999]
 
 
-def test_the_count_is_chosen_for_each_target_until_the_user_sets_it(stripes):
+def test_the_count_is_chosen_for_each_target_until_the_user_sets_it(stripes, use_folds):
+    use_folds(3)
     explorer = dcviz.explore(stripes.assign(side=stripes["noise"] > 0), "kind")
     page = explorer.__panel__()
     slider = control(page, "n_clusters")

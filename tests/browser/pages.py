@@ -18,7 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 BIN = Path(sys.executable).parent
 # How long `panel_serve` keeps a session to which no page is connected.
 SESSION_SECONDS = 2
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 
 _FLAGS = [
     "--disable-background-networking",
@@ -222,10 +222,11 @@ class Page:
         self.says("settled")
 
     def column(self, figure, name):
-        """Return the column of that name from the first of a figure's sources that has it."""
+        """Return the column of that name from the first of a figure's sources that fills it."""
         return self.run(
             """const sources = named(argument[0]).renderers.map((r) => r.data_source)
-            return [...sources.find((s) => s.get_column(argument[1])).get_column(argument[1])]""",
+            const columns = sources.map((source) => source.get_column(argument[1]))
+            return [...(columns.find((column) => column?.length) ?? [])]""",
             [figure, name],
         )
 

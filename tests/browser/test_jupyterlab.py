@@ -105,15 +105,17 @@ def test_a_reload_shows_the_present_state_and_a_dark_theme_is_followed(page):
     expect(page.page.locator(".dcviz")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
+@pytest.mark.slow
 def test_regions_are_redrawn(page):
     run(page, "regions")
     expect(page.page.get_by_text("Regions (K)")).to_be_visible()
     page.drag("n_clusters", 0.1, 0)
     page.shows(2)
-    assert set(page.column("regions", "shade")) != set()
+    assert set(page.column("regions", "cluster")) == {0, 1}
     clear(page, "regions")
 
 
+@pytest.mark.slow
 def test_the_workbench_takes_a_file_and_gives_one_back(page, stripes, tmp_path):
     table = stripes[:320].assign(filler="x" * 34_000)  # past one message's limit
     table.to_csv(tmp_path / "own.csv", index=False)

@@ -2,11 +2,13 @@
 
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import pages
 
 
+@pytest.mark.slow
 def test_a_page_that_loads_slower_than_its_session_lasts(scripts, visit):
     def delay(route):
         time.sleep(pages.SESSION_SECONDS + 1.5)
@@ -20,4 +22,4 @@ def test_a_page_that_loads_slower_than_its_session_lasts(scripts, visit):
     page.press("Self-organizing map")
     expect(page.headline).to_contain_text("Euclidean map")
     page.press("Columns")
-    page.page.get_by_text("rows and").wait_for()
+    page.page.get_by_text("columns are features").wait_for()

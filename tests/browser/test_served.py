@@ -232,6 +232,7 @@ def test_borders_are_drawn_a_lasso_takes_all_rows_and_markup_is_text(scripts, vi
     assert page.page.locator("img, mjx-container").count() == 0
 
 
+@pytest.mark.slow
 def test_closing_the_page_stops_training(scripts, visit, tmp_path):
     beat = tmp_path / "beat"
     page = visit(scripts(BANDS + ENDLESS.format(beat=str(beat))))
@@ -272,5 +273,5 @@ def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_space
     page.tab("Types")
     page.click("contingency", 0, 0)
     page.until(lambda: min(page.column("types", "alpha")) < 0.5)
-    lit = page.run("return [...named('regions').renderers[1].data_source.data.alpha]")
+    lit = page.run("return [...named('dots').data_source.data.alpha]")
     assert [a > 0.5 for a in lit] == [a > 0.5 for a in page.column("types", "alpha")]

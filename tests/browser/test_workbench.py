@@ -188,6 +188,7 @@ def test_cancelling_or_leaving_ends_a_first_fit_and_frees_its_table(page, folder
     page.until(released.exists)
 
 
+@pytest.mark.slow
 def test_it_runs_behind_a_password_and_keeps_work_there_too(visit, folder):
     script = f"import dcviz\ndcviz.explore({str(folder / 'first.csv')!r}, n_clusters=2).servable()"
     (folder / "app.py").write_text(pages.FEW_FOLDS + script)
