@@ -326,6 +326,8 @@ class Regionalization(PairedClusterer):
             sizes, floors = np.ones(len(layout.places)), [float(fitting), 0.0]
         else:
             sizes, floors = layout.total(rows.sizes), [self.floor * rows.share_of_floor]
+            if rows.share_of_floor < 1:  # a fold may lack the very towns that made it possible
+                floors += [floors[0] / 2, 0.0]
         weight = self.vq_weight
         places = Places.of(
             layout.graph, layout.places, *rows.by_place, sizes=sizes, floor=0, compactness=weight

@@ -32,6 +32,7 @@ _TINTED, _SHADED = 0.35, 0.75
 _RESCALE = "ruler.setv({start: 0, end: (shown.end - shown.start) * ruler.tags[0]}, {sync: false})"
 # Once the user has zoomed, Bokeh no longer keeps the aspect when the frame changes its shape.
 _KEEP_ASPECT = """
+if (plot.properties.inner_width.is_unset || plot.properties.inner_height.is_unset) return
 const {x_range: x, y_range: y, inner_width: width, inner_height: height} = plot
 if (!(x.have_updated_interactively && height > 0)) return
 const middle = (x.start + x.end) / 2, half = ((y.end - y.start) * width) / height / 2

@@ -11,6 +11,7 @@ _DIAMETER = 18
 # A number takes the first of its region's anchors that is in view and free. Failing that it stands
 # beside one, on a line. If there is no room there either, it waits for a closer zoom.
 _PLACE = """
+if (plot.properties.inner_width.is_unset || plot.properties.inner_height.is_unset) return
 const {data} = source, {x_range, y_range, inner_width: width, inner_height: height} = plot
 const scale = width / (x_range.end - x_range.start)
 if (!(scale > 0 && height > 0)) return

@@ -8,7 +8,7 @@ import shapely
 
 from dcviz.core.types import Floats, Ints
 
-# Two segments are one if their middles agree to this share of the map's width.
+# Two segments are one if their ends agree to this share of the map's width.
 _RESOLUTION = 1e-7
 
 
@@ -30,9 +30,11 @@ class Mosaic:
         if len(segments) == 0:
             return cls(segments, np.empty((0, 2), np.intp))
         owner = part_owner[ring_part[ring[1:][is_segment]]]
-        middles = (segments[:, :2] + segments[:, 2:]) / 2 - corners.min(axis=0)
-        x, y = np.round(middles / (_RESOLUTION * np.ptp(corners, axis=0).max())).astype(np.int64).T
-        _, first, same = np.unique(x << 32 | y, return_index=True, return_inverse=True)
+        step = _RESOLUTION * np.ptp(corners, axis=0).max()
+        x, y = np.round((corners - corners.min(axis=0)) / step).astype(np.int64).T
+        ids = np.unique(x << 32 | y, return_inverse=True)[1]
+        keys = np.minimum(ids[:-1], ids[1:]) * len(ids) + np.maximum(ids[:-1], ids[1:])
+        _, first, same = np.unique(keys[is_segment], return_index=True, return_inverse=True)
         other = np.full(len(first), -1)
         repeated = np.arange(len(same)) != first[same]
         other[same[repeated]] = owner[repeated]

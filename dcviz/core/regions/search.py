@@ -28,20 +28,22 @@ _SWEEPS_ON_THE_WAY, _LAST_SWEEPS, _COLD_SWEEPS = 8, 40, 8
 _SWEEPS_PER_STEP = 8
 # In units of what the regions gain per place. The tension keeps borders from fraying, which would
 # flatter the training places and fail new ones.
-_TENSION, _TEMPERATURE = 0.15, 0.3
+_TENSION, _TEMPERATURE = 0.1, 0.3
 # A border is judged with whole regions on both sides, so it needs less smoothing than a merge.
 _SMOOTHING_OF_BORDERS = 0.35
 # The smoothings whose prediction of a share of the places is tried, and the mildest that will do.
 _TRIED, _HELD_OUT, _GOOD_ENOUGH = (2, 4, 8, 16, 32, 64), 0.2, 0.95
 # A place's prediction has so much of an average place in it, since its neighbours may have nothing.
 _SHRINKAGE = 0.05
+# Merging averages too. With more, regions do better on new places and worse on their own.
+_SHARE_USED = 0.75
+# A map of fewer places than this is averaged less, as its width shrinks, and so are the borders of
+# regions of fewer: there a place by itself matters.
+_LARGE_MAP, _LARGE_REGION = 2000, 100
 
 
 def chosen_smoothing(places: Places) -> float:
-    """Return half of the averaging by which places are best predicted from the others.
-
-    It is half, since merging averages too.
-    """
+    """Return most of the averaging by which places are best predicted from the others."""
     held = np.random.default_rng(0).random(len(places)) < _HELD_OUT
     criterion = replace(places.criterion, position_weight=0)
     known = replace(places, statistics=places.statistics * ~held[:, None])
@@ -55,7 +57,8 @@ def chosen_smoothing(places: Places) -> float:
         if gains[steps] < max(gains.values()) or steps > np.sqrt(len(places)):
             break
     best = max(gains.values())
-    return min(steps for steps, gain in gains.items() if gain >= min(_GOOD_ENOUGH * best, best)) / 2
+    enough = [steps for steps, gain in gains.items() if gain >= min(_GOOD_ENOUGH * best, best)]
+    return _SHARE_USED * min(enough) * min(len(places) / _LARGE_MAP, 1) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Search:
         """Yield the cut of a hierarchy that is the same for every count, then better regions."""
         hierarchy, first = self._nested()
         yield Step(first, self.smoothing, MERGING, 0.1)
-        places = self.places.smoothed(_SMOOTHING_OF_BORDERS * self.smoothing)
+        places = self._for_borders()
         counts = {min(int(surplus * self.count), hierarchy.most) for surplus in _SURPLUSES}
         counts_down = sorted((count for count in counts if count > self.count), reverse=True)
         labels = hierarchy.cut(counts_down[0]) if counts_down else first
@@ -85,8 +88,11 @@ class Search:
         """Yield unions or parts of `earlier` regions, and then settle their borders."""
         _, labels = self._nested(self.places.graph.within(earlier).pieces())
         yield Step(labels, self.smoothing, MERGING, 0.1)
-        places = self.places.smoothed(_SMOOTHING_OF_BORDERS * self.smoothing)
-        yield from self._settled(places, labels, _SWEEPS_ON_THE_WAY)
+        yield from self._settled(self._for_borders(), labels, _SWEEPS_ON_THE_WAY)
+
+    def _for_borders(self) -> Places:
+        width = min(len(self.places) / (self.count * _LARGE_REGION), 1) ** 0.5
+        return self.places.smoothed(_SMOOTHING_OF_BORDERS * width * self.smoothing)
 
     def _nested(self, within: Ints | None = None) -> tuple[Hierarchy, Ints]:
         """Return a hierarchy, and regions from it; from elsewhere, if the floor is that high."""
