@@ -5,19 +5,31 @@ distance is near to the information that grouping loses. Of two classes the cell
 score. The borders follow the predictions and not the labels, so a few rows hardly move them.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import entr
 
+from dcviz.core.dc import schedule, sharing
+from dcviz.core.dc.objective import Criterion
 from dcviz.core.dc.planes import Standardized
+from dcviz.core.kernel.memberships import with_offsets
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats import logistic
+from dcviz.core.stats.interactions import missed_nats
 from dcviz.core.stats.kmeans import best_kmeans
 from dcviz.core.types import Floats, Ints
 
 # The widths of the priors have settled, as far as held-out rows can tell, after so many updates.
-PRIOR_UPDATES = 3
+# On few rows the last one would only follow their noise.
+_PRIOR_UPDATES, _FEW_ROWS = 3, 1500
 # A border between bands is one of so many places, or of two for each band.
 _PLACES = 256
+
+
+def prior_updates(rows: Sample) -> int:
+    """Return how often a regression on these rows updates its priors."""
+    return _PRIOR_UPDATES - (len(rows) < _FEW_ROWS)
 
 
 class Regression:
@@ -27,34 +39,58 @@ class Regression:
         self._rows = Standardized.of(sample)
         rows = self._rows.sample
         self._present, classes = np.unique(rows.classes, return_inverse=True)
-        targets = logistic.one_hot(classes, len(self._present))
-        self._model = logistic.fit(rows.x, targets, rows.weights, PRIOR_UPDATES)
+        self._targets = logistic.one_hot(classes, len(self._present))
+        self._model = logistic.fit(rows.x, self._targets, rows.weights, prior_updates(rows))
 
-    def residuals(self, sample: Sample) -> Floats:
-        """Return a 1 in each row's class, less its probabilities: (rows, classes)."""
-        planes = (self._model.planes @ self._rows.to_original).astype(np.float32)
-        targets = sample.classes == self._present[:, None]
-        return np.asarray((targets - logistic.softmax(planes @ sample.x.T)) * targets.any(axis=0)).T
+    @cached_property
+    def _shares(self) -> Floats:
+        return self._model.probabilities(self._rows.sample.x)
 
-    def prototypes(self, n_clusters: int, rng: np.random.Generator) -> Floats:
+    @cached_property
+    def _gain(self) -> float:
+        """The nats that the regression gains on all of its rows."""
+        weights = self._rows.sample.weights
+        totals = self._targets @ weights
+        own = np.log(np.einsum("cn,cn->n", self._shares, self._targets) + 1e-30)
+        return float(own @ weights + totals.sum() * entr(totals / totals.sum()).sum())
+
+    @cached_property
+    def missed_share(self) -> float:
+        """What interactions would gain, as a share of what the regression does."""
+        rows, told = self._rows.sample, slice(int(len(self._present) == 2), None)
+        weights, shares = rows.weights.astype(np.float32), self._shares[told]
+        residuals = (self._targets[told] - shares) * weights
+        variances = shares * (1 - shares) * weights**2
+        return missed_nats(rows.x, self._model.planes, residuals, variances) / max(self._gain, 1)
+
+    def prototypes(self, n_clusters: int, criterion: Criterion, rng: np.random.Generator) -> Floats:
         """Return one start's prototypes, of at most `n_clusters` cells."""
         sample, planes = self._rows.sample, self._model.planes
         if len(planes) == 2:
             return self._rows.prototypes(_bands(sample, planes[1] - planes[0], n_clusters))
-        return self._rows.prototypes(_cells(sample, self._model, n_clusters, rng))
+        roots = sample.moved(np.sqrt(self._shares).T)
+        cells = _cells(roots, n_clusters, rng)
+        fills_cells = self._gain > schedule.SHARING_FILL * np.log(n_clusters) * sample.weights.sum()
+        if len(planes) > n_clusters and fills_cells:
+            logits = sample.moved(sample.x @ planes.T.astype(np.float32))
+            spare = _cells(roots, min(n_clusters + sharing.SPARE_CELLS, len(planes)), rng)
+            cells = sharing.improved(logits, cells, spare, criterion, rng)
+        return self._rows.prototypes(joined(cells, planes))
 
 
-def _cells(
-    sample: Sample, model: logistic.Logistic, n_clusters: int, rng: np.random.Generator
-) -> Floats:
-    """Return the planes of the cells around the centres of K-means on √p."""
-    roots = sample.moved(np.sqrt(model.probabilities(sample.x)).T)
+def joined(cells: Floats, planes: Floats) -> Floats:
+    """Turn the planes of cells of a regression's scores into planes of its features."""
+    both = cells[:, :-1] @ planes
+    both[:, -1] += cells[:, -1]
+    return both
+
+
+def _cells(roots: Sample, n_clusters: int, rng: np.random.Generator) -> Floats:
+    """Return the planes, of the logits, of the cells around the centres of K-means on √p."""
     squares = best_kmeans(roots, n_clusters, rng) ** 2
     shares = squares / squares.sum(axis=1, keepdims=True)
     # A row goes to the cell of least KL(cell's shares ‖ row's), which is linear in the logits.
-    planes = shares @ model.planes
-    planes[:, -1] += entr(shares).sum(axis=1)
-    return np.asarray(planes)
+    return with_offsets(shares, entr(shares).sum(axis=1))
 
 
 def _bands(sample: Sample, plane: Floats, n_clusters: int) -> Floats:

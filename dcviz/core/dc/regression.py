@@ -1,16 +1,18 @@
 """Cells of like predictions of a quantity: what `bands` is for classes."""
 
-from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from dcviz.core.dc import bands, schedule
+from dcviz.core.dc.objective import Criterion
 from dcviz.core.dc.planes import Standardized
 from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.outcomes.quantity import Quantity
+from dcviz.core.stats.interactions import missed_nats
 from dcviz.core.stats.kmeans import best_kmeans
 from dcviz.core.stats.regression import with_link
 from dcviz.core.types import Floats
@@ -36,26 +38,40 @@ class QuantityRegression:
     def __init__(self, sample: Sample, outcome: Quantity) -> None:
         self._rows, self._outcome = Standardized.of(sample), outcome
         rows = self._rows.sample
-        self._model = outcome.regression(rows.x, rows.quantities, rows.weights, bands.PRIOR_UPDATES)
+        self._model = outcome.regression(
+            rows.x, rows.quantities, rows.weights, bands.prior_updates(rows)
+        )
         totals = outcome.regressands(rows.quantities)[0]
         if schedule.TRY_LINK and not outcome.is_rate and totals.shape[1] == 1:
             self._model = with_link(self._model, rows.x, totals[:, 0], rows.weights)
 
-    def residuals(self, sample: Sample) -> Floats:
-        """Return each row's totals, less those that are expected: (rows, columns)."""
-        model = replace(self._model, planes=self._model.planes @ self._rows.to_original)
-        totals, exposures = self._outcome.regressands(sample.quantities)
-        return np.asarray(totals - exposures[:, None] * model.means(sample.x))
+    @cached_property
+    def _means(self) -> Floats:
+        return self._model.means(self._rows.sample.x)
 
-    def prototypes(self, n_clusters: int, rng: np.random.Generator) -> Floats:
+    @cached_property
+    def missed_share(self) -> float:
+        """What interactions would gain, as a share of what the regression does."""
+        rows, means = self._rows.sample, self._means
+        (totals, exposures), weights = self._outcome.regressands(rows.quantities), rows.weights
+        residuals = (totals - exposures[:, None] * means).T
+        variances = self._model.variances(means, exposures) + 1e-12
+        dispersions = residuals**2 @ weights / (variances @ weights) + 1e-12
+        variances = np.outer(dispersions, variances)
+        overall = weights @ totals / (weights @ exposures)
+        explained = ((means - overall).T * exposures) ** 2 / variances @ weights / weights.sum()
+        gain = float(weights.sum() * np.log1p(explained).sum() / 2)
+        missed = missed_nats(
+            rows.x, self._model.planes, residuals * weights, variances * weights**2
+        )
+        return missed / max(gain, 1)
+
+    def prototypes(self, n_clusters: int, _: Criterion, rng: np.random.Generator) -> Floats:
         """Return one start's prototypes, of at most `n_clusters` cells."""
-        sample, planes = self._rows.sample, self._model.planes
-        means = self._model.means(sample.x)
+        sample, planes, means = self._rows.sample, self._model.planes, self._means
         if len(planes) > 1:
             cells = voronoi_planes(best_kmeans(sample.moved(means), n_clusters, rng))
-            joined = cells[:, :-1] @ planes
-            joined[:, -1] += cells[:, -1]
-            return self._rows.prototypes(joined)
+            return self._rows.prototypes(bands.joined(cells, planes))
         exposures = self._outcome.regressands(sample.quantities)[1]
         # Between square roots of rates, the squared distance is near to the deviance.
         values = np.sqrt(means[:, 0]) if self._model.is_rate else means[:, 0]

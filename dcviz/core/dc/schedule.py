@@ -43,12 +43,14 @@ KMEANS_STARTS = 10
 KMEANS_EXPLORE = Stage(rows_per_parameter=20, min_rows=4000, n_steps=24)
 KMEANS_RANK = Stage(rows_per_parameter=200, min_rows=50_000, n_steps=24)
 KMEANS_FINAL_STEPS = 240
-# The on-line and annealing solvers pass over their rows many times.
 # Planes under a prior overfit little, and gain little from more rows than these.
 FREE_PLANES = Stage(rows_per_parameter=100, min_rows=25_000)
+# A regression has a plane for each class, but gets the rows of at least this many.
+FEWEST_PLANES = 5
 # The sparse fit has many local optima, so it starts from two trees, with so many more leaves than
 # cells. Cross-validation takes only the first.
 SPARE_LEAVES = 8, 3
+# The on-line and annealing solvers pass over their rows many times.
 OTHER_SOLVERS = Stage(rows_per_parameter=100, min_rows=30_000)
 
 # Cross-validation only has to rank the strategies, which these rows and steps are enough for.
@@ -73,6 +75,12 @@ SHRINKAGES, FEW_ROWS_SHRINKAGES, FEW_ROWS_PER_COLUMN = (0.55, 0.1), (0.55, 0.95)
 # The strategies that cross-validation tries beside the objective: for classes that follow a sum of
 # effects, for too few rows, and for classes that follow interactions.
 TRY_BANDS = TRY_LDA = TRY_TREE = True
+# Unless interactions would add this share to what the regression gains, no other strategy beats
+# it by more than the luck of the folds, and none is tried.
+ADDITIVE_SHARE = 0.03
+# Where classes outnumber the cells, and the regression tells this share of what the cells could,
+# the objective chooses which classes share one.
+SHARING_FILL = 0.5
 # An amount may be a rising function of a sum of effects, as a price is of a product of them.
 TRY_LINK = True
 # The logistic regression's time grows with the cube of the columns.

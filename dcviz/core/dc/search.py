@@ -23,10 +23,11 @@ def search(task: Task, sample: Sample) -> Iterator[Step]:
         seeds = kmeans(few, task.n_clusters, task.rng, n_starts=schedule.KMEANS_STARTS, n_steps=1)
         yield from strategies.features_alone(task, sample, seeds)
         return
-    strategy, scatter, starts = yield from select(task, sample)
+    strategy, starts = yield from select(task, sample)
     if strategy.name in (BANDS, TREE):
-        yield strategies.free_planes(task, sample, scatter, strategy)
+        yield strategies.free_planes(task, sample, strategy)
         return
+    scatter = task.scatter(sample)
     optimizer = task.optimizer(sample, scatter, strategy)
     if strategy.name == OBJECTIVE:
         progress = 0.4
@@ -47,7 +48,7 @@ def resume(task: Task, sample: Sample, prototypes: Floats, strategy: Strategy) -
         return
     free_choice = task.smoothing is None and task.criterion.vq_weight == 0
     if free_choice and strategy.name in (BANDS, TREE):  # these have no use for a start
-        yield strategies.free_planes(task, sample, task.scatter(sample), strategy)
+        yield strategies.free_planes(task, sample, strategy)
         return
     if not free_choice or strategy.name != LDA:
         smoothing = task.smoothing or min(strategy.smoothing, schedule.SOFTEST)
@@ -73,7 +74,7 @@ def resume_on_new_rows(task: Task, sample: Sample, prototypes: Floats) -> Iterat
     """Continue an earlier fit, by the strategy that is selected for these rows."""
     strategy = Strategy()
     if task.n_clusters > 1 and task.criterion.vq_weight < 1:
-        strategy, _, _ = yield from select(task, sample)
+        strategy, _ = yield from select(task, sample)
     for step in resume(task, sample, prototypes, strategy):
         yield replace(step, progress=1 - 0.3 * (1 - step.progress))
 

@@ -6,26 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from dcviz.core.dc import bands, initialization, schedule, strategies
-from dcviz.core.dc.regression import QuantityRegression
+from dcviz.core.dc import initialization, schedule, strategies
 from dcviz.core.dc.strategies import BANDS, LDA, OBJECTIVE, TREE, Step, Strategy, Task
-from dcviz.core.kernel.sample import Sample, group_sums
+from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.holdout import Selector, folds, hold_out
 from dcviz.core.stats.whitening import Scatter
 from dcviz.core.types import Floats
 
-# In standard errors: sharper fits are not tried once one trails the best by this much, the sparse
-# fit is tried if a tree shows this much interaction, and it needs no further folds at this lead.
-_SHARPER_TRAILS, _INTERACTION, _DECISIVE = 1, 2, 4
+# In standard errors: sharper fits are not tried once one trails the best by this much, and the
+# sparse fit needs no further folds at this lead.
+_SHARPER_TRAILS, _DECISIVE = 1, 4
 # The sparse fit must also gain so many standard errors over no clusters at all.
 _ABOVE_CHANCE, _ROUNDING = 1, 1e-6
-# A leaf's mean residual is shrunk as if it had so many more rows with none.
-_LEAF_PRIOR = 20
 _BANDS = Strategy(BANDS, np.inf, schedule.SCREENED_SHRINKAGE)
 _TREE = Strategy(TREE, shrinkage=schedule.SCREENED_SHRINKAGE)
 
-# A strategy, the scatter that it was chosen with, and the starts that were explored on the way.
-Selection = tuple[Strategy, Scatter, Floats | None]
+# A strategy, and the starts that were explored on the way.
+Selection = tuple[Strategy, Floats | None]
 
 
 def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
@@ -35,6 +32,8 @@ def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
     planes_suffice = bool(cell_for_each) and _suits_planes(task, sample)
     if not planes_suffice and (ample := (yield from _if_ample(task, sample))):
         return ample
+    if _is_additive(task, sample):
+        return _BANDS, None
     scatter = task.scatter(sample)
     rough = Strategy(LDA, np.inf, schedule.SCREENED_SHRINKAGE, screened=True)
     few = task.optimizer(task.subsample(sample, schedule.EXPLORE), scatter, rough)
@@ -44,7 +43,7 @@ def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
         while True:
             yield Step(preview, rough, "choosing the strategy", 0.3 + 0.4 * next(work))
     except StopIteration as stop:
-        return stop.value, scatter, None
+        return stop.value, None
 
 
 def _n_kinds(task: Task, sample: Sample) -> int:
@@ -85,6 +84,20 @@ def _suits_planes(task: Task, sample: Sample) -> bool:
     )
 
 
+def _is_additive(task: Task, sample: Sample) -> bool:
+    """Tell whether the target follows a sum of effects, so that the regression has no rival."""
+    width = sample.points.shape[1]
+    # Cells that outnumber the features cannot have every border of the regression's, which the
+    # objective makes up for if it has the rows.
+    few_rows = sample.n_labelled < schedule.FEW_ROWS_PER_COLUMN * width * task.n_clusters
+    return (
+        _tries_bands(task, sample)
+        and width > 2
+        and (task.n_clusters <= width + 1 or few_rows)
+        and task.regression(sample).missed_share < schedule.ADDITIVE_SHARE
+    )
+
+
 def _mostly_idle(scatter: Scatter) -> bool:
     n_relevant = np.count_nonzero(scatter.relevant)
     return bool(len(scatter.relevant) - n_relevant > n_relevant + schedule.IDLE_COLUMNS)
@@ -101,17 +114,17 @@ def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | N
         return None
     crowded = width < min(task.n_clusters, schedule.CROWDED_COLUMNS)
     sharpest = schedule.CROWDED_SMOOTHING if crowded else schedule.SMOOTHINGS[-1]
-    scatter, selector = task.scatter(train), Selector[Selection]([validation])
+    scatter, selector = task.scatter(sample), Selector[Selection]([validation])
     informative = replace(task.criterion, vq_weight=0)
     if _suits_planes(task, sample):
-        (found,) = task.regression(train).prototypes(task.n_clusters, task.rng)
-        selector.offer((_BANDS, scatter, None), informative.held_out(train, validation, found))
+        (found,) = task.like_predictions(train)
+        selector.offer((_BANDS, None), informative.held_out(train, validation, found))
     for number, screened in enumerate([True, False] if _mostly_idle(scatter) else [False]):
         strategy = Strategy(OBJECTIVE, task.smoothing or sharpest, screened=screened)
         optimizer = task.optimizer(train, scatter, strategy)
         starts = yield from strategies.explore(task, optimizer, scatter, strategy, 0.15 * number)
         gains = informative.held_out(train, validation, starts[0])
-        selector.offer((strategy, scatter, starts), gains)
+        selector.offer((strategy, starts), gains)
     gain, standard_error = selector.mean_and_error(selector.best_gains)
     return selector.best if gain - 2 * standard_error > needed else None
 
@@ -119,9 +132,8 @@ def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | N
 class _Trial:
     """One whitening on one fold, taken through ever sharper strategies."""
 
-    def __init__(
-        self, task: Task, train: Sample, validation: Sample, scatter: Scatter, whitening: Strategy
-    ) -> None:
+    def __init__(self, task: Task, train: Sample, validation: Sample, whitening: Strategy) -> None:
+        scatter = task.scatter(train)
         self._optimizer = task.optimizer(train, scatter, whitening)
         self._validation, self._scatter = validation, scatter
         self._n_clusters = task.n_clusters
@@ -168,36 +180,14 @@ class _Fold:
         self._task, self.train, self.validation = task, train, validation
 
     @cached_property
-    def scatter(self) -> Scatter:
-        return self._task.scatter(self.train)
-
-    @cached_property
-    def _tree(self) -> initialization.Tree:
-        n_leaves = self._task.n_clusters + schedule.SPARE_LEAVES[0]
-        return self._task.tree(self.train, self.scatter, n_leaves)
-
-    @cached_property
-    def _regression(self) -> bands.Regression | QuantityRegression:
-        return self._task.regression(self.train)
-
-    @cached_property
     def bands_gains(self) -> Floats:
-        (found,) = self._regression.prototypes(self._task.n_clusters, self._task.rng)
+        (found,) = self._task.like_predictions(self.train)
         return self._task.criterion.held_out(self.train, self.validation, found)
 
-    def interactions(self) -> Floats:
-        """Return each held-out row's residual from the regression, times that of its leaf.
-
-        The mean is positive if the tree knows something that a sum of effects does not.
-        """
-        train, leaves = self.train, self._tree.leaves(self.train)
-        sizes = np.bincount(leaves, train.weights)
-        sums = group_sums(self._regression.residuals(train), leaves, len(sizes), train.weights)
-        expected = (sums / (sizes[:, None] + _LEAF_PRIOR))[self._tree.leaves(self.validation)]
-        return np.asarray(np.sum(expected * self._regression.residuals(self.validation), axis=1))
-
     def sparse_gains(self) -> Floats:
-        (found,) = strategies.from_tree(self._task, self.train, [self._tree])
+        task, n_leaves = self._task, self._task.n_clusters + schedule.SPARE_LEAVES[0]
+        tree = task.tree(self.train, task.scatter(self.train), n_leaves)
+        (found,) = strategies.from_tree(task, self.train, [tree])
         return self._task.criterion.held_out(self.train, self.validation, found)
 
 
@@ -220,9 +210,6 @@ def _cross_validate(
 
     margin = schedule.STEADY_MARGIN if _suits_planes(task, sample) else 0
     if planes_suffice:
-        mean, standard_error = selector.mean_and_error(splits[0].interactions())
-        if not mean > _INTERACTION * standard_error:
-            return _BANDS
         return _TREE if (yield from _sparse_wins(splits, selector, bands_gains, margin)) else _BANDS
     if _tries_bands(task, sample):
         selector.offer(_BANDS, bands_gains(len(splits)))
@@ -247,7 +234,7 @@ def _offer_whitened(
     """
     candidates = _candidates(task)
     trials = {
-        whitening: [_Trial(task, f.train, f.validation, f.scatter, whitening) for f in splits]
+        whitening: [_Trial(task, fold.train, fold.validation, whitening) for fold in splits]
         for whitening in whitenings
     }
     for number, (name, smoothing) in enumerate(candidates):

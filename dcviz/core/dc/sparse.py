@@ -35,7 +35,7 @@ def from_leaves(
     for leaves in starts:
         planes = _imitating(sample, leaves)
         for size in (n_clusters + _SPARE_CELLS, n_clusters):
-            planes = _fewer(sample, criterion, _optimized(sample, criterion, planes, solver), size)
+            planes = fewer(sample, criterion, _optimized(sample, criterion, planes, solver), size)
         found.append(_optimized(sample, criterion, planes, solver))
     if len(found) == 1:
         return found[0]
@@ -76,7 +76,7 @@ def _optimized(sample: Sample, criterion: Criterion, start: Floats, solver: Solv
     return planes_at(descend(loss, np.zeros(start.size), _STEPS, solver))
 
 
-def _fewer(sample: Sample, criterion: Criterion, planes: Floats, count: int) -> Floats:
+def fewer(sample: Sample, criterion: Criterion, planes: Floats, count: int) -> Floats:
     """Drop the planes that are missed least, until `count` remain."""
     while len(planes) > count:
         second, first = np.argsort(logits(planes, sample.x), axis=0)[-2:]

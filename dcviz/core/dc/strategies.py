@@ -71,8 +71,10 @@ class Task:
 
     def scatter(self, sample: Sample) -> Scatter:
         """Measure the scatter, on as many rows as that needs."""
-        size = max(schedule.SCATTER_ROWS, schedule.SCATTER_ROWS_PER_COLUMN * sample.x.shape[1])
-        return Scatter(sample.subsample(size, self.rng))
+        if "scatter" not in sample.fitted:
+            size = max(schedule.SCATTER_ROWS, schedule.SCATTER_ROWS_PER_COLUMN * sample.x.shape[1])
+            sample.fitted["scatter"] = Scatter(sample.subsample(size, np.random.default_rng(0)))
+        return sample.fitted["scatter"]
 
     @property
     def quantity(self) -> Quantity | None:
@@ -81,10 +83,22 @@ class Task:
         return outcome if isinstance(outcome, Quantity) else None
 
     def regression(self, sample: Sample) -> bands.Regression | QuantityRegression:
-        """Fit the regression that suits the outcome."""
-        if self.quantity is None:
-            return bands.Regression(sample)
-        return QuantityRegression(sample, self.quantity)
+        """Return the regression that suits the outcome. It is fitted once to a sample."""
+        key = "regression", self.quantity is None
+        if key not in sample.fitted:
+            stage, n_planes = schedule.FREE_PLANES, max(sample.n_classes, schedule.FEWEST_PLANES)
+            size = max(stage.min_rows, stage.rows_per_parameter * n_planes * sample.x.shape[1])
+            rows = sample.subsample(size, np.random.default_rng(0))
+            sample.fitted[key] = (
+                bands.Regression(rows)
+                if self.quantity is None
+                else QuantityRegression(rows, self.quantity)
+            )
+        return sample.fitted[key]
+
+    def like_predictions(self, sample: Sample) -> Floats:
+        """Return one start's prototypes, of cells of the `regression`'s like predictions."""
+        return self.regression(sample).prototypes(self.n_clusters, self.criterion, self.rng)
 
     def tree(self, sample: Sample, scatter: Scatter, n_leaves: int) -> initialization.Tree:
         """Grow the tree that suits the outcome."""
@@ -176,18 +190,18 @@ def from_tree(task: Task, sample: Sample, trees: list[initialization.Tree]) -> F
     return rows.prototypes(planes)
 
 
-def free_planes(task: Task, sample: Sample, scatter: Scatter, strategy: Strategy) -> Step:
+def free_planes(task: Task, sample: Sample, strategy: Strategy) -> Step:
     """Run the logistic regression or the sparse fit, and split cells if it finds too few."""
     rows = task.subsample(sample, schedule.FREE_PLANES)
     if strategy.name == BANDS:
-        found = task.regression(rows).prototypes(task.n_clusters, task.rng)
+        found = task.like_predictions(sample)
     else:
         sizes = [task.n_clusters + spare for spare in schedule.SPARE_LEAVES]
-        trees = [task.tree(rows, scatter, size) for size in sizes]
+        trees = [task.tree(rows, task.scatter(sample), size) for size in sizes]
         found = from_tree(task, rows, trees)
     if found.shape[1] == task.n_clusters:
         return Step(found[0], strategy)
-    optimizer = task.optimizer(rows, scatter, strategy)
+    optimizer = task.optimizer(rows, task.scatter(sample), strategy)
     return finished(optimizer, strategy, optimizer.resized(found, task.n_clusters))
 
 

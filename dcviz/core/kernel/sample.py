@@ -227,6 +227,11 @@ class Sample:
         return self._blocks[len(slices)]
 
     @cached_property
+    def fitted(self) -> dict[Any, Any]:
+        """What has been fitted to these rows and serves any number of clusters, by its name."""
+        return {}
+
+    @cached_property
     def _blocks(self) -> dict[int, list[Block]]:
         return {}
 
