@@ -50,7 +50,8 @@ def choose_knots(
     if not 2 <= len(present) <= _MOST_CLASSES:
         return {}
     raw = np.asfortranarray(raw[rows])
-    knots = {index: _knots(raw[:, index], weights) for index in numbers}
+    is_even = np.ptp(weights) == 0
+    knots = {index: _knots(raw[:, index], None if is_even else weights) for index in numbers}
     knots = {index: own for index, own in knots.items() if len(own) > 2}
     if not knots:
         return {}
@@ -62,11 +63,11 @@ def choose_knots(
     else:
         residuals = _of_quantity(x, labelling.quantity, labelling.statistics[rows], weights)
     trials = _Trials(x, residuals, labelling.folds[rows], groups)
-    pieces = {
-        index: trials.weighted(_pieces(raw[:, index], own, scaler.median[index]))
-        for index, own in knots.items()
-    }
-    gains = {index: trials.gain(own) for index, own in pieces.items()}
+    pieces, gains = {}, {}
+    for index, own in knots.items():
+        tried = trials.weighted(_pieces(raw[:, index], own, scaler.median[index]))
+        if trials.may_gain(tried, x[:, index]):
+            pieces[index], gains[index] = tried, trials.gain(tried)
     bent: list[int] = []
     for index in sorted(gains, key=lambda index: -gains[index]):
         # Tried again, since a column that was bent meanwhile may tell the same.
@@ -88,11 +89,13 @@ def _drawn(labelling: Labelling) -> tuple[Ints, Floats]:
     return rows, weights * len(rows) / (weights.sum() or 1)
 
 
-def _knots(values: Floats, weights: Floats) -> Floats:
+def _knots(values: Floats, weights: Floats | None) -> Floats:
     """Return the distinct weighted quantiles of the values that are not gaps."""
-    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    if len(order) == 0:
+    if (count := len(values) - np.count_nonzero(np.isnan(values))) == 0:
         return np.empty(0)
+    if weights is None:  # sorting alone is several times as fast
+        return np.unique(np.sort(values)[np.ceil(_QUANTILES * count).astype(int) - 1])
+    order = np.argsort(values)[:count]
     cumulative = np.cumsum(weights[order])
     return np.unique(values[order[np.searchsorted(cumulative, _QUANTILES * cumulative[-1])]])
 
@@ -100,8 +103,9 @@ def _knots(values: Floats, weights: Floats) -> Floats:
 def _pieces(values: Floats, knots: Floats, median: float) -> Floats:
     """Return how far each value is along each piece, from 0 to 1: (pieces, rows)."""
     low, high = knots[:-1, None], knots[1:, None]
-    filled = np.where(np.isnan(values), median, values)
-    return ((np.clip(filled, low, high) - low) / (high - low)).astype(np.float32)
+    along = np.where(np.isnan(values), median, values) - low
+    along /= high - low
+    return along.clip(0, 1, out=along).astype(np.float32)
 
 
 class _Residuals(NamedTuple):
@@ -152,8 +156,22 @@ class _Trials:
     def weighted(self, pieces: Floats) -> Floats:
         """Return pieces as rows of the least-squares problem, centred and of unit length."""
         variances = self._roots**2
-        centred = (pieces - (pieces @ variances / variances.sum())[:, None]) * self._roots
-        return np.asarray(centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-30))
+        pieces -= (pieces @ variances / variances.sum())[:, None]
+        pieces *= self._roots
+        pieces /= np.sqrt(np.einsum("pn,pn->p", pieces, pieces))[:, None] + 1e-30
+        return pieces
+
+    def may_gain(self, pieces: Floats, straight: Floats) -> bool:
+        """Tell whether pieces fit the training rows by more than chance, beside their number.
+
+        Held-out rows gain about as much less again, so most numbers need no further trial.
+        """
+        along = pieces @ self.weighted(straight[None].copy()).T
+        gram = pieces @ pieces.T - along @ along.T + _RIDGE * np.eye(len(pieces))
+        moments = pieces @ self._residuals.T
+        fall = np.sum(moments * np.linalg.solve(gram, moments))
+        by_chance = (len(pieces) - 1) * len(self._residuals)
+        return bool(fall > by_chance + self._least_gain * len(straight))
 
     def _unexplained(self, vectors: Floats) -> Floats:
         return np.asarray(vectors - vectors @ self._basis.T @ self._basis)

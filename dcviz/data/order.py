@@ -71,10 +71,13 @@ def _projected(columns: Iterable[Floats], n_rows: int) -> Floats:
     """Add up the columns, each scaled to its range, with random weights."""
     rng, keys = np.random.default_rng(0), np.zeros(n_rows)
     for values in columns:
-        values = np.where(np.isfinite(values), values, np.nan) / 2  # no range can overflow
-        low, high, weight = np.fmin.reduce(values), np.fmax.reduce(values), rng.uniform(1, 2)
+        values = values / 2  # no range can overflow
+        low, high, weight = values.min(), values.max(), rng.uniform(1, 2)
+        if has_gaps := not (np.isfinite(low) and np.isfinite(high)):
+            values[~np.isfinite(values)] = np.nan
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         scaled = (values - low) / (high - low) if high > low else 0 * values
-        keys += weight * np.nan_to_num(scaled, nan=-1, copy=False)
+        keys += weight * (np.where(np.isnan(scaled), -1, scaled) if has_gaps else scaled)
     return keys
 
 

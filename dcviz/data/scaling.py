@@ -12,6 +12,8 @@ from dcviz.data import geography
 Scale = Literal["auto", "standard"] | None
 
 _SAMPLED_ROWS = 20_000
+# Columns are measured in blocks that stay in the cache.
+_CELLS_AT_ONCE = 50_000
 # No training value is left farther out than this, so a rare flag cannot outweigh the table.
 _FARTHEST = 8
 # A normal distribution's median absolute deviation, in standard deviations.
@@ -113,30 +115,42 @@ class Scaler:
         return geography.unproject(values, self.projection) if self.projection else values
 
 
-def _measure(raw: Floats, scale: Scale) -> tuple[Floats, Floats, Floats, Floats]:
+def _measure(raw: Floats, scale: Scale) -> Floats:
     """Return the median, tail, offset and spread of numeric columns."""
-    n_columns = raw.shape[1]
     extremes = np.nan_to_num(np.array([np.fmin.reduce(raw), np.fmax.reduce(raw)]))
     rows: np.ndarray | slice = slice(None)
     if len(raw) > _SAMPLED_ROWS:
         rows = np.random.default_rng(0).integers(len(raw), size=_SAMPLED_ROWS)
-    some = np.ascontiguousarray(raw[rows].T)
+    some = raw[rows].T
+
+    def measure(columns: slice) -> Floats:
+        return _measure_columns(np.sort(some[columns]), extremes[:, columns], len(raw), scale)
+
+    width = max(_CELLS_AT_ONCE // some.shape[1], 1)
+    blocks = [slice(start, start + width) for start in range(0, len(some), width)]
+    return np.hstack(map_blocks(measure, blocks))
+
+
+def _measure_columns(some: Floats, extremes: Floats, n_rows: int, scale: Scale) -> Floats:
+    """Do `_measure` for sorted (columns, rows) values, of a table with these `extremes`."""
+    n_columns = len(some)
     median = _median(some, fallback=extremes[0])
     tail, offset, spread = np.full(n_columns, np.nan), np.zeros(n_columns), np.ones(n_columns)
     if scale is None:
-        return median, tail, offset, spread
+        return np.array([median, tail, offset, spread])
 
-    deviations = np.nan_to_num(some - median[:, None], copy=False)
+    deviations = some - median[:, None]
+    deviations[np.isnan(deviations)] = 0
     extremes = extremes - median
     if scale == "auto":
         reach = np.abs(extremes).max(axis=0)
         # Ties at the median are left out, or a column that is mostly zero would have no spread.
-        typical = (
-            _median(np.where(deviations == 0, np.nan, np.abs(deviations)), reach) / _NORMAL_QUARTILE
-        )
+        distances = np.sort(np.abs(deviations))
+        typical = _median(distances, reach, skipped=np.sum(distances == 0, axis=1))
+        typical /= _NORMAL_QUARTILE
         usual = _deviation(deviations, reach)
         skewed = (usual > _SKEWED * typical) | (reach > _OUTLYING * typical)
-        heavy = skewed & (reach > min(_BEYOND_NORMAL, 0.8 * np.sqrt(len(raw))) * usual)
+        heavy = skewed & (reach > min(_BEYOND_NORMAL, 0.8 * np.sqrt(n_rows)) * usual)
         tail[heavy] = typical[heavy]
         deviations[heavy] = np.arcsinh(deviations[heavy] / tail[heavy, None])
         extremes[:, heavy] = np.arcsinh(extremes[:, heavy] / tail[heavy])
@@ -147,16 +161,14 @@ def _measure(raw: Floats, scale: Scale) -> tuple[Floats, Floats, Floats, Floats]
         deviation = np.maximum(deviation, reach / _FARTHEST)
     offset = mean + np.where(np.isnan(tail), median, 0)
     spread = np.where(deviation > 0, deviation, 1)
-    return median, tail, offset, spread
+    return np.array([median, tail, offset, spread])
 
 
-def _median(columns: Floats, fallback: Floats) -> Floats:
-    """Return the median of each row of `columns`, skipping NaN; `nanmedian` loops in Python."""
-    ordered = np.sort(columns, axis=1)
-    count = np.count_nonzero(~np.isnan(ordered), axis=1)
-    each = np.arange(len(columns))
-    middle = ordered[each, (count - 1) // 2] / 2 + ordered[each, count // 2] / 2
-    return np.where(count > 0, middle, fallback)
+def _median(ordered: Floats, fallback: Floats, skipped: Ints | int = 0) -> Floats:
+    """Return the median of each sorted row, less its NaN and its first `skipped` values."""
+    count = ordered.shape[1] - np.isnan(ordered).sum(axis=1) - skipped
+    middles = np.minimum(skipped + np.array([count - 1, count]) // 2, ordered.shape[1] - 1)
+    return np.where(count > 0, np.sum(ordered[np.arange(len(ordered)), middles] / 2, 0), fallback)
 
 
 def _deviation(columns: Floats, reach: Floats) -> Floats:

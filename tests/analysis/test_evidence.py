@@ -23,13 +23,13 @@ def planted(rng, count, rows=1500):
 def test_a_comparison_has_every_method_on_the_same_folds(rng):
     X, y = planted(rng, 4, 600)
     result = dcviz.compare(X, y, 4, n_folds=3)
-    assert dict(result["score"].sizes) == {"method": 11, "fold": 3}
+    assert dict(result["score"].sizes) == {"method": 12, "fold": 3}
     assert result["tied_with_best"].loc[["entDC", "K-means"]].values.tolist() == [
         True,
         False,
     ]
     assert (result["mutual_information"] >= result["score"] - 0.01).all()
-    top = dcviz.plot_comparison(result).yaxis[0].major_label_overrides[10]
+    top = dcviz.plot_comparison(result).yaxis[0].major_label_overrides[11]
     assert result["score"].loc[top].mean() == result["score"].loc[result.best].mean()
 
 

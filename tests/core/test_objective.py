@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from dcviz.core.dc import objective
 from dcviz.core.dc.objective import Criterion, SoftLoss, SoftPosterior
 from dcviz.core.dc.parametrization import PlaneParametrization, closest_voronoi
-from dcviz.core.kernel import memberships
 from dcviz.core.kernel.blocks import single_blas_thread
+from dcviz.core.kernel.fused import Fused
 from dcviz.core.kernel.memberships import nearest, voronoi_planes
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.marginals import Mixture, Quantization
@@ -140,13 +140,12 @@ def test_free_planes_become_the_nearest_prototypes_with_the_same_cells(rng):
     assert Quantization(sample).cost(found)[0] < Quantization(sample).cost(known)[0]
 
 
-def test_numexpr_does_the_elementwise_work(rng, monkeypatch):
-    programs, run = [], memberships._run
-    monkeypatch.setattr(
-        memberships, "_run", lambda p, *a, **k: programs.append(p) or run(p, *a, **k)
-    )
-    SoftPosterior(make_sample(rng), Criterion(), (3,))(rng.normal(size=(3, 5)))
-    assert [type(program) for program in programs] == [numexpr.interpreter.NumExpr] * 2
+def test_a_fused_expression_is_numpys_in_any_thread(rng):
+    fused = Fused("a, b, c", "a * log1p(b) - c / (1 + b)")
+    a, b = rng.random((40, 3, 700)), rng.random((40, 1, 700), np.float32)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda own: fused(*own, 2), zip(a, b, strict=True)))
+    np.testing.assert_allclose(results, a * np.log1p(b, dtype=float) - 2 / (1 + b.astype(float)))
 
 
 def test_overlapping_passes_agree_and_leave_thread_limits_as_they_were(rng):

@@ -14,7 +14,6 @@ from dcviz.core.outcomes.amounts import Amounts
 from dcviz.core.outcomes.classes import Classes
 from dcviz.core.outcomes.events import Counts, Survival
 from dcviz.core.stats import logistic, regression
-from dcviz.core.stats.scores import prior_strength
 from tests.core.test_objective import differences
 
 
@@ -171,12 +170,6 @@ def test_runs_of_classes_give_what_their_statistics_give(rng):
     np.testing.assert_allclose(fast.tabulate(labels, 5), general.tabulate(labels, 5))
 
 
-def test_class_shares_come_with_their_beta_intervals():
-    table = np.array([[30.0, 10, 0], [5, 45, 0], [0, 0, 0]])
-    shares, low, high = Classes().estimate(table, level=0.9)
-    posterior = stats.beta(*(table[0] + prior_strength(table) * table.sum(0) / 90)[:2])
-    assert shares[0, 0] == pytest.approx(posterior.mean())
-    assert (low[0, 0], high[0, 0]) == pytest.approx(posterior.interval(0.9))
-    assert np.all((low <= shares + 1e-12) & (shares <= high))
+def test_the_ceiling_is_the_lesser_of_the_clusters_bits_and_the_classes():
     assert Classes().ceiling(np.ones(8), 4) == 2
     assert Classes().ceiling(np.ones(2), 4) == pytest.approx(1)

@@ -93,7 +93,9 @@ def test_models_of_format_3_keep_their_names_and_check_new_rows(path):
     assert report["column"][report["shifted"]].values.tolist() == ["lat"]
     assert report["n_unusual"] == len(X) > 20 * model.unusual(X).sum()
     report = dcviz.monitor(model, X, y)
-    np.testing.assert_allclose(report["realised_overall"], report["expected_overall"], rtol=0.02)
+    # A category's rate knows its training rows' classes, so those fall otherwise than new ones.
+    rtol = 0.1 if "contingency_out_of_fold" in model.result_ else 0.02
+    np.testing.assert_allclose(report["realised_overall"], report["expected_overall"], rtol=rtol)
 
 
 def test_an_older_model_of_bins_is_refitted_with_bins():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import xarray as xr
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv
 
 from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.core.stats import splits
@@ -60,25 +60,6 @@ def estimate_rates(
             "labelled": ("cluster", np.bincount(labels[labelled], minlength=len(counts))),
         }
     )
-
-
-def estimate_means(
-    rows: EncodedRows, labels: Ints, n_clusters: int, values: Floats, evidence: Evidence
-) -> xr.Dataset:
-    """Do `estimate_rates` for the mean of a numeric target's `values`, by cluster."""
-    values = np.where(rows.classes >= 0, values, np.nan)[:, None]
-    observed = rows.means(values, labels, n_clusters)[:, 0]
-    overall = rows.means(values, np.zeros_like(labels), 1).item()
-    excess, sizes = np.nan_to_num(observed - overall), effective_sizes(rows, labels, n_clusters)
-    estimate = overall + evidence.slope * excess
-    squares = rows.means((values - estimate[labels, None]) ** 2, labels, n_clusters)[:, 0]
-    variance = squares / np.maximum(sizes - 1, 1)
-    variance += shrinking_variance(evidence, excess, evidence.slope)
-    reach = stdtrit(np.maximum(sizes - 1, 1), 1 - TAIL) * np.sqrt(variance)
-    columns = {"observed": observed, "estimate": estimate}
-    columns |= {"low": estimate - reach, "high": estimate + reach}
-    by_cluster = {name: ("cluster", column) for name, column in columns.items()}
-    return xr.Dataset({**by_cluster, "overall": overall})
 
 
 def shrinking_variance(evidence: Evidence | None, excess: Floats, kept: Floats | float) -> Floats:

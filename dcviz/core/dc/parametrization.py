@@ -17,6 +17,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from dcviz.core.kernel.fused import Fused
 from dcviz.core.stats.whitening import Whitener
 from dcviz.core.types import Floats
 
@@ -31,6 +32,14 @@ _LEAST_SPREAD = 0.02
 _NEIGHBOURS = 3
 
 PullBack = Callable[[Floats, Floats | None], Floats]
+
+_THROUGH_OFFSETS = Fused(
+    "gradient, spread, dual, normals, first, second",
+    "gradient + spread * dual * normals - first - second",
+)
+_THROUGH_LENGTH = Fused(
+    "gradient, outward, whitened, length", "(gradient - outward * whitened) / length"
+)
 
 
 def _centred(array: Floats) -> Floats:
@@ -121,12 +130,12 @@ class PlaneParametrization:
                 spread_grad += np.sum(prototypes_grad * normals, axis=(1, 2), keepdims=True)
                 pull_grad -= normals @ shift_grad.mT
             dual = _centred(np.linalg.solve(gram, pull_grad))
-            normals_grad += spread * dual * normals
-            normals_grad -= dual @ (pull.mT @ normals) + pull @ (dual.mT @ normals)
+            shifts = dual @ (pull.mT @ normals), pull @ (dual.mT @ normals)
+            normals_grad = _THROUGH_OFFSETS(normals_grad, spread, dual, normals, *shifts)
             spread_grad += dual.mT @ halves
             whitened_grad = self._whitener.whiten(normals_grad)
             outward = np.einsum("skd,skd->s", whitened_grad, whitened)[:, None, None] / clusters
-            raw_grad = _centred(whitened_grad - outward * whitened) / length
+            raw_grad = _centred(_THROUGH_LENGTH(whitened_grad, outward, whitened, length))
             growth_grad = spread_grad * spread * (1 - squashed**2)
             return self._pack(raw_grad, offsets_grad + dual, growth_grad)
 

@@ -64,7 +64,7 @@ AMPLE_SHRINKAGE, SCREENED_SHRINKAGE = 0.05, 0.4
 
 # With this many held-out bits per parameter a sharp fit has no room to overfit, and needs no
 # cross-validation. One fold of five on these rows measures them.
-AMPLE_BITS = 50.0
+AMPLE_BITS = 25.0
 AMPLE_TEST = Stage(rows_per_parameter=100, min_rows=25_000)
 # Where columns with no relation to the target outnumber the others by so many, their noise costs
 # bits and time, and fits without them are tried too.

@@ -89,7 +89,7 @@ def _is_additive(task: Task, sample: Sample) -> bool:
     width = sample.points.shape[1]
     # Cells that outnumber the features cannot have every border of the regression's, which the
     # objective makes up for if it has the rows.
-    few_rows = sample.n_labelled < schedule.FEW_ROWS_PER_COLUMN * width * task.n_clusters
+    few_rows = sample.n_labelled < schedule.FEW_ROWS_PER_COLUMN * width * (width + 1)
     return (
         _tries_bands(task, sample)
         and width > 2

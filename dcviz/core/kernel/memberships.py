@@ -6,9 +6,6 @@ rows are float32 and carry the column of ones; memberships are cluster-major, ``
 rows)``, so that every reduction over clusters adds contiguous rows.
 """
 
-import threading
-
-import numexpr
 import numpy as np
 
 from dcviz.core.kernel.blocks import map_blocks, row_slices
@@ -16,37 +13,6 @@ from dcviz.core.types import Floats, Ints
 
 # exp(-40) is far below float32's resolution of a sum, and products of it are not yet denormal.
 _LOGIT_FLOOR = np.float32(-40)
-
-
-class _Programs(threading.local):
-    """numexpr programs, compiled per thread: one shared between threads aborts the process.
-
-    Each is written as a sum over a leading axis of length one, because numexpr runs reductions on
-    the calling thread. That leaves the cores to the block pool with no call to
-    ``set_num_threads``, which is process-wide and hangs any evaluation under way.
-    """
-
-    def __init__(self) -> None:
-        self.normalizer = self._compile("peak + log(total)", "peak", "total")
-        self.softmax_back = self._compile("y * (slope - mean)", "y", "slope", "mean")
-
-    @staticmethod
-    def _compile(expression: str, *names: str) -> numexpr.interpreter.NumExpr:
-        # To numexpr's compiler, the type `float` means float32.
-        return numexpr.NumExpr(f"sum({expression}, axis=0)", [(name, float) for name in names])
-
-
-_programs = _Programs()
-
-
-def _run(program: numexpr.interpreter.NumExpr, *operands: Floats, out: Floats) -> Floats:
-    lifted = (operand[None] for operand in operands)
-    program(*lifted, out=out, order="K", casting="safe", ex_uses_vml=False)
-    return out
-
-
-def _softmax_back(y: Floats, slope: Floats, mean: Floats) -> Floats:
-    return _run(_programs.softmax_back, y, slope, mean, out=np.empty_like(y))
 
 
 def logits(planes: Floats, x: Floats) -> Floats:
@@ -61,10 +27,10 @@ def soft_memberships(planes: Floats, x: Floats, out: Floats | None = None) -> tu
     peak = logit.max(axis=-2, keepdims=True)
     logit -= peak
     logit.clip(_LOGIT_FLOOR, np.float32(0), out=logit)
-    y = np.exp(logit, out=logit if out is None else out)  # numexpr's has no SIMD: 5 times as slow
+    y = np.exp(logit, out=logit if out is None else out)
     total = y.sum(axis=-2, keepdims=True)
     y *= 1 / total
-    return y, _run(_programs.normalizer, peak, total, out=np.empty_like(peak))[..., 0, :]
+    return y, (peak + np.log(total))[..., 0, :]
 
 
 def hard_memberships(planes: Floats, x: Floats) -> Floats:
@@ -82,9 +48,10 @@ def row_sums(y: Floats, weighted_x: Floats) -> Floats:
 
 
 def pull_back(y: Floats, slope: Floats, weighted_x: Floats) -> Floats:
-    """Carry `slope`, a derivative by the soft memberships `y`, back to the planes."""
-    mean = np.einsum("...kn,...kn->...n", y, slope)[..., None, :]
-    return row_sums(_softmax_back(y, slope, mean), weighted_x)
+    """Carry `slope`, a derivative by the soft memberships `y`, back to the planes, in place."""
+    slope -= np.einsum("...kn,...kn->...n", y, slope)[..., None, :]
+    slope *= y
+    return row_sums(slope, weighted_x)
 
 
 def with_offsets(normals: Floats, offsets: Floats | float = 0) -> Floats:

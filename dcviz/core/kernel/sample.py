@@ -45,7 +45,14 @@ class Block:
             return logits(slope, self.statistics)
         padded = np.full((*slope.shape[:-1], self.n_classes + 1), otherwise, np.float32)
         padded[..., :-1] = slope
-        return np.repeat(padded[..., self.run_classes], self.run_lengths, axis=-1)
+        by_row = np.empty((*slope.shape[:-1], self.x.shape[0]), np.float32)
+        for own, start, length in zip(*self._runs, strict=True):  # `np.repeat` copies one by one
+            by_row[..., start : start + length] = padded[..., own, None]
+        return by_row
+
+    @cached_property
+    def _runs(self) -> list[list[int]]:
+        return [own.tolist() for own in (self.run_classes, self.run_starts, self.run_lengths)]
 
 
 @dataclass(frozen=True)

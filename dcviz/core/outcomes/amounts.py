@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from dcviz.core.kernel.fused import Fused
 from dcviz.core.outcomes.quantity import TINY, Quantity
 from dcviz.core.types import Floats
 
@@ -22,6 +23,14 @@ _KNEES = 0.5 ** np.arange(16)
 _DEGREES_OF_FREEDOM = 5
 # A few clusters seldom leave a smaller share of the variance, whatever a regression does.
 _LEAST_DISPERSION = 0.05
+
+_LOG_LIKELIHOOD = Fused(
+    "n, sums, squares, prior, variance",
+    "((sums**2 / (n + prior) - squares) / variance - log1p(n / prior)) / 2",
+)
+_BY_SIZE = Fused(
+    "n, sums, prior, variance", "-((sums / (n + prior))**2 / variance + 1 / (n + prior)) / 2"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +88,8 @@ class Amounts(Quantity):
         return np.hstack([~np.isnan(targets).all(axis=1, keepdims=True), y, y**2])
 
     def _split(self, table: Floats) -> list[Floats]:
-        return np.split(table, [1, 1 + len(self.axes)], axis=-1)
+        end = 1 + len(self.axes)
+        return [table[..., :1], table[..., 1:end], table[..., end:]]
 
     def parts(self, table: Floats) -> tuple[Floats, Floats]:
         """Return Σy, and n for each column."""
@@ -88,17 +98,14 @@ class Amounts(Quantity):
 
     def log_likelihood(self, table: Floats) -> Floats:
         """Return ((Σy)² / (n + n⁰) - Σy²) / 2σ² - log(1 + n / n⁰) / 2, summed over columns."""
-        sizes, sums, squares = self._split(table)
-        fit = (sums**2 / (sizes + self.prior) - squares) / self.dispersion
-        return np.asarray(np.sum(fit - np.log1p(sizes / self.prior), axis=-1) / 2)
+        return _LOG_LIKELIHOOD(*self._split(table), self.prior, self.dispersion).sum(axis=-1)
 
     def slope(self, table: Floats) -> Floats:
         """Return the derivatives by n, Σy and Σy²."""
         sizes, sums, _ = self._split(table)
-        means = sums / (sizes + self.prior)
-        by_size = -np.sum(means**2 + self.dispersion / (sizes + self.prior), -1, keepdims=True)
-        slopes = by_size, 2 * means, np.full(means.shape, -1)
-        return np.concatenate(slopes, axis=-1) / (2 * self.dispersion)
+        by_size = _BY_SIZE(sizes, sums, self.prior, self.dispersion).sum(axis=-1, keepdims=True)
+        by_sums = sums / ((sizes + self.prior) * self.dispersion)
+        return np.concatenate([by_size, by_sums, np.full(sums.shape, -0.5 / self.dispersion)], -1)
 
     def information(self, totals: Floats) -> float:
         """Return the variance over 2σ², which makes the criterion the share that is explained."""

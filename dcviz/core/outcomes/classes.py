@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import betaincinv, digamma, gammaln
+from scipy.special import digamma, gammaln
 
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.stats import scores
@@ -45,14 +45,6 @@ class Classes(Outcome):
     def information(self, totals: Floats) -> float:
         """Return the entropy H(c)."""
         return scores.entropy(totals)
-
-    def estimate(self, table: Floats, level: float = 0.95) -> tuple[Floats, Floats, Floats]:
-        """Return p(c | cluster) as `gains` takes it, and the quantiles of its Beta posterior."""
-        shares = scores.class_probabilities(table)
-        total = table.sum(axis=1, keepdims=True) + scores.prior_strength(table)
-        shapes = np.maximum([shares * total, (1 - shares) * total], np.finfo(float).eps)
-        tail = (1 - level) / 2
-        return shares, betaincinv(*shapes, tail), betaincinv(*shapes, 1 - tail)
 
     def sizes(self, table: Floats) -> Floats:
         """Return n_k + C n⁰."""

@@ -48,11 +48,13 @@ def standardized(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares = (weights / weights.sum()).astype(np.float32)
     mean, ranges = shares @ points, np.ptp(points, axis=0)
     ranges = np.where(ranges > 0, ranges, np.inf)
-    deviations = ((points - mean) / ranges).astype(np.float32, copy=False)
-    squares = np.square(deviations)
-    stretch = np.sqrt(3 * (shares @ squares) / (shares @ np.square(squares) + 1e-30))
-    x = np.ones((len(points), points.shape[1] + 1), np.float32)
-    np.multiply(deviations, stretch, out=x[:, :-1])
+    x = np.empty((len(points), points.shape[1] + 1), np.float32)
+    np.divide(points - mean, ranges, out=x[:, :-1], casting="same_kind")
+    x[:, -1] = 1
+    powers = np.square(x)
+    second = shares @ powers
+    stretch = np.sqrt(3 * second / (shares @ np.square(powers, out=powers) + 1e-30))[:-1]
+    x *= np.append(stretch, np.float32(1))
     scale = stretch / ranges
     to_points = np.diag(np.append(scale, 1.0))
     to_points[:-1, -1] = -mean * scale
