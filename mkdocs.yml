@@ -35,6 +35,7 @@ nav:
       - files.md
       - handing-over.md
       - estimators.md
+      - fields.md
       - large-tables.md
       - deployment.md
       - teaching.md

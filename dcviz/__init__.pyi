@@ -20,6 +20,7 @@ from .models.loading import load as load
 from .models.mda2 import MDA2 as MDA2
 from .models.metric_state import FlatMetricWarning as FlatMetricWarning
 from .models.monitoring import monitor as monitor
+from .models.patterns import patterns as patterns
 from .models.regionalization import Regionalization as Regionalization
 from .models.rules import DiscriminativeRules as DiscriminativeRules
 from .models.som import LearningMetricSOM as LearningMetricSOM
@@ -34,6 +35,7 @@ from .plots.geographic import plot_regions as plot_regions
 from .plots.lattice import plot_map as plot_map
 from .plots.metric import plot_metric as plot_metric
 from .plots.partition import plot_partition as plot_partition
+from .plots.patterns import plot_patterns as plot_patterns
 from .plots.planes import plot_planes as plot_planes
 from .plots.profile_figures import plot_profiles as plot_profiles
 from .plots.spaces import plot_spaces as plot_spaces

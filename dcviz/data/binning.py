@@ -187,7 +187,8 @@ class Binning:
             high=high,
             gaps=bound.gaps,
             missing_codes=feature.missing_codes,
-            has_gaps=self._treatments[column].n_missing > 0,
+            # A field's EOF is no column, and has no record.
+            has_gaps=column in self._treatments and self._treatments[column].n_missing > 0,
             seen=seen,
             bounds=(bound,),
         )

@@ -237,7 +237,8 @@ class Clusterer(TransformerMixin, Deployable):
         if is_lazy(X):
             from dcviz.data.dask_chunks import lazy_answers
 
-            return lazy_answers(X, answers, name, side.encoder.column_dim, **clusters or {})
+            dims = side.encoder.column_dim, self._row_dims(X)
+            return lazy_answers(X, answers, name, *dims, **clusters or {})
         table = X if isinstance(X, Table) else self._new_table(X)
         return table.answer(answers(table), name, **clusters or {})
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dcviz.analysis.describe.patterns import has_fields
 from dcviz.analysis.result import Result
 from dcviz.core.rules.surrogate import best_box
 from dcviz.core.types import Floats, Ints
@@ -46,11 +47,11 @@ class Description:
 
 
 def describe(result: Result) -> list[Description]:
-    """Describe each group. Documents, places and groups that no rule sets apart get no rule."""
+    """Describe each group. Documents, places, fields and groups that no rule sets apart get none."""
     if isinstance(result.partition, RulePartition):
         return [Description(rules, 1.0, 1.0, exact=True) for rules in result.partition.rules]
     descriptions = [Description()] * result.n_clusters
-    if result.is_documents or result.is_geographic:
+    if result.is_documents or result.is_geographic or has_fields(result):
         return descriptions
     rows, measured = result.rows, _shuffled_rows(result)
     if len(measured) == 0:

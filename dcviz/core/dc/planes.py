@@ -58,7 +58,7 @@ class Standardized:
 
     @cached_property
     def _quiet_axes(self) -> Floats:
-        """The principal axes of the columns in use, from that of least variance: (axes, features)."""
+        """The principal axes of the columns in use, from that of least variance."""
         varying = np.flatnonzero(self.to_original[:, :-1].any(axis=0))
         points = self.original.points.take(varying, axis=1)
         points -= points.mean(axis=0)

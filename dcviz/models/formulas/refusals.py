@@ -3,6 +3,7 @@
 from typing import Any
 
 from dcviz.data.encoder import Encoder
+from dcviz.data.fields.encoder import FieldEncoder
 from dcviz.models.partitions import Partition
 from dcviz.models.partitions.rules import RulePartition
 
@@ -13,6 +14,11 @@ def refusal(encoder: Any, partition: Partition) -> str:
         return (
             "Clusters of documents have no formula for a database or a spreadsheet, which cannot "
             "count words as dcviz does. Use the saved model, as `dcviz predict` does."
+        )
+    if isinstance(encoder, FieldEncoder):
+        return (
+            "Clusters of fields have no formula for a database or a spreadsheet, whose rows hold "
+            "no grids. Use the saved model, as `dcviz predict` does."
         )
     if isinstance(partition, RulePartition) or partition.planes() is not None:
         return ""
