@@ -11,6 +11,7 @@ from dcviz.analysis.describe.region_table import region_table
 from dcviz.analysis.result import Result
 from dcviz.core.types import Mask
 from dcviz.export import tables, workbook
+from dcviz.export.figures import saving
 from dcviz.export.script import Origin, script, table_name
 from dcviz.export.settings_file import FILE_NAME, SavedSettings
 from dcviz.io import writing
@@ -52,8 +53,19 @@ def export(
     origin: Origin | None = None,
     *,
     only: Mask | None = None,
+    **figure: Any,
 ) -> None:
-    """Write one part of a result: see `Explorer.export`. `only` picks among its labelled rows."""
+    """Write one part of a result: see `Explorer.export`.
+
+    `only` picks among its labelled rows, and `figure` holds the options of a figure's file.
+    """
+    if saving.is_figure(path):
+        from dcviz.export.figures.views import prepare
+
+        saving.warn(prepare(result, path, what, **figure)())
+        return
+    if figure:
+        raise ValueError(f"Only a .pdf, .svg or .png file takes {', '.join(figure)}.")
     suffix, inputs = Path(path).suffix.lower(), result.inputs
     what = what or _BY_SUFFIX.get(suffix, "rows")
     if what == "rows":
