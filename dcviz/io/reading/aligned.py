@@ -20,7 +20,11 @@ _SOM_MISSING = "x"
 
 
 def _first_lines(text: str) -> list[str]:
-    return list(islice(io.StringIO(text, newline=None), HEAD_ROWS))
+    end = 0
+    for _ in range(HEAD_ROWS):  # a stream copies all of its text
+        if not (end := text.find("\n", end) + 1):
+            break
+    return list(islice(io.StringIO(text[: end or None], newline=None), HEAD_ROWS))
 
 
 def _first_rows(text: str) -> list[list[str]]:

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.extensions import take
 from pyarrow import compute as pc
 
 from dcviz.core.kernel.blocks import map_blocks
 from dcviz.data.schema.kinds import is_plainly_cased, key, respelt
-from dcviz.io.reading import dates, durations, numbers
+from dcviz.io.reading import dates, durations, numbers, strings
 from dcviz.io.reading.grids import UNCALCULATED
 from dcviz.io.reading.options import AmbiguousFileError, Options
+from dcviz.io.reading.strings import FIRST_LOOK, all_match, without
 
 # Among words, "None", "-" and the like can be a category. Among numbers they cannot.
 _NEVER_WORDS = {"", *"NA N/A n/a NaN nan NULL null #N/A <NA> ? .. ...".split()}
@@ -25,6 +27,10 @@ MISSING = _NEVER_WORDS.union(
 )
 _MOST_SPELLINGS = 2000
 _NAMES_SHOWN = 3
+# So many different cells tell words from truth values, and codes of countries from other words.
+_TELLING_WORDS = 7
+# Numbers, dates and durations have a digit, unless a figure is withheld.
+_MAY_BE_A_VALUE = re.compile(rf"\d|^{numbers.WITHHELD}$")
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,13 @@ class _Readings:
     values: dict[Any, Any]
     example: str = ""
     remark: str = ""
+
+    def by_row(self, codes: np.ndarray | None) -> "_Readings":
+        """Give each row the value at its code, or a gap at -1. With no codes they are rows'."""
+        if codes is None:
+            return self
+        values = {way: take(own, codes, allow_fill=True) for way, own in self.values.items()}
+        return replace(self, values=values)
 
 
 def typed(
@@ -54,10 +67,10 @@ def typed(
         if name in as_dates:
             return _forced_dates(name, columns[name])
         if name in as_text:
-            return _Readings("", {None: _without(columns[name], {""}).to_pandas()})
+            return _Readings("", {None: without(columns[name], {""}).to_pandas()})
         if name in categories:
-            text, remark = _tidied(_without(columns[name], {""}))
-            return _Readings("", {None: text.to_pandas()}, "", remark)
+            cells, codes = _distinct(columns[name])
+            return _words(columns[name], without(cells, {""}), codes)
         readings = _readings(columns[name])
         if set(readings.values) == {","} and not reads_decimal_commas:
             return _answer_lists(columns[name], separator) or readings
@@ -132,20 +145,12 @@ def _settled(name: str, readings: _Readings, shown: set, separator: str, options
     )
 
 
-def _without(cells: pa.ChunkedArray, marks: Any) -> pa.ChunkedArray:
-    absent = pc.is_in(cells, pa.array(sorted(marks), pa.string()))
-    if not pc.any(absent).as_py():
-        return cells
-    # Not `if_else`, which in some releases of Arrow garbles a slice of strings.
-    return cells.take(pa.array(np.arange(len(cells)), mask=absent.to_numpy()))
-
-
 def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
     """Read what looks like a number as one, even with leading zeros, and the rest as missing."""
     cells = pc.replace_substring_regex(cells, rf"(\d){numbers.FLAG}$", r"\1")
     alike = pc.match_substring_regex(cells, f"^(?:{numbers.ALIKE})$")
     words = set(pc.unique(cells.filter(pc.invert(alike))).to_pylist())
-    bare = pc.replace_substring_regex(_without(cells, words | {""}), r"^0+(\d)", r"\1")
+    bare = pc.replace_substring_regex(without(cells, words | {""}), r"^0+(\d)", r"\1")
     lost, readings = sorted(words - MISSING), _readings(bare)
     if not all(isinstance(values, np.ndarray) for values in readings.values.values()):
         raise ValueError(f"The numbers in {name!r} are written in ways that contradict each other.")
@@ -154,81 +159,135 @@ def _forced(name: str, cells: pa.ChunkedArray) -> _Readings:
 
 def _forced_dates(name: str, cells: pa.ChunkedArray) -> _Readings:
     """Read what can stand for a date as one, and the rest as missing."""
-    encoded = pc.dictionary_encode(_without(cells, MISSING).combine_chunks())
-    stamps, example = dates.forced(encoded.dictionary)
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    values = {way: own.array.take(codes, allow_fill=True) for way, own in stamps.items()}
+    distinct, codes = strings.factorized(without(cells, MISSING))
+    stamps, example = dates.forced(distinct)
     is_lost = next(iter(stamps.values())).isna().to_numpy()
-    lost = encoded.dictionary.filter(pa.array(is_lost)).to_pylist()
+    lost = distinct.filter(pa.array(is_lost)).to_pylist()
     if is_lost[codes[codes >= 0]].sum() > np.count_nonzero(codes >= 0) / 2:
         raise ValueError(f"Most cells in {name!r} are not dates, such as {lost[0]!r}.")
     remark = f"text such as {lost[0]!r} was read as missing" if lost else ""
-    return _Readings("day_first", values, example, remark)
+    values = {way: own.array for way, own in stamps.items()}
+    return _Readings("day_first", values, example, remark).by_row(codes)
 
 
 def _answer_lists(cells: pa.ChunkedArray, separator: str) -> _Readings | None:
     """Keep the answers to a tick-all question, such as "1,2", as text."""
-    known = _without(cells, MISSING)
+    known = without(cells, MISSING)
     if (example := numbers.ticked(known, may_be_decimals=separator != ",")) is None:
         return None
     remark = f"cells such as {example!r} were read as lists of answers, not as decimals"
     return _Readings("", {None: known.to_pandas()}, "", remark)
 
 
-def _readings(cells: pa.ChunkedArray) -> _Readings:
-    if (plain := numbers.plain(cells)) is not None:
+def _distinct(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray | None]:
+    """Return the cells that need reading, and each row's code unless they are all the rows'."""
+    return strings.factorized(cells) if strings.repeats(cells) else (cells, None)
+
+
+def _readings(column: pa.ChunkedArray) -> _Readings:
+    if (plain := numbers.plain(column)) is not None:
         return _Readings("decimal", *plain)
-    known = _without(cells, MISSING)
+    cells, codes = _distinct(column)
+    known = without(cells, MISSING)
+    marks = pc.unique(cells.filter(pc.is_null(known))).to_pylist() if known.null_count else []
+    if (readings := _values(known)) is not None:
+        odd = sorted(set(marks) - _NEVER_WORDS | set(marks) & {"..", "...", "?"})
+        if odd and not readings.remark and known.null_count < len(known):
+            remark = f"{' and '.join(map(repr, odd))} was read as missing"
+            readings = replace(readings, remark=remark)
+        return readings.by_row(codes)
+    countries = all(re.fullmatch("(?!YES)[A-Z]{2,5}", word) for word in _first_words(known))
+    gaps = set(marks) & _NEVER_WORDS - ({"NA"} if countries else set())
+    return _words(column, known if gaps == set(marks) else without(cells, gaps), codes)
+
+
+def _first_words(cells: pa.ChunkedArray) -> list[str]:
+    """Return the first few different cells."""
+    for part in strings.looks(cells):
+        if len(words := pc.unique(part).drop_null()) >= _TELLING_WORDS:
+            break
+    return list(words[:_TELLING_WORDS].to_pylist())
+
+
+def _values(known: pa.ChunkedArray) -> _Readings | None:
+    """Read cells as anything but words, if they all are one such thing."""
     if known.null_count == len(known):
         return _Readings("", {None: np.full(len(known), np.nan)})
-    marks = pc.unique(cells.filter(pc.is_null(known))).to_pylist() if known.null_count else []
-    odd = sorted(set(marks) - _NEVER_WORDS | set(marks) & {"..", "...", "?"})
-    remark = f"{' and '.join(map(repr, odd))} was read as missing" if odd else ""
-    if (plain := numbers.plain(known) if marks else None) is not None:
-        return _Readings("decimal", *plain, remark)
+    if known.null_count and (plain := numbers.plain(known)) is not None:
+        return _Readings("decimal", *plain)
+    words = _first_words(known)
+    if {word.lower() for word in words} <= {"true", "false"}:
+        truths = pc.equal(pc.utf8_lower(known), "true").to_numpy()
+        return _Readings("", {None: pd.array(truths, "boolean") if known.null_count else truths})
+    if not all(map(_MAY_BE_A_VALUE.search, words)):
+        return None
+    if (moments := dates.plain(known)) is not None:
+        return _Readings("day_first", {None: moments.array})
     if (dressed := numbers.dressed(known)) is not None:
-        return _Readings("decimal", *dressed, remark)
+        return _Readings("decimal", *dressed)
     figures = numbers.unflagged(known)
     if figures is not None and figures.null_count == len(figures):
         return _Readings("", {None: np.full(len(known), np.nan)})
     if figures is not None and (bare := numbers.plain(figures) or numbers.dressed(figures)):
         return _Readings("decimal", *bare, "flags were dropped, and withheld figures are missing")
-    encoded = pc.dictionary_encode(known.combine_chunks())
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    if (stamps := dates.readings(encoded.dictionary)) is not None:
-        values = {way: own.array.take(codes, allow_fill=True) for way, own in stamps[0].items()}
-        return _Readings("day_first", values, stamps[1], remark)
-    if (timed := durations.reading(encoded.dictionary)) is not None:
-        spans, unit = timed
-        return _Readings("", {None: spans.array.take(codes, allow_fill=True)}, "", unit or remark)
-    words = encoded.dictionary[:7].to_pylist()
-    if {word.lower() for word in words} <= {"true", "false"}:
-        truths = pd.array([word.lower() == "true" for word in words]).take(codes, allow_fill=True)
-        return _Readings("", {None: truths if marks else truths.to_numpy(bool)}, "", remark)
-    countries = all(re.fullmatch("(?!YES)[A-Z]{2,5}", word) for word in words)
-    text, remark = _tidied(_without(cells, _NEVER_WORDS - ({"NA"} if countries else set())))
+    return _times(known)
+
+
+def _times(known: pa.ChunkedArray) -> _Readings | None:
+    """Read cells as dates or as durations."""
+    if not any(all_match(known[:FIRST_LOOK], form) for form in (*dates.FORMS, *durations.FORMS)):
+        return None
+    distinct, codes = strings.factorized(known)
+    if (stamps := dates.readings(distinct)) is not None:
+        values = {way: own.array for way, own in stamps[0].items()}
+        return _Readings("day_first", values, stamps[1]).by_row(codes)
+    if (timed := durations.reading(distinct.combine_chunks())) is not None:
+        return _Readings("", {None: timed[0].array}, "", timed[1]).by_row(codes)
+    return None
+
+
+def _words(column: pa.ChunkedArray, cells: pa.ChunkedArray, codes: np.ndarray | None) -> _Readings:
+    """Return a column's text, from its `_distinct` cells, with each category spelt in one way."""
+    written = cells
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        spelt = [cell and unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()]
+        cells = pc.replace_substring(pa.chunked_array([spelt], pa.string()), "\xa0", " ")
+    if strings.any_has(cells, "'"):  # how `dcviz.export` disarms a formula
+        cells = pc.replace_substring_regex(cells, r"^'([=+@-])", r"\1")
+    if codes is None:
+        text = cells
+    elif cells is not written:
+        text = cells.take(codes)
+    elif cells.null_count:
+        text = strings.blanked(column, pc.is_null(cells).to_numpy().take(codes))
+    else:
+        text = column
+    remark = ""
+    if _has_doubles(cells, len(text)):
+        text, remark = _merged(text)
     return _Readings("", {None: text.to_pandas()}, "", remark)
 
 
-def _tidied(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str]:
-    """Spell each category in one way. Return the cells, and what the user should know."""
-    if not pc.all(pc.string_is_ascii(cells)).as_py():
-        spelt = [cell and unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()]
-        cells = pc.replace_substring(pa.chunked_array([spelt], pa.string()), "\xa0", " ")
-    if pc.any(pc.starts_with(cells, "'")).as_py():  # how `dcviz.export` disarms a formula
-        cells = pc.replace_substring_regex(cells, r"^'([=+@-])", r"\1")
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+
+
+def _has_doubles(cells: pa.ChunkedArray, n_rows: int) -> bool:
+    """Tell whether these are categories, of which two differ in no more than their case."""
+    for part in (cells[: 2 * _MOST_SPELLINGS], cells):
+        if len(words := pc.unique(part).drop_null()) > min(_MOST_SPELLINGS, 0.9 * n_rows):
+            return False
+    return len(set(map(_folded, words.to_pylist()))) < len(words)
+
+
+def _merged(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str]:
+    """Give each category its commonest spelling. Also return what the user should know."""
     counts = pc.value_counts(cells.drop_null())
-    if len(counts) > min(_MOST_SPELLINGS, 0.9 * len(cells)):
-        return cells, ""
     words = counts.field("values").take(pc.array_sort_indices(counts.field("counts"), "descending"))
     groups: dict[str, list[str]] = {}
     for word in words.to_pylist():
-        groups.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), []).append(
-            word
-        )
+        groups.setdefault(_folded(word), []).append(word)
     doubled = [group for group in groups.values() if len(group) > 1]
-    if not doubled:
-        return cells, ""
     one, other = doubled[0][:2]
     usual = all(is_plainly_cased(word) for group in doubled for word in group)
     if not usual or max(map(len, groups)) < 3:  # "AA" and "aa" are different genotypes

@@ -1,12 +1,13 @@
 """Dates as people write them. A result gives the values by whether the day comes first."""
 
 import re
+from contextlib import suppress
 from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
 
-from dcviz.io.reading.numbers import all_match
+from dcviz.io.reading.strings import FIRST_LOOK, all_match, looks
 
 _TIME = r"(?:[T ,] ?\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm]|Z|UTC|[+-]\d\d:?(?:\d\d)?)?)?$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
@@ -14,7 +15,7 @@ _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?" + _TIME
 _NAMED = rf"^(?:\d\d?\.?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )(?:\d\d)?\d\d" + _TIME
 _YEAR_LAST = r"^\d\d?(?:[-/]\d\d?[-/](?:\d\d)?|\.\d\d?\.\d\d|\d\.\d\d\.)\d\d" + _TIME
 _PARTS = r"^(\d+)\D(\d+)\D(\d+)"
-_FORMS = _YEAR_FIRST, _NAMED, _YEAR_LAST
+FORMS = _YEAR_FIRST, _NAMED, _YEAR_LAST
 
 # The forms below could be numbers or codes, and are read as dates only on request.
 _YEAR = "(1[6-9][0-9][0-9]|2[01][0-9][0-9])"
@@ -36,9 +37,19 @@ _COUNTS: dict[str, Any] = {
 }
 
 
+def plain(cells: pa.ChunkedArray) -> pd.Series | None:
+    """Read dates that keep strictly to ISO 8601, with a time zone on all of them or on none."""
+    if all_match(cells[:FIRST_LOOK], _YEAR_FIRST):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                *_, stamps = (part.cast(pa.timestamp("us", zone)) for part in looks(cells))
+                return pd.Series(stamps.to_numpy(), copy=True).dt.tz_localize(zone)
+    return None
+
+
 def readings(cells: pa.Array) -> tuple[dict[bool | None, pd.Series], str] | None:
     """Read a column's distinct values as dates, if they all are."""
-    form = next((form for form in _FORMS if all_match(cells, form)), None)
+    form = next((form for form in FORMS if all_match(cells, form)), None)
     if form is None:
         return None
     text = cells.to_pandas()
@@ -58,7 +69,7 @@ def forced(cells: pa.Array) -> tuple[dict[bool | None, pd.Series], str]:
         moments = pd.to_datetime(counts, unit=unit, origin=origin).dt.round("ms")
         text[counts.index] = moments.astype(str)
     spelt = {way: pd.Series("", text.index, object) for way in (True, False)}
-    for form in _FORMS:
+    for form in FORMS:
         if len(own := text[text.str.match(form).astype(bool)]):
             ways = _spellings(own, form)
             for way, column in spelt.items():

@@ -1,74 +1,108 @@
 """Delimited text as a grid: its encoding, its separator and its cells."""
 
+import codecs
 import csv
 import io
+import mmap
 import re
 from collections import Counter
 from itertools import islice
 
-import chardet
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from dcviz.core.kernel.blocks import map_blocks
 from dcviz.io.reading import aligned
 from dcviz.io.reading.grids import HEAD_ROWS, Grid, columns_of, too_long
 from dcviz.io.reading.options import Options
 
+Bytes = bytes | mmap.mmap
+
 _SEPARATORS = "\t;|,"  # the first wins a tie, since a comma may be a decimal one
 _NO_SEPARATOR = "\x1f"  # no text holds it, so each line is one cell
-_HEAD_CHARACTERS = 3_000_000  # room for the first rows, even of the widest table
+_HEAD_BYTES = 3_000_000  # room for the first rows, even of the widest table
+_USUAL_HEAD = 100_000  # characters; the same for a table of some dozens of columns
 _BLOCK_BYTES = 1 << 22
+# UTF-16, the ISO 2022 encodings and binary files can pass for UTF-8, but soon show these.
+_CONTROL, _TELLING_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]"), 1 << 16
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 _DECIMALS_IN_ONE_COLUMN = re.compile(r"[^,\r\n]+([\r\n]+-?\d*(,\d+)?)+")
 _DOCUMENT = re.compile(r'\s*(<\?xml|<!doctype|<html|<table|\[?\s*\{\s*"|\{\\rtf)', re.IGNORECASE)
 
 
-def grid_of(data: bytes, options: Options, notes: list[str]) -> Grid:
+def grid_of(data: Bytes, options: Options, notes: list[str]) -> Grid:
     """Split delimited text into cells."""
-    text = decoded(data, options, notes)
-    start = text[:_HEAD_CHARACTERS]
+    data = as_utf8(data, options, notes)
+    start = _start(data)
     if _DOCUMENT.match(start):
         raise ValueError("It is a web page or another document, not a table. Save it as CSV.")
     if options.separator is None and aligned.is_som_pak(start):
-        return aligned.som_pak(text, options)
+        return aligned.som_pak(str(data, "utf-8"), options)
     separator = options.separator or _separator(start)
     if separator == " ":
-        text = aligned.single_spaced(text, tabs_too=options.separator is None)
-        data, start = text.encode(), text[:_HEAD_CHARACTERS]
+        data = aligned.single_spaced(
+            str(data, "utf-8"), tabs_too=options.separator is None
+        ).encode()
+        start = _start(data)
 
     # The first rows may be titles of any length. The rest are split at speed, to the same width.
     head, end = _records(start, separator)
-    if end == len(start) < len(text):  # the last of them was cut short
+    if end == len(start) and len(data) > _HEAD_BYTES:  # the last of them was cut short
         head, end = _records(start, separator, max(len(head) - 1, 1))
     width = max(map(len, head), default=0)
     options.require_room(n_columns=width)
     if width == 0:
         raise ValueError("It is empty.")
     columns = columns_of(head)
-    if end < len(text):
-        is_unchanged = len(text) == len(data) and text.isascii()
-        body = memoryview(data)[end:] if is_unchanged else text[end:].encode()
-        rest = _split(text, body, separator, width, len(head))
+    if (offset := len(start[:end].encode())) < len(data):
+        is_padded = separator == " " or f'{separator} "' in start
+        rest = _split(data, offset, separator, width, len(head), is_padded=is_padded)
         columns = [
             pa.chunked_array([*top.chunks, *below.chunks], pa.string())
             for top, below in zip(columns, rest.columns, strict=True)
         ]
-    if '"' in text:
-        n_lines = len(re.findall("\r\n?|\n", start)) + text.count("\n", len(start))
+    if data.find(b'"') >= 0:
+        n_lines = _count_line_feeds(data) + start.count("\r") - start.count("\r\n")
         if len(columns[0]) < n_lines:
-            _require_closed_quotes(text, separator)
+            _require_closed_quotes(data, separator)
     return Grid(columns, separator, lengths=[len(record) for record in head])
 
 
-def decoded(data: bytes, options: Options, notes: list[str]) -> str:
-    """Return a file's text, with a note on any encoding that had to be guessed."""
+def as_utf8(data: Bytes, options: Options, notes: list[str]) -> Bytes:
+    """Return a file's text in UTF-8, with a note on any encoding that had to be guessed."""
+    if options.encoding or _CONTROL.search(data[:_TELLING_BYTES]) or not _is_utf8(data):
+        data = _decoded(data[:], options, notes).encode()
+    if data[:3] == codecs.BOM_UTF8 or data.find(b"\0") >= 0 or data[-1:] == b"\x1a":
+        # Padding, and DOS's end of file.
+        data = data[:].removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").removesuffix(b"\x1a")
+    return data
+
+
+def _count_line_feeds(data: Bytes) -> int:
+    octets = np.frombuffer(data, np.uint8)
+    blocks = np.array_split(octets, len(octets) // _BLOCK_BYTES + 1)
+    return int(sum(map_blocks(lambda block: np.count_nonzero(block == ord("\n")), blocks)))
+
+
+def _is_utf8(data: Bytes) -> bool:
+    """Check the bytes where they lie, as one string of Arrow's."""
+    buffers = [None, pa.array([0, len(data)], pa.int64()).buffers()[1], pa.py_buffer(data)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _decoded(data: bytes, options: Options, notes: list[str]) -> str:
+    import chardet
+
     # Among the code pages of DOS and old Macs too, a few Western accents are often misread.
+    era = chardet.EncodingEra.MODERN_WEB
     encoding = (
-        options.encoding
-        or chardet.detect(data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB)[
-            "encoding"
-        ]
+        options.encoding or chardet.detect(data, max_bytes=len(data), encoding_era=era)["encoding"]
     )
     try:
         text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
@@ -83,7 +117,11 @@ def decoded(data: bytes, options: Options, notes: list[str]) -> str:
         raise ValueError("It is neither text nor a table in a known format.")
     if not (options.encoding or (encoding or "utf").lower().startswith("utf") or text.isascii()):
         notes.append(f"The text was read as {encoding}.")
-    return text.replace("\0", "").removesuffix("\x1a")  # padding, and DOS's end of file
+    return text
+
+
+def _start(data: Bytes) -> str:
+    return data[:_HEAD_BYTES].decode(errors="ignore")  # the last character may be cut in two
 
 
 def _has_printable_line(text: str) -> bool:
@@ -98,8 +136,12 @@ def _reader(lines: io.StringIO, separator: str, strict: bool = False) -> "csv._r
 
 def _records(text: str, separator: str, count: int = HEAD_ROWS) -> tuple[list[list[str]], int]:
     """Return the first rows, and where in the text they end."""
-    lines = io.StringIO(text, newline="")
-    return list(islice(_reader(lines, separator), count)), lines.tell()
+    for part in (text[:_USUAL_HEAD], text):  # a stream copies all of its text
+        lines = io.StringIO(part, newline="")
+        records = list(islice(_reader(lines, separator), count))
+        if lines.tell() < len(part):
+            break
+    return records, lines.tell()
 
 
 def _separator(text: str) -> str:
@@ -119,18 +161,23 @@ def _separator(text: str) -> str:
 
 
 def _split(
-    text: str, data: bytes | memoryview, separator: str, width: int, n_before: int
+    data: Bytes, offset: int, separator: str, width: int, n_before: int, *, is_padded: bool
 ) -> pa.Table:
-    """Split `data`, the text's last rows. Arrow is several times as fast, but needs even rows."""
+    """Split the rows from `offset` on.
+
+    Arrow is several times as fast as pandas, but needs even rows, and cannot skip the spaces of a
+    file that `is_padded` between a separator and a quotation mark.
+    """
+    body, has_quotes = memoryview(data)[offset:], data.find(b'"', offset) >= 0
     names = [str(number) for number in range(width)]
     schema = pa.schema(dict.fromkeys(names, pa.string()))
-    if separator != " " and f'{separator} "' not in text[:_HEAD_CHARACTERS]:
+    if not is_padded:
         try:
             return arrow_csv.read_csv(
-                pa.BufferReader(data),
+                pa.BufferReader(body),
                 arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
                 arrow_csv.ParseOptions(
-                    delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
                 ),
                 arrow_csv.ConvertOptions(column_types=schema, check_utf8=False),
             )
@@ -138,7 +185,7 @@ def _split(
             pass
     try:
         frame = pd.read_csv(
-            io.BytesIO(f"{separator.join(names)}\n".encode() + data),
+            io.BytesIO(f"{separator.join(names)}\n".encode() + body),
             sep=separator,
             header=None,
             dtype=object,
@@ -148,15 +195,16 @@ def _split(
         )
     except pd.errors.ParserError as error:
         if (line := re.search(r"fields in line (\d+)", str(error))) is None:
-            _require_closed_quotes(text, separator)
+            _require_closed_quotes(data, separator)
             raise
         raise too_long(n_before + int(line[1]) - 1) from None
     return pa.table([frame[column].iloc[1:].to_numpy() for column in frame], schema=schema)
 
 
-def _require_closed_quotes(text: str, separator: str) -> None:
+def _require_closed_quotes(data: Bytes, separator: str) -> None:
     """Refuse a stray quotation mark, which would swallow the rows after it."""
-    reader, line = _reader(io.StringIO(text, newline=""), separator, strict=True), 0
+    text = io.StringIO(str(data, "utf-8"), newline="")
+    reader, line = _reader(text, separator, strict=True), 0
     while True:
         try:
             if (record := next(reader, None)) is None:

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from dcviz.io.reading.numbers import all_match
+from dcviz.io.reading.strings import all_match
 
 # 1:23:45, 27:10, 2:30 PM, and with days in front as Python and pandas write them.
 _CLOCK = (
@@ -21,6 +21,7 @@ _SPELT = (
     r"(?:(?P<minutes>\d{1,7}) ?m(?:in(?:ute)?s?)? ?)?"
     r"(?:(?P<seconds>\d{1,9}(?:\.\d+)?) ?s(?:ec(?:ond)?s?)?)?$"
 )
+FORMS = _CLOCK, _ISO_8601, _SPELT
 _TWO_UNITS = r"\d ?[a-z]+ ?\d"  # 1h 30m is a duration, but 30m alone may be metres
 _DILUTION = r"^1:\d0$"
 _SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}

@@ -2,9 +2,11 @@
 
 import gzip
 import io
+import mmap
 import os
 import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
@@ -42,6 +44,7 @@ _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # The usual ones. Text is read under any suffix.
 SUFFIXES = (*_TEXT, *_WORKBOOKS, *_TYPED, ".gz", ".zip")
+_MAPPED_BYTES = 10_000_000  # a smaller file is copied in a few milliseconds
 
 
 def read_table(
@@ -141,7 +144,7 @@ def read_table(
             table = _from_typed(formats.parquet(path, options, notes), options, notes)
         elif path is not None:
             options.require_room(path.stat().st_size)
-            table = _read(path.read_bytes(), name, options, notes)
+            table = _read(_content(path), name, options, notes)
         else:
             table = _read(source.read(max_bytes + 1), name, options, notes)  # type: ignore[union-attr]
         if len(table) == 0:
@@ -185,7 +188,16 @@ def _known_to(model: Any) -> tuple[tuple[str, ...], dict[str, object]]:
     }
 
 
-def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.DataFrame:
+def _content(path: Path) -> delimited.Bytes:
+    """Return a file's bytes. Those of a large one are mapped, which spares a copy."""
+    with path.open("rb") as file:
+        if path.stat().st_size > _MAPPED_BYTES:
+            with suppress(OSError):  # not every file system can
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return file.read()
+
+
+def _read(data: delimited.Bytes, name: str, options: Options, notes: list[str]) -> pd.DataFrame:
     options.require_room(len(data))
     suffix = PurePath(name).suffix.lower()
     if not data:
@@ -198,9 +210,11 @@ def _read(data: bytes, name: str, options: Options, notes: list[str]) -> pd.Data
     if suffix == ".shp":
         raise ValueError("Zip it with its .shx, .dbf and .prj files.")
     if suffix in _TYPED:
-        return _from_typed(_TYPED[suffix](data, options, notes), options, notes)
-    reader = workbooks if data.startswith(workbooks.SIGNATURES) else delimited
-    grid = reader.grid_of(data, options, notes)
+        return _from_typed(_TYPED[suffix](data[:], options, notes), options, notes)
+    if data[:8].startswith(workbooks.SIGNATURES):
+        grid = workbooks.grid_of(data[:], options, notes)
+    else:
+        grid = delimited.grid_of(data, options, notes)
     columns = outline.table_in(grid, options, notes)
     if options.transpose:
         columns = transposing.transposed(columns, notes)

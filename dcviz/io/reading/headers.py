@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from dcviz.io.reading.cells import MISSING
 from dcviz.io.reading.numbers import ALIKE, FLAG, WITHHELD
@@ -37,12 +38,13 @@ class Head:
     @classmethod
     def of(cls, cells: np.ndarray) -> "Head":
         """Sort the cells into numbers, words and missing values."""
-        is_number = np.vectorize(lambda cell: bool(NUMERIC.fullmatch(cell)), [bool])(cells)
+        codes, distinct = pd.factorize(cells.ravel())
+        is_number = np.array([NUMERIC.fullmatch(cell) is not None for cell in distinct], bool)
         is_word = ~is_number
         is_word[is_word] = [
-            not (cell in MISSING or _WITHHELD.fullmatch(cell)) for cell in cells[is_word]
+            not (cell in MISSING or _WITHHELD.fullmatch(cell)) for cell in distinct[is_word]
         ]
-        return cls(cells, is_number, is_word)
+        return cls(cells, *(flags[codes].reshape(cells.shape) for flags in (is_number, is_word)))
 
     def __len__(self) -> int:
         return len(self.cells)

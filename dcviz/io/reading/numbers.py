@@ -6,6 +6,16 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
+from dcviz.io.reading.strings import (
+    FIRST_LOOK,
+    all_match,
+    any_has,
+    blanked,
+    end_bytes,
+    lengths,
+    looks,
+)
+
 Reading = tuple[dict[str | None, np.ndarray], str]
 
 ALIKE = r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d.,'\s\xa0]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
@@ -20,49 +30,32 @@ _FORMS = {
     for mark, other in (".,", ",.")
 }
 _UNIT = r"(?:[$€£¥%]|EUR|USD|GBP)"
-_FIRST_LOOK = 64  # cells that are tried before a whole column is
 _EXACT_INTEGERS = 2**53  # a float holds every whole number below this
-
-
-def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
-    """Tell whether every cell that has a value matches. Most columns fail within a few cells."""
-    return all(
-        pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py()
-        for part in (cells[:_FIRST_LOOK], cells)
-    )
 
 
 def plain(cells: pa.ChunkedArray) -> Reading | None:
     """Read numbers that have no more than a sign, a point and an exponent."""
     try:
-        cells[:_FIRST_LOOK].cast(pa.float64())
-        values = cells.cast(pa.float64()).to_numpy()
+        *_, values = (part.cast(pa.float64()).to_numpy() for part in looks(cells))
     except pa.ArrowInvalid:
         return None
-    if np.isnan(values).all():
+    if np.isnan(values[0]) and np.isnan(values).all():
         return None
-    if not _any(cells, "."):
+    if not any_has(cells, "."):
         return None if _are_codes(cells, values) else ({None: _narrowed(values)}, "")
-    whole = np.abs(values) >= 1
-    if np.any(whole & pc.starts_with(cells, "0").fill_null(False).to_numpy()):
+    if np.any((end_bytes(cells) == ord("0")) & (values >= 1)):
         return None  # a code such as 038.9
     if all_match(cells, _FORMS[","]):
         return {".": _narrowed(values), ",": _parsed(cells, ",")}, _first(cells, r"\.")
     return {".": _narrowed(values)}, ""
 
 
-def _any(cells: pa.ChunkedArray, text: str) -> bool:
-    return any(
-        pc.any(pc.match_substring(part, text)).as_py() for part in (cells[:_FIRST_LOOK], cells)
-    )
-
-
 def _are_codes(cells: pa.ChunkedArray, values: np.ndarray) -> bool:
     """Tell whether a number would lose a leading zero, or digits beyond a float's."""
-    zeros = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    zeros = (end_bytes(cells) == ord("0")) & (lengths(cells) > 1)
     # With gaps the column would be floats, which are written with an exponent from 16 digits on.
     limit = 10**15 if cells.null_count else _EXACT_INTEGERS
-    if pc.any(zeros).as_py() or np.any(np.abs(values) >= limit):
+    if zeros.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= limit:
         return not all_match(cells, r"^[-+]?(?:0|[1-9]\d{0,14}|\d+[eE].*|[a-zA-Z]+)$")
     return False
 
@@ -87,7 +80,7 @@ def dressed(cells: pa.ChunkedArray) -> Reading | None:
     ):
         return None
     marks = [mark for mark, form in _FORMS.items() if all_match(cells, form)]
-    if len(marks) == 2 and not (_any(cells, ".") or _any(cells, ",")):
+    if len(marks) == 2 and not (any_has(cells, ".") or any_has(cells, ",")):
         return {None: _parsed(cells, ".")}, ""
     if not marks:
         return None
@@ -106,8 +99,7 @@ def unflagged(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if all_match(cells, r"\d [a-z]+$") and not all_match(cells, r" [bep]+$"):
         return None
     withheld = pc.match_substring_regex(cells, f"^{WITHHELD}$").fill_null(False).to_numpy()
-    figures = cells.take(pa.array(np.arange(len(cells)), mask=withheld))
-    return pc.replace_substring_regex(figures, f"{FLAG}$", "")
+    return pc.replace_substring_regex(blanked(cells, withheld), f"{FLAG}$", "")
 
 
 def ticked(cells: pa.ChunkedArray, *, may_be_decimals: bool) -> str | None:
@@ -116,7 +108,7 @@ def ticked(cells: pa.ChunkedArray, *, may_be_decimals: bool) -> str | None:
     Decimals would soon repeat a digit or descend, as in 3,3 or 4,1, and their tenths would not be
     the column's whole numbers. Where the file `may_be_decimals`, answers must recur as well.
     """
-    if not all_match(cells, r"^[1-9]\d?(?:,[1-9]\d?)?$") or not _any(cells, ","):
+    if not all_match(cells, r"^[1-9]\d?(?:,[1-9]\d?)?$") or not any_has(cells, ","):
         return None
     distinct = pc.unique(cells.drop_null()).to_pylist()
     if may_be_decimals and len(cells) < 2 * len(distinct):
@@ -137,7 +129,7 @@ def _first(cells: pa.ChunkedArray, pattern: str) -> str:
 
 def _parsed(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
     for thousands in ".,' ".replace(mark, ""):
-        cells = pc.replace_substring(cells, thousands, "") if _any(cells, thousands) else cells
+        cells = pc.replace_substring(cells, thousands, "") if any_has(cells, thousands) else cells
     return _narrowed(pc.replace_substring(cells, mark, ".").cast(pa.float64()).to_numpy())
 
 
@@ -145,6 +137,6 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
     """Return whole numbers as integers, and either kind in memory that can be written to."""
     whole = all(
         np.all((np.abs(part) < _EXACT_INTEGERS) & (part == np.rint(part)))
-        for part in (values[:_FIRST_LOOK], values)
+        for part in (values[:FIRST_LOOK], values)
     )
     return values.astype(np.int64) if whole else np.require(values, requirements="W")

@@ -13,6 +13,7 @@ from dcviz.io.reading.cells import some_of
 from dcviz.io.reading.grids import HEAD_ROWS, UNCALCULATED, Grid, text_column, too_long
 from dcviz.io.reading.headers import NUMERIC, Head, header_in
 from dcviz.io.reading.options import Options
+from dcviz.io.reading.strings import lengths, trimmed
 from dcviz.io.reading.totals import LABEL_COLUMNS, TOTAL
 
 _REMARK = re.compile(
@@ -37,13 +38,13 @@ def table_in(grid: Grid, options: Options, notes: list[str]) -> dict[str, pa.Chu
     """Return the cells of the table's rows, by column name."""
     columns = grid.columns
 
-    def trim(index: int) -> None:  # in place, or the table would be held twice
-        columns[index] = pc.utf8_trim_whitespace(columns[index])
+    def trim(index: int) -> np.ndarray:  # in place, or the table would be held twice
+        columns[index] = trimmed(columns[index])
+        return lengths(columns[index]) == 0
 
-    map_blocks(trim, range(len(columns)))
-    n_filled = np.zeros(len(columns[0]), np.uint16)
-    for column in columns:
-        n_filled += pc.binary_length(column).to_numpy() > 0
+    n_filled = np.full(len(columns[0]), len(columns), np.uint16)
+    for empty in map_blocks(trim, range(len(columns))):
+        n_filled -= empty
     rows = np.flatnonzero(n_filled)
     if len(rows) == 0:
         raise ValueError("It is empty.")
@@ -132,7 +133,7 @@ def _aligned(
 ) -> list[str]:
     """Refuse cells to the right of the header, unless it only lacks a name for R's row names."""
     for name, column in zip(names[n_written:], columns[n_written:], strict=True):
-        present = pc.binary_length(column).to_numpy() > 0
+        present = lengths(column) > 0
         if name or not present.any():
             continue
         if present.mean() > 0.5 and n_written == len(names) - 1 and _names_rows(columns[0]):

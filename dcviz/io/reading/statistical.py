@@ -84,7 +84,7 @@ def arff(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     """Read Weka's and OpenML's format, dense or sparse."""
     import arff as liac_arff
 
-    text = io.StringIO(delimited.decoded(data, options, notes), newline=None).read()
+    text = io.StringIO(str(delimited.as_utf8(data, options, notes), "utf-8"), newline=None).read()
     n_columns = len(_ARFF_ATTRIBUTE.findall(text))
     options.require_room(BYTES_PER_NUMBER * n_columns * text.count("\n"), n_columns)
     # The library has no dates, so they are read as text, and then as a text file's are.
