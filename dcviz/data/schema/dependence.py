@@ -6,10 +6,10 @@ unit's rows together, validate on later rows, or hold out whole blocks of space.
 
 import re
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.types import Floats, Ints
@@ -101,9 +101,10 @@ def find_dependence(frame: pd.DataFrame, target: pd.Series | None) -> Dependence
     some = slice(None, None, len(frame) // _MOST_ROWS + 1)
     columns = _Columns(frame.iloc[some], None if target is None else target.iloc[some])
     place = roles.likely_coords(frame) or ()
+    codes_of = cache(lambda name: kinds.as_categories(frame[name])[0])
     for time in columns.times:
         for unit in columns.labels:
-            if unit != time and _is_panel(frame[unit], frame[time]):
+            if unit != time and _is_panel(codes_of(unit), codes_of(time)):
                 by_unit, by_time = (columns.target_share(name) for name in (unit, time))
                 timed = by_time >= _DEPENDS or by_time > max(by_unit, _SOMEWHAT_ALIKE)
                 needless = timed and by_unit < _SOMEWHAT_ALIKE
@@ -143,12 +144,12 @@ def _plural(column: str) -> str:
     )
 
 
-def _is_panel(unit: pd.Series, time: pd.Series) -> bool:
+def _is_panel(units: Ints, times: Ints) -> bool:
     """Tell whether each unit has at most one row at each time, where chance would give it more."""
-    units, times = (kinds.as_categories(column)[0] for column in (unit, time))
     known = (units >= 0) & (times >= 0)
     units, times, count = units[known], times[known], int(known.sum())
-    n_cells = len(np.unique(units)) * len(np.unique(times))
+    n_units, n_times = (int(np.count_nonzero(np.bincount(own))) for own in (units, times))
+    n_cells = n_units * n_times
     if not (2 * _FEWEST_UNITS <= count <= n_cells <= 5 * count) or times.max() < 1:
         return False
     return bool(pd.Series(units * (times.max() + 1) + times).duplicated().mean() < 0.01)
@@ -159,14 +160,13 @@ class _Columns:
 
     def __init__(self, frame: pd.DataFrame, target: pd.Series | None) -> None:
         self._frame, self._target_column = frame, target
-        self._matrices: tuple[list[str], Floats, Floats] | None = None
         self.times: list[str] = []
         self.labels: dict[str, Ints] = {}
-        for name, column in frame.items():
+        for name, dtype in frame.dtypes.items():
             words = identifiers.words_of(name)
-            if column.dtype.kind in "bcf" and not (_TIME.match(words) or _SUFFIX.search(words)):
+            if dtype.kind in "bcf" and not (_TIME.match(words) or _SUFFIX.search(words)):
                 continue
-            if kinds.holds_collections(column):
+            if kinds.holds_collections(column := frame[name]):
                 continue
             kind = kinds.kind_of(column)
             if kind == "date" or (kind == "number" and _TIME.match(words)):
@@ -188,35 +188,37 @@ class _Columns:
         self.labels = {name: self.labels[name] for name in self.repeating}
 
     def _features(self, without: str = "") -> Floats:
-        names, features, _ = self._measured()
+        names, features = self._ranked
         return features[:, [name != without for name in names]]
 
     def _beyond_target(self, without: str = "") -> Floats:
         """Return what the target leaves of the features, since rows of a class are alike too."""
-        features, target = self._features(without), self._measured()[2]
+        features, target = self._features(without), self._target
         if self._target_column is None:
             return features
         return np.asarray(features - target @ np.linalg.lstsq(target, features)[0])
 
-    def _measured(self) -> tuple[list[str], Floats, Floats]:
-        """Return the numeric columns' names and ranks, and the target as ranks or as flags."""
-        if self._matrices is None:
-            frame = self._frame.drop(columns=[*self.times, *self.labels])
-            names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
-            names = [n for n in names[:_MOST_COLUMNS] if not identifiers.counts_rows(frame[n])]
-            features = np.empty((len(frame), len(names)))
-            for index, name in enumerate(names):
-                features[:, index] = _ranks(kinds.as_numbers(frame[name], "number"))
-            varying = features.any(axis=0)
-            names, features = np.array(names, object)[varying].tolist(), features[:, varying]
-            target = self._target_column
-            self._matrices = names, features, features if target is None else _as_matrix(target)
-        return self._matrices
+    @cached_property
+    def _ranked(self) -> tuple[list[str], Floats]:
+        """The numeric columns' names and ranks."""
+        frame, taken = self._frame, {*self.times, *self.labels}
+        names = [n for n, dtype in frame.dtypes.items() if dtype.kind in "iuf" and n not in taken]
+        names = [n for n in names[:_MOST_COLUMNS] if not identifiers.counts_rows(frame[n])]
+        features = np.empty((len(frame), len(names)), order="F")
+        for index, name in enumerate(names):
+            features[:, index] = _ranks(kinds.as_numbers(frame[name], "number"))
+        varying = features.any(axis=0)
+        return np.array(names, object)[varying].tolist(), features[:, varying]
+
+    @cached_property
+    def _target(self) -> Floats:
+        """The target as ranks or as flags; without one, the features."""
+        return self._ranked[1] if self._target_column is None else _as_matrix(self._target_column)
 
     def target_share(self, name: str) -> float:
         """Return the share of the target's variance that lies between a column's values."""
         codes = self.labels[name] if name in self.labels else self._time_codes(name)
-        shares = _intraclass(self._measured()[2], codes)
+        shares = _intraclass(self._target, codes)
         return float(shares.mean()) if len(shares) else 0.0
 
     def _time_codes(self, name: str) -> Ints:
@@ -241,16 +243,19 @@ class _Columns:
 
     def is_serial(self, name: str) -> bool:
         """Tell whether the target and the typical feature each change slowly over this time."""
-        _, features, target = self._measured()
         codes = self._time_codes(name)
-        if codes.max() + 1 < _FEWEST_UNITS or features.shape[1] == 0:
+        if codes.max() + 1 < _FEWEST_UNITS:
             return False
-        if codes.max() + 1 <= len(codes) / _ROWS_PER_UNIT:  # rows of one time have no order
-            in_features, in_target = (_intraclass(own, codes) for own in (features, target))
-        else:
-            order = np.argsort(codes, kind="stable")
-            in_features, in_target = (_serial(own[order]) for own in (features, target))
-        return bool(np.median(in_features) >= _SERIAL and in_target.mean() >= _SOMEWHAT_ALIKE)
+
+        def likeness(centred: Floats) -> Floats:
+            if codes.max() + 1 <= len(codes) / _ROWS_PER_UNIT:  # rows of one time have no order
+                return _intraclass(centred, codes)
+            return _serial(centred[np.argsort(codes, kind="stable")])
+
+        if self._target.shape[1] == 0 or likeness(self._target).mean() < _SOMEWHAT_ALIKE:
+            return False
+        features = self._ranked[1]
+        return bool(features.shape[1] > 0 and np.median(likeness(features)) >= _SERIAL)
 
     def is_in_time_order(self) -> bool:
         """Tell whether the rows as they stand are a series, and not merely sorted by a column."""
@@ -259,7 +264,7 @@ class _Columns:
         head = _as_matrix(self._target_column.iloc[:2000])
         if head.shape[1] == 0 or _serial(head).mean() < _SERIAL:
             return False
-        _, features, target = self._measured()
+        features, target = self._ranked[1], self._target
         steps = np.diff(np.c_[features, target], axis=0)
         is_sorted = np.any((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
         if is_sorted or features.shape[1] == 0:
@@ -269,14 +274,18 @@ class _Columns:
 
 def _is_evenly_numbered(column: pd.Series) -> bool:
     """Tell whether many whole numbers are about equally common, as the units of a study are."""
-    counts = column.iloc[:5000].value_counts(sort=False)
-    return len(counts) >= _FEWEST_NUMBERED and counts.std() < 0.6 * counts.mean()
+    first = column.to_numpy()[:5000] if kinds.is_plain(column.dtype) else column.head(5000).dropna()
+    if len(first) == 0 or int(first.max()) - int(first.min()) + 1 < _FEWEST_NUMBERED:
+        return False
+    counts = np.unique(first, return_counts=True)[1]
+    return bool(len(counts) >= _FEWEST_NUMBERED and counts.std(ddof=1) < 0.6 * counts.mean())
 
 
 def _ranks(values: Floats) -> Floats:
     """Return centred ranks, with 0 for a gap."""
     ranks, known = np.zeros(len(values)), ~np.isnan(values)
-    ranks[known] = rankdata(values[known]) - (known.sum() + 1) / 2
+    _, places, ties = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks[known] = (np.cumsum(ties) - ties / 2 - len(places) / 2)[places]
     return ranks
 
 
@@ -296,8 +305,9 @@ def _as_matrix(target: pd.Series) -> Floats:
 def _intraclass(centred: Floats, codes: Ints) -> Floats:
     """Return each column's intraclass correlation: 1 less its variance within over its total."""
     known = codes >= 0
-    centred, codes = centred[known], np.unique(codes[known], return_inverse=True)[1]
+    centred, codes = centred[known], codes[known]
     sizes = np.bincount(codes)
+    sizes, codes = sizes[sizes > 0], (np.cumsum(sizes > 0) - 1)[codes]
     sums = group_sums(centred, codes, len(sizes), np.ones(len(codes)))
     total = np.sum(centred**2, axis=0) + 1e-300
     within = total - np.sum(sums**2 / sizes[:, None], axis=0)

@@ -32,6 +32,7 @@ _PERSON = re.compile(
     r"|employee|student|member|contact|person|owner|respondent|passenger|applicant|holder) ?name$"
     r"|\b(e ?mail( address)?|vorname|nachname|etunimi|sukunimi|apellidos?|prénom|prenom)$"
 )
+_WORD, _CAPITAL_INSIDE = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ANY_NAME = re.compile(r"^(name|names|nom|nombre|nimi|namn|navn|naam)$")
 _CAPITALIZED = r"[^\W\d_][\w'’.-]*,?( [^\W\d_][\w'’.-]*){1,3}"
 # The first word, after any title, or after the comma of "Smith, John".
@@ -52,18 +53,18 @@ _GIVEN_NAMES = frozenset(
 # A few repeats, as of a row entered twice, do not make an identifier a category.
 _NEARLY_ALL = 0.9
 # In fewer rows than this, all values differ by chance.
-_FEWEST_ROWS = 8
+FEWEST_ROWS = 8
 # Up to this many different values are categories, however few rows each has.
 _FEW_CATEGORIES = 30
 _SAMPLED_ROWS = 2000
+_FIRST_LOOK = 64  # a measurement shows a fraction within so many rows
 # Fewer values than this are categories, even if they are also given names.
 _FEWEST_NAMES = 5
 
 
 def words_of(name: object) -> str:
     """Spell a column's name as words in lower case: "CustomerID" is "customer id"."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    return " ".join(re.findall(r"[^\W_]+", parted)).lower()
+    return " ".join(_WORD.findall(_CAPITAL_INSIDE.sub(" ", str(name)))).lower()
 
 
 def is_identifier(column: pd.Series) -> bool:
@@ -72,19 +73,21 @@ def is_identifier(column: pd.Series) -> bool:
     if kind == "category":
         count, distinct = _count_distinct(column)
         mostly = distinct > max(count / 2, _FEW_CATEGORIES)
-        return count >= _FEWEST_ROWS and (mostly or distinct >= _NEARLY_ALL * count)
+        return count >= FEWEST_ROWS and (mostly or distinct >= _NEARLY_ALL * count)
     name = words_of(column.name)
     if not (_ID.search(name) or _NUMBER.search(name)) or _whole_numbers(column) is None:
         return False
     count, distinct = _count_distinct(column)
     needed = 0.5 if _ID.search(name) else _NEARLY_ALL
-    return count >= _FEWEST_ROWS and distinct > needed * count
+    return count >= FEWEST_ROWS and distinct > needed * count
 
 
 def counts_rows(column: pd.Series) -> bool:
     """Tell whether a column of any name runs through consecutive numbers, about once each."""
     numbers = _whole_numbers(column)
-    if numbers is None or len(numbers) < 20 or np.ptp(numbers) >= 1.5 * len(numbers):
+    if numbers is None or len(numbers) < 20:
+        return False
+    if not _NEARLY_ALL * len(numbers) - 1 <= np.ptp(numbers) < 1.5 * len(numbers):
         return False
     count, distinct = _count_distinct(column)
     return distinct >= (_NEARLY_ALL if count >= 50 else 1) * count
@@ -117,7 +120,7 @@ def is_personal_name(column: pd.Series) -> bool:
     """Tell whether text holds people's names or e-mail addresses, however often they repeat."""
     if kinds.kind_of(column) != "category":
         return False
-    distinct, name = _sample(column).dropna().unique(), words_of(column.name)
+    distinct, name = kinds.distinct_among(column, _step(column))[0], words_of(column.name)
     if len(distinct) <= 2:  # such as whether there is an e-mail address
         return False
     some = [str(value).strip() for value in distinct]
@@ -138,14 +141,15 @@ def _share_matching(pattern: str, values: list[str]) -> float:
     return sum(re.fullmatch(pattern, value) is not None for value in values) / len(values)
 
 
-def _sample(column: pd.Series) -> pd.Series:
-    return column.iloc[:: len(column) // _SAMPLED_ROWS + 1]
+def _step(column: pd.Series) -> int:
+    """Return how far apart the rows of a sample are."""
+    return len(column) // _SAMPLED_ROWS + 1
 
 
 def _count_distinct(column: pd.Series) -> tuple[int, int]:
     """Count the values, and the different ones; only those of a sample, if most of it repeats."""
-    for part in (_sample(column), column):
-        codes, values = kinds.as_categories(part)
+    for step in dict.fromkeys([_step(column), 1]):
+        codes, values = kinds.as_categories(column.iloc[::step])
         if len(values) < (count := int(np.count_nonzero(codes >= 0))) / 4:
             break
     return count, len(values)
@@ -155,9 +159,11 @@ def _whole_numbers(column: pd.Series) -> Floats | None:
     """Return the values that are present, if there are some and all are whole numbers."""
     if column.dtype.kind in "bm" or kinds.kind_of(column) != "number":
         return None
-    for part in (_sample(column), column):
-        numbers = kinds.as_numbers(part, "number")
-        numbers = numbers[np.isfinite(numbers)]
-        if np.any(numbers % 1):
+    numbers = kinds.as_numbers(column, "number")
+    if column.dtype.kind in "iu" and kinds.is_plain(column.dtype):
+        return numbers if len(numbers) else None
+    for part in (numbers[:_FIRST_LOOK], numbers):
+        if np.any(part > np.floor(part)):
             return None
+    numbers = numbers[np.isfinite(numbers)]
     return numbers if len(numbers) else None

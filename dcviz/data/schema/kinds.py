@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
+from pyarrow import compute as pc
 
 from dcviz.core.types import Floats, Ints
 
@@ -24,7 +26,9 @@ _NUMBER = re.compile(r"\s*[-+]?(?!0\d)\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 def kind_of(column: pd.Series) -> Kind:
     """Tell numbers (with booleans and durations) from dates and from categories."""
-    if types.is_complex_dtype(column.dtype):
+    if is_plain(column.dtype):
+        return "number"
+    if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {column.name!r} holds some.")
     inferred = types.infer_dtype(column, skipna=True)
     if inferred in _NUMBERS or inferred.startswith("timedelta"):
@@ -43,6 +47,8 @@ def is_plain(dtype: object) -> bool:
 
 def as_numbers(column: pd.Series, kind: Kind) -> Floats:
     """Read a column as float64, with NaN for gaps. Dates and durations are counted in days."""
+    if kind != "date" and is_plain(column.dtype):
+        return np.asarray(column.to_numpy(), np.float64)
     try:
         if kind == "date":
             if types.is_numeric_dtype(column.dtype) and column.notna().any():
@@ -64,6 +70,11 @@ def as_numbers(column: pd.Series, kind: Kind) -> Floats:
 
 def as_categories(column: pd.Series) -> tuple[Ints, pd.Index]:
     """Return each row's code, -1 for a gap or a blank, and the distinct values in sorted order."""
+    if (text := _arrow_text(column)) is not None:
+        return _text_as_categories(text)
+    if is_plain(column.dtype) and column.dtype != np.float16:  # which no index can hold
+        codes, numbers = pd.factorize(column.to_numpy(), sort=True)
+        return codes, pd.Index(numbers)
     try:
         codes, values = pd.factorize(column, sort=True)
     except TypeError as error:
@@ -77,6 +88,33 @@ def as_categories(column: pd.Series) -> tuple[Ints, pd.Index]:
     blank = np.array([isinstance(value, str) and not value.strip() for value in values], bool)
     renumbered = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)
     return renumbered[codes], values[~blank]
+
+
+def _arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
+    """Return the cells of pandas' usual text column. pandas' own steps cost more than Arrow's."""
+    is_arrow = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow"
+    return column.array.__arrow_array__() if is_arrow and len(column) else None  # type: ignore[attr-defined]
+
+
+def _text_as_categories(text: pa.ChunkedArray) -> tuple[Ints, pd.Index]:
+    encoded = pc.dictionary_encode(text).combine_chunks()
+    words = encoded.dictionary.to_numpy(zero_copy_only=False)
+    order = pc.array_sort_indices(encoded.dictionary).to_numpy()
+    order = order[np.array([bool(word.strip()) for word in words], bool)[order]]
+    places = np.full(len(words) + 1, -1)
+    places[order] = np.arange(len(order))
+    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return places.take(codes.to_numpy()), pd.Index(words[order], dtype=object)
+
+
+def distinct_among(column: pd.Series, step: int) -> tuple[list[Any], int]:
+    """Return the different values of every so many rows, and how many of those rows have one."""
+    if (text := _arrow_text(column)) is not None:
+        text = text.take(np.arange(0, len(text), step)) if step > 1 else text
+        words = pc.unique(text).to_pylist()
+        return [word for word in words if word is not None], len(text) - text.null_count
+    some = column.iloc[::step].dropna()
+    return list(some.unique()), len(some)
 
 
 def key(value: Any) -> str:
@@ -94,7 +132,8 @@ def codes_among(column: pd.Series, keys: Any, gap: str | None = None) -> Ints:
     codes, values = as_categories(column)
     positions = {name: position for position, name in enumerate(keys)}
     names = [name if name in positions else tidied(name) for name in map(key, values)]
-    spelt = respelt([n for n in names if len(n) > 2 and is_plainly_cased(n)], positions)
+    unknown = [n for n in names if n not in positions and len(n) > 2 and is_plainly_cased(n)]
+    spelt = respelt(unknown, positions) if unknown else {}
     found = [positions.get(spelt.get(name, name), -1) for name in names]
     return np.array([*found, positions.get(gap, -1)])[codes]
 
@@ -129,9 +168,15 @@ def holds_collections(column: pd.Series) -> bool:
 
 def is_free_text(column: pd.Series) -> bool:
     """Tell whether a column holds sentences, most of them different."""
-    some = column.iloc[:: len(column) // 500 + 1].dropna()
-    if types.infer_dtype(some) != "string" or some.nunique() <= len(some) / 2:
+    if is_plain(column.dtype):
         return False
+    step = len(column) // 500 + 1
+    if _arrow_text(column) is None and types.infer_dtype(column.iloc[::step].dropna()) != "string":
+        return False
+    distinct, count = distinct_among(column, step)
+    if len(distinct) <= count / 2:
+        return False
+    some = column.iloc[::step].dropna()
     return bool(some.str.count(r"\w\W+\w").mean() >= 3)
 
 
@@ -142,15 +187,17 @@ def stray_text(column: pd.Series) -> str | None:
     """
     if kind_of(column) != "category" or isinstance(column.dtype, pd.CategoricalDtype):
         return None
-    distinct = column.iloc[:: max(len(column) // 2000, 1)].dropna().unique()
+    distinct = distinct_among(column, max(len(column) // 2000, 1))[0]
     if len(distinct) <= _FEW_NUMBERS:
         return None
     some = list(map(str, distinct))
-    numbers = [cell for cell in some if _NUMBER.fullmatch(cell)]
+    numbers = list(filter(_NUMBER.fullmatch, some))
+    if len(numbers) <= _FEW_NUMBERS:
+        return None
     words = [cell for cell in some if not _NUMBER.fullmatch(cell)]
     fractions = [cell for cell in numbers if "." in cell or "," in cell]
     spoilt = 0 < len(words) <= 3 and not any(re.fullmatch(r"\w*\d\w*", word) for word in words)
-    if len(numbers) <= _FEW_NUMBERS or not (spoilt or len(fractions) > 0.5 * len(some)):
+    if not (spoilt or len(fractions) > 0.5 * len(some)):
         return None
     return [*words, *fractions][0]
 

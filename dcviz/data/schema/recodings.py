@@ -33,8 +33,22 @@ def recodings(table: pd.DataFrame, target: pd.Series) -> list[str]:
     codes, values = kinds.as_categories(target.iloc[rows])
     is_quantity = kinds.kind_of(target) != "category" and len(values) > _MOST_CODES
 
+    order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    rows_in_order, is_tie = rows[order], np.diff(codes[order]) == 0
+
+    def slips_too_often(values: np.ndarray) -> bool:
+        """Compare neighbours in the target's order, of which one slip can spoil two pairs."""
+        pairs = ~is_tie if is_quantity else is_tie
+        rises, falls = (
+            np.count_nonzero(compare(values[1:], values[:-1]) & pairs)
+            for compare in (np.greater, np.less)
+        )
+        return bool((min(rises, falls) if is_quantity else rises + falls) > 2 * _SLIPS * len(rows))
+
     def follows(column: pd.Series) -> bool:
-        own = kinds.as_categories(column.iloc[rows])[0]
+        if kinds.is_plain(column.dtype) and slips_too_often(column.to_numpy()[rows_in_order]):
+            return False
+        own = kinds.as_categories(column if len(rows) == len(column) else column.iloc[rows])[0]
         known = (own >= 0) & (codes >= 0)
         if known.sum() < len(rows) / 2:
             return False
@@ -103,7 +117,7 @@ def giveaways(table: pd.DataFrame, classes: Ints) -> list[str]:
 
     def gives_away(column: pd.Series) -> bool:
         values = kinds.as_categories(column)[0]
-        order = np.argsort(values, kind="stable")
+        order = np.argsort(values.astype(np.int16), kind="stable")  # short ones sort faster
         changes, unavoidable = np.diff(classes[order]) != 0, int(np.count_nonzero(shares)) - 1
         if kinds.kind_of(column) == "category":  # only rows of one category are neighbours
             changes, unavoidable = changes[np.diff(values[order]) == 0], 0

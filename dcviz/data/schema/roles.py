@@ -33,6 +33,7 @@ _COORDINATE = re.compile(
 )
 # Up to this many values make classes that can be read at a glance.
 _FEW_VALUES = 30
+_FIRST_LOOK = 64
 # The share of a coordinate's variance that a cubic surface of another projection explains; and
 # the same for a column that is named as one, and may be of another point in each area.
 _SAME_PLACE, _NEARBY_PLACE = 0.9995, 0.9
@@ -53,7 +54,7 @@ def never_a_feature(column: pd.Series) -> Reason | None:
         return Reason.EMPTY
     if len(values) == 1 and codes.min() == 0:
         return Reason.CONSTANT
-    if identifiers.is_identifier(column):
+    if len(values) >= identifiers.FEWEST_ROWS and identifiers.is_identifier(column):
         return Reason.IDENTIFIER
     return Reason.PERSONAL if identifiers.is_personal_name(column) else None
 
@@ -95,11 +96,15 @@ def unusable(table: pd.DataFrame) -> dict[str, Reason]:
             return Reason.IDENTIFIER
         if kinds.kind_of(column) == "category":
             return never_a_feature(column)
-        if (present := column.notna()).all() and (column == column.iloc[0]).all():
+        cells = column.to_numpy() if kinds.is_plain(column.dtype) else column.array
+        # Most columns show in their first rows that they are neither constant nor empty.
+        parts = cells[:_FIRST_LOOK], cells
+        if all(not pd.isna(part).any() and (part == cells[0]).all() for part in parts):
             return Reason.CONSTANT
         if identifiers.counts_rows(column) or identifiers.is_serial_number(column):
             return Reason.IDENTIFIER
-        return never_a_feature(column) if present.any() else Reason.EMPTY
+        is_empty = all(pd.isna(part).all() for part in parts)
+        return Reason.EMPTY if is_empty else never_a_feature(column)
 
     reasons = {}
     for name, column in table.items():
