@@ -65,12 +65,14 @@ def saved_settings(context: typer.Context) -> Any:
 
 def reading(context: typer.Context, saved: Any = None) -> dict[str, Any]:
     """Collect the options that are for `read_table`. Those given go before `saved` ones."""
+    from dcviz.io.reading.netcdf import reading_for
     from dcviz.io.reading.options import CHOICES
 
     given = {name: context.params.get(name) for name in CHOICES}
     given["separator"] = "\t" if given["separator"] in ("tab", r"\t") else given["separator"]
     given = {name: value for name, value in given.items() if value not in (None, (), [])}
-    return given if saved is None else saved.reading | given
+    file, target, *of_cells = map(context.params.get, ("file", "target", "coords", "paired"))
+    return reading_for(file, target, *of_cells) | ({} if saved is None else saved.reading) | given
 
 
 def columns(table: Any, given: list[str] | None) -> list[str] | None:

@@ -13,6 +13,7 @@ from dcviz.analysis.result import Result
 from dcviz.analysis.roles import column_or_flag
 from dcviz.data.composite import Counts, Survival
 from dcviz.data.encoder import Encoder
+from dcviz.data.fields.encoder import FieldEncoder
 from dcviz.data.schema import kinds
 from dcviz.data.target import Target
 from dcviz.data.text import encoder_of
@@ -165,6 +166,8 @@ def needed_columns(result: Result) -> list[str]:
     """List the columns that a second table must have."""
     if result.is_geographic:
         return list(result.inputs.columns.coords)
+    if isinstance(result.encoder, FieldEncoder):
+        return result.encoder.used_columns
     return list(dict.fromkeys(result.encoder.sources))
 
 

@@ -26,7 +26,7 @@ _HEAD_BYTES = 3_000_000  # room for the first rows, even of the widest table
 _USUAL_HEAD = 100_000  # characters; the same for a table of some dozens of columns
 _BLOCK_BYTES = 1 << 22
 # UTF-16, the ISO 2022 encodings and binary files can pass for UTF-8, but soon show these.
-_CONTROL, _TELLING_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]"), 1 << 16
+_CONTROL, _TELLING_BYTES = re.compile(rb"^%PDF|[\x00-\x08\x0e-\x1f]"), 1 << 16
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 _DECIMALS_IN_ONE_COLUMN = re.compile(r"[^,\r\n]+([\r\n]+-?\d*(,\d+)?)+")
 _DOCUMENT = re.compile(r'\s*(<\?xml|<!doctype|<html|<table|\[?\s*\{\s*"|\{\\rtf)', re.IGNORECASE)

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 
+from dcviz.data.fields.encoder import grids_in
 from dcviz.data.table import CONVENTIONS
 from dcviz.data.text import encoder_of
 from dcviz.io.reading import (
@@ -61,6 +62,7 @@ def read_table(
     as_dates: Iterable[str] = (),
     leave_out: Iterable[tuple[Any, ...]] = (),
     transpose: bool = False,
+    fields: bool | str = False,
     model: Any = None,
     max_bytes: int = MOST_BYTES,
 ) -> pd.DataFrame:
@@ -92,6 +94,9 @@ def read_table(
     transpose
         Make columns of the file's rows, as for genes in rows and samples in columns. The file's
         first column names them.
+    fields
+        For NetCDF, make a row of each time and not of each cell, with each field as one column.
+        The name of a variable, such as the target, makes rows of its dimensions instead.
     model
         A fitted model that the table is for. Its categories are read as text, and columns that
         could be read in two ways as they were in its training file.
@@ -130,6 +135,8 @@ def read_table(
         as_dates=_names(as_dates),
         leave_out=tuple(leave_out),
         transpose=transpose,
+        fields=fields if model is None else False,
+        grids={} if model is None else grids_in(model.result_),
         max_bytes=max_bytes,
         categories=categories,
         usual=usual,
@@ -166,11 +173,11 @@ def choices_for(name: str) -> list[str]:
     """List those of the `FILE_CHOICES` that can change how a file of this name is read."""
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     if suffix in _TYPED:
-        return ["sheet"] if suffix == ".gpkg" else ["transpose"]
+        return ["sheet"] if suffix == ".gpkg" else [*netcdf.reading_for(name), "transpose"]
     if suffix == ".zip":
-        return list(FILE_CHOICES)
+        return [choice for choice in FILE_CHOICES if choice != "fields"]
     idle = ("separator", "encoding") if suffix in _WORKBOOKS else ("sheet",)
-    return [choice for choice in FILE_CHOICES if choice not in idle]
+    return [choice for choice in FILE_CHOICES if choice not in (*idle, "fields")]
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:

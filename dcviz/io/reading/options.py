@@ -3,13 +3,23 @@
 from dataclasses import dataclass, field
 from numbers import Integral
 
+from dcviz.data.fields.grid import Grid
 from dcviz.io.reading.exclusions import Exclusion
 
 MOST_BYTES = 1_000_000_000
 MOST_COLUMNS = 5000
 BYTES_PER_NUMBER = 8
 # The options that a user can choose: those for a file as a whole, and those that name columns.
-FILE_CHOICES = ("sheet", "header", "separator", "encoding", "decimal", "day_first", "transpose")
+FILE_CHOICES = (
+    "sheet",
+    "header",
+    "separator",
+    "encoding",
+    "decimal",
+    "day_first",
+    "transpose",
+    "fields",
+)
 READ_AS = {"text": "as_text", "numbers": "as_numbers", "dates": "as_dates"}
 CHOICES = (*FILE_CHOICES, *READ_AS.values(), "leave_out")
 
@@ -27,7 +37,8 @@ class AmbiguousFileError(ValueError):
 class Options:
     """The parameters of `read_table`, where they are described.
 
-    From its `model` come the `categories`, and the `usual` conventions of the training file.
+    From its `model` come the `categories`, the fields' `grids`, and the `usual` conventions of the
+    training file.
     """
 
     sheet: str | int | None = None
@@ -44,6 +55,8 @@ class Options:
     categories: tuple[str, ...] = ()
     usual: dict[str, object] = field(default_factory=dict)
     transpose: bool = False
+    fields: bool | str = False
+    grids: dict[str, Grid] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
