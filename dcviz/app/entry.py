@@ -12,6 +12,7 @@ from dcviz.app.workbench import Workbench, sheet_of
 from dcviz.data.schema import kinds
 from dcviz.data.schema.roles import find_columns
 from dcviz.data.table import as_table
+from dcviz.io.reading.netcdf import reading_for
 
 
 def explore(
@@ -114,7 +115,7 @@ def explore(
         if given != dict.fromkeys(given) or method is not None:
             wishes["method"] = choose_method(None, method, target, features, paired, coords)[0]
         wishes |= {} if coords is None else {"on_map": True}
-        sheet = sheet_of(table, {})
+        sheet = sheet_of(table, reading_for(table, target, coords, paired))
         Roles.suggested(sheet, target, coords)  # an error here reaches the caller
         shown: Any = Workbench(sheet, **wishes)
     else:

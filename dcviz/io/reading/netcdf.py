@@ -11,7 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from dcviz.data.fields.calendars import DAY, as_dates, month_spans
-from dcviz.data.fields.cubes import without_bounds
+from dcviz.data.fields.column import fields_in
+from dcviz.data.fields.cubes import Cube, row_dims_beside, without_bounds
+from dcviz.data.fields.targets import rows_along, with_stand_in
 from dcviz.io.reading.options import BYTES_PER_NUMBER, Options
 
 # What the format puts in cells that were never written. Any byte may be data, so bytes have none.
@@ -29,7 +31,10 @@ _MONTHS_SINCE = re.compile(r"\s*(month|year)s? since\s+(\d+)(?:-(\d+))?(?:-(\d+)
 
 
 def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
-    """Read the variables that share the largest one's grid, with a row for each cell."""
+    """Read the variables that share the largest one's grid, with a row for each cell.
+
+    Asked for `fields`, or for a model of them, it keeps each field as one column.
+    """
     is_hdf5 = not data.startswith(b"CDF")
     if is_hdf5:
         _require_self_contained(data)
@@ -44,6 +49,8 @@ def netcdf(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
             stored, mask_and_scale=False, decode_times=False, decode_timedelta=False
         )
         content = without_bounds(content)
+        if (cube := _as_cube(content, options, notes)) is not None:
+            return cube
         content, largest = _on_largest_grid(content, notes)
         n_columns, dims = len(content.variables), content[largest].dims
         options.require_room(BYTES_PER_NUMBER * content[largest].size * n_columns, n_columns)
@@ -62,6 +69,30 @@ def reading_for(file: Any, target: Any = None, *roles_of_cells: Any) -> dict[str
         return {}
     first = target[0] if isinstance(target, list | tuple) and target else target
     return {"fields": False if any(roles_of_cells) else str(first) if first else True}
+
+
+def _as_cube(content: xr.Dataset, options: Options, notes: list[str]) -> pd.DataFrame | None:
+    """Return the table along the rows that are asked for, if that leaves any variable a field."""
+    target = options.fields if isinstance(options.fields, str) else None
+    if not (options.grids or (options.fields and rows_along(content, target))):
+        return None
+    sizes = {name: own.size for name, own in content.data_vars.items()}
+    # Whole numbers that are packed or have gaps become floats.
+    widths = {n: 4 if content[n].dtype == np.float32 else BYTES_PER_NUMBER for n in sizes}
+    options.require_room(sum(sizes[name] * widths[name] for name in sizes))
+    own_notes: list[str] = []
+    content, largest = _decoded(content.compute(), own_notes), max(sizes, key=sizes.__getitem__)
+    content = content if largest in options.grids else _widened(content, largest)
+    dims = row_dims_beside(content, options.grids) if options.grids else rows_along(content, target)
+    if dims is None:
+        return None
+    cube = Cube.of(content, dims)
+    table = cube.table().frame.reset_index(drop=True)
+    notes += own_notes
+    if cube.apart:
+        notes.append(f"Not along the rows, and so no columns: {', '.join(map(repr, cube.apart))}.")
+    is_bare = set(table) == {*fields_in(table), *cube.layout.coordinates}
+    return with_stand_in(table)[0] if is_bare and not options.grids else table
 
 
 def _require_self_contained(data: bytes) -> None:
