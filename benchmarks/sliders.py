@@ -17,17 +17,17 @@ CASES = {
     "churn": (
         'dcviz.explore(dcviz.datasets.load("churn"), n_clusters=5)',
         "partition",
-        {"n_clusters": [6, 7, 4, 3, 8, 6, 5], "vq_weight": [0.1, 0.2, 0.4, 0.6, 0.3, 0.1, 0]},
+        {"n_clusters": [6, 7, 4, 3, 5], "vq_weight": [0.1, 0.2, 0.5, 0.3, 0]},
     ),
     "churn, rules": (
         'dcviz.explore(dcviz.datasets.load("churn"), n_clusters=5, algorithm="rules")',
         "partition",
-        {"n_clusters": [6, 7, 4, 3, 8, 6, 5], "n_rules": [6, 9, 14, 20, 11, 7, 5]},
+        {"n_clusters": [6, 7, 4, 3, 5], "n_rules": [6, 9, 20, 14, 7]},
     ),
     "churn, an amount": (
         'dcviz.explore(dcviz.datasets.load("churn"), "tenure", n_clusters=5, outcome="amounts")',
         "partition",
-        {"n_clusters": [6, 7, 4, 3, 8, 6, 5]},
+        {"n_clusters": [6, 7, 4, 3, 5]},
     ),
     "DC on Letter": (
         'dcviz.explore(dcviz.datasets.load("letter"), n_clusters=10)',
@@ -107,7 +107,7 @@ def measure(page, case, place):
     for setting, values in moves.items():
         times = []
         for value in values:
-            page.page.wait_for_timeout(700)
+            page.page.wait_for_timeout(400)
             times.append(page.run(MOVE, [figure, setting, value]))
         cells = [f"{np.median(column):.0f} ({column.max():.0f})" for column in np.transpose(times)]
         show(case, place, f"`{setting}`", *cells)

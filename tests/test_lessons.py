@@ -80,7 +80,7 @@ def test_files_go_where_the_lesson_says_and_each_slider_step_finds_something(tmp
 def test_one_rule_finds_those_who_leave_and_the_query_holds_next_month(tmp_path, capsys):
     lesson = run(8)
     riskiest, report, spoilt = lesson["segments"].iloc[-1], lesson["report"], lesson["spoilt"]
-    for condition in ("contract = Month-to-month", "Fiber optic", "tenure ≤ 15"):
+    for condition in ("contract is Month-to-month", "Fiber optic", "tenure ≤ 15"):
         assert condition in riskiest["definition"]
     assert (riskiest["share"], riskiest["estimate"]) == pytest.approx((1 / 7, 0.7), abs=0.025)
     assert capsys.readouterr().out.startswith("As predict: True\n0 shifted columns")

@@ -321,12 +321,13 @@ class Explorer(Settings, NotebookViewer):
         if not self._pages:
             self.stop()
 
-    def summary_html(self) -> str | None:
-        """Return the headline and the segment table as a still picture; None while they change."""
-        self._state.resume()
-        if self.busy:
-            return None
-        return still_summary(self.shown) if self.shown.done else ""
+    def summary_html(self, final: bool) -> str | None:
+        """Return the headline and the segment table as a still picture."""
+        if final:
+            self._state.resume()
+            if self.busy:
+                return None
+        return still_summary(self.shown) if self.shown.settled else ""
 
     def _finish(self) -> None:
         self.wait()

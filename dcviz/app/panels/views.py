@@ -17,7 +17,7 @@ from dcviz.plots.views import views_of
 Panel = ViewPanel | EvidencePanel
 
 # Words take longer to find than a picture, so they sit out a fit's steps unless it is this slow.
-_WORDS_WAIT_SECONDS = 0.5
+_WORDS_WAIT_SECONDS = 0.3
 
 
 class Views:
@@ -34,6 +34,7 @@ class Views:
         self._leading: list[Panel] = []
         self._main: list[Panel] = []
         self._tabbed: list[Panel] = []
+        self._drawn: Result | None = None
         self._behind_since: float | None = None
         self._tabs = widgets.tabs()
         self.layout = widgets.column()
@@ -41,36 +42,44 @@ class Views:
     def draw(self, result: Result, selection: Selection | None) -> None:
         """Bring the views that can be seen up to date."""
         if views_of(result) != self._kinds:
-            self._build(result, selection)
-        for panel in self._main:
-            panel.draw(result, selection)
+            self._build(result)
         now = time.monotonic()
         since = self._behind_since or now
-        is_due = result.settled or self._state.failure or now - since > _WORDS_WAIT_SECONDS
+        is_late = self._drawn is None or now - since > _WORDS_WAIT_SECONDS
+        is_due = is_late or result.settled or self._state.failure is not None
         self._behind_since = None if is_due else since
-        for panel in (*self._leading, self._tabbed[self._tabs.active]):
-            if panel.view.follows_training or is_due:
+        is_first_step = result.status.number == 0 and result is not self._drawn
+        self._drawn = result
+        if is_first_step and not is_due:  # it is being waited for, so one view goes ahead
+            self._main[0].draw(result, selection)
+            self._redraw()
+            return
+        for panel in self._main:
+            panel.draw(result, selection)
+        tab, open_panel = self._tabs[self._tabs.active], self._tabbed[self._tabs.active]
+        for panel in (*self._leading, open_panel):
+            if panel.view.follows_training or is_due or not tab.objects:
                 panel.draw(result, selection)
+        if not tab.objects:  # a browser builds and lays out even those that are hidden
+            tab.objects = open_panel.columns
 
     def stop(self) -> None:
         """End any work in the background."""
         for panel in (*self._leading, *self._main, *self._tabbed):
             panel.stop()
 
-    def _build(self, result: Result, selection: Selection | None) -> None:
+    def _build(self, result: Result) -> None:
         self.stop()
         open_title = self._tabbed[self._tabs.active].view.title if self._tabbed else None
         kinds = views_of(result)
         panels = [self._panel(kind) for kind in kinds]
-        for panel in panels:
-            panel.draw(result, selection)
-        self._kinds = kinds
+        self._kinds, self._drawn = kinds, None
         self._main = [panel for panel in panels if panel.view.main]
         self._leading = [panel for panel in panels if panel.view.leads]
         self._tabbed = [panel for panel in panels if panel not in (*self._leading, *self._main)]
         titles = [panel.view.title for panel in self._tabbed]
         self._tabs = widgets.tabs(
-            *((panel.view.title, widgets.wrapping(*panel.columns)) for panel in self._tabbed)
+            *((panel.view.title, widgets.wrapping()) for panel in self._tabbed)
         )
         self._tabs.active = titles.index(open_title) if open_title in titles else 0
         self._tabs.param.watch(lambda _: self._redraw(), "active")

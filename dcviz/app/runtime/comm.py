@@ -43,7 +43,7 @@ _PANEL_STYLE_SHEET = re.compile(rf'"url":\s*"{re.escape(CDN_DIST)}([\w/.-]+\.css
 class PageWidget(anywidget.AnyWidget):
     """Shows a page from `make_page` in each view, and the `summary` wherever none can be had.
 
-    `summarize` returns HTML, or None if it is to be asked again.
+    `summarize` is as `NotebookViewer.summary_html`.
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -55,10 +55,9 @@ class PageWidget(anywidget.AnyWidget):
     bokeh_version = traitlets.Unicode(bokeh.__version__).tag(sync=True)
 
     def __init__(
-        self, make_page: Callable[[], pn.viewable.Viewable], summarize: Callable[[], str | None]
+        self, make_page: Callable[[], pn.viewable.Viewable], summarize: Callable[[bool], str | None]
     ) -> None:
-        summary = summarize()
-        super().__init__(summary=summary or "", saved_class=f"dcviz-{uuid.uuid4().hex}")
+        super().__init__(summary=summarize(False) or "", saved_class=f"dcviz-{uuid.uuid4().hex}")
         self._make_page, self._summarize = make_page, summarize
         self._sessions: dict[str, _Session] = {}
         self._resting: asyncio.TimerHandle | None = None
@@ -66,8 +65,7 @@ class PageWidget(anywidget.AnyWidget):
             self._loop = asyncio.get_running_loop()
             # Messages may arrive on a subshell's thread, and pages live on the kernel's loop.
             self.on_msg(lambda _, message, __: self._loop.call_soon_threadsafe(self._hear, message))
-            if summary is None:
-                self._renew_summary_at_rest()
+            self._renew_summary_at_rest()
 
     def _hear(self, message: dict[str, Any]) -> None:
         view, kind = message["view"], message["kind"]
@@ -114,7 +112,7 @@ class PageWidget(anywidget.AnyWidget):
         self._resting = self._loop.call_later(_REST_SECONDS, self._renew_summary)
 
     def _renew_summary(self) -> None:
-        if (summary := self._summarize()) is None:
+        if (summary := self._summarize(True)) is None:
             self._renew_summary_at_rest()
         self.summary = summary or self.summary
 

@@ -41,8 +41,8 @@ class NotebookViewer(pn.viewable.Viewer):
             self._finish()
         return PageWidget(self.__panel__, self.summary_html)
 
-    def summary_html(self) -> str | None:
-        """Return what to show where there is no kernel; None while that is being worked out."""
+    def summary_html(self, final: bool) -> str | None:
+        """Return what to show with no kernel. If it must be `final`, None until it is."""
         return ""
 
     def new_page(self) -> pn.viewable.Viewable:

@@ -9,8 +9,8 @@ from dcviz.analysis.selection import Selection
 from dcviz.app.runtime.screen import Screen
 from dcviz.app.runtime.trainer import LiveTrainer, in_turns
 
-# After a fit's first result, training pauses this long at most so that the page has the cores.
-_FIRST_PAINT_SECONDS = 0.15
+# After a fit's first result and its last, training pauses this long at most for the page to draw.
+_PAINT_SECONDS = 0.1
 # A change with no result after this long is announced. Sooner, that would delay the result's frame.
 _SILENT_SECONDS = 0.4
 
@@ -94,6 +94,7 @@ class State:
             self.selection = None if selection is None else selection.carried(earlier, result)
             if result.settled:
                 self._chosen_in = self.selection, result
+            is_awaited = result.status.number == 0 or result.settled > self.result.settled
             self.result, self.failure = result, None
         self.is_behind = self.trainer.superseded and result.done
         for follower in self.followers:
@@ -102,8 +103,8 @@ class State:
             self._announce_selection()
         self._redraw()
         watched = [screen for screen in self.screens if screen.watched]
-        if watched and result.status.number == 0:
-            watched[-1].painted.wait(_FIRST_PAINT_SECONDS)
+        if watched and is_awaited:
+            watched[-1].painted.wait(_PAINT_SECONDS)
 
     def _fail(self, error: Exception) -> None:
         self.failure = str(error) if isinstance(error, ValueError) else repr(error)

@@ -89,11 +89,11 @@ class Workbench(WorkbenchState, NotebookViewer):
         """Write the result on screen: see `Explorer.export`."""
         self.explorer.export(path, what)
 
-    def summary_html(self) -> str | None:
-        """Return a still picture of the result on screen; None while it changes."""
+    def summary_html(self, final: bool) -> str | None:
+        """Return a still picture of the result on screen."""
         if not self.started:
             self.start()
-        return "" if self.current is None else self.current.summary_html()
+        return "" if self.current is None else self.current.summary_html(final)
 
     def _finish(self) -> None:
         self.start()
