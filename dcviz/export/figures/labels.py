@@ -42,7 +42,7 @@ class Label:
     anchor: tuple[float, float]
     angle: float
     plate: Look
-    padding: float
+    padding: tuple[float, float]
     halo: tuple[Colour, float] | None
     is_fixed: bool
     is_crowded: bool = False
@@ -62,7 +62,7 @@ class Label:
             sheet.n_crowded += 1
             return
         corners = self.corners(sheet)
-        corners += self.padding * np.sign(corners - corners.mean(axis=0))
+        corners += np.array(self.padding) * np.sign(corners - corners.mean(axis=0))
         sheet.shapes([polygon(corners)], self.plate)
         sheet.text(self.text, self.x, self.y, self.look, self.anchor, self.angle, self.halo)
 
@@ -92,13 +92,20 @@ def labels_of(sheet: Sheet, rows: Rows, frame: Frame, is_fixed: bool = False) ->
             else anchor_of(anchors[row]),
             angle=angles[row],
             plate=Look(plates[row], borders[row]),
-            padding=padding if isinstance(padding, int | float) else 1,
+            padding=_padding(padding),
             halo=(tuple(halos[row]), widths[row]) if halos[row, 3] else None,
             is_fixed=is_fixed,
         )
         for row in np.flatnonzero(is_inside)
         if (text := words(texts[row])).strip()
     ]
+
+
+def _padding(given: Any) -> tuple[float, float]:
+    """Return the room beside and above a label. Where each side has its own, they get the same."""
+    if isinstance(given, tuple) and len(given) == 2:
+        return given
+    return (given, given) if isinstance(given, int | float) else (1, 1)
 
 
 def fit(sheet: Sheet, labels: list[Label], room: Box) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from bokeh.models import Plot
+from bokeh.core.property.descriptors import UnsetValueError
+from bokeh.models import ColorBar, PanTool, Plot
 
 from dcviz.analysis.describe import segments
 from dcviz.analysis.evaluation.analyses import with_quick_analyses
@@ -17,12 +18,17 @@ from dcviz.plots import markup
 from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, View, one_of
 from dcviz.plots.contingency import ContingencyView
 from dcviz.plots.distribution import DistributionView
+from dcviz.plots.segments import SegmentsView
 from dcviz.plots.views import views_of
 
 # With more groups than this, their names would take more room than the figure.
 _MOST_IN_KEY = 12
 # A view's height as a share of its width, and its least pixels.
 _LANDSCAPE, _LOWEST = 0.85, 280
+# About the pixels that a colour bar takes with its labels.
+_BAR_WIDTH = 54
+# Labels that were placed for a screen would collide in less than this share of its width.
+_SQUEEZED = 0.85
 # On a page these drop the groups' numbers when they are many. Paper has no hover, so they grow:
 # by so many pixels for each group, and so many for their axis.
 _LINE_PER_GROUP, _LINE, _AXIS = (ContingencyView, DistributionView), 16, 60
@@ -44,7 +50,7 @@ def view_named(result: Result, name: str | None) -> type[View]:
     """Return one of a result's views, by default its first picture."""
     kinds = views_of(result)
     if name is None:
-        return next(kind for kind in [*(own for own in kinds if own.main), *kinds])
+        return next(kind for kind in kinds if kind is not SegmentsView)
     named = {name_of(kind): kind for kind in kinds}
     by_title = {kind.title.lower(): own for own, kind in named.items()}
     return named[one_of("The view", by_title.get(str(name).lower(), name), list(named))]
@@ -68,16 +74,16 @@ def prepare(
     saving.check(path)
     paper, kind = Paper.of(**size), view_named(result, name)
     shown = next((own for own in on_screen if type(own.view) is kind), None)
-    panes = _panes(kind, result, selection, shown, menus or {}, _height(kind, result, paper))
+    panes = _panes(kind, result, selection, shown, menus or {}, paper.width / paper.pixel)
     if title is not None:
         panes = [replace(pane, title=None, note="") for pane in panes]
-    key = _key(result, panes[0]) if kind.main and title != "" else []
+    key = _key(result, panes[0]) if title != "" else []
     return saving.prepare([tuple(panes), *key], path, paper, title)
 
 
-def _height(kind: type[View], result: Result, paper: Paper) -> int:
+def _height(kind: type[View], result: Result, width: float) -> int:
     """Return the pixels of height that a view is built for."""
-    height = min(round(_LANDSCAPE * paper.width / paper.pixel), STILL_HEIGHT)
+    height = min(round(_LANDSCAPE * width), STILL_HEIGHT)
     if kind in _LINE_PER_GROUP:
         return max(height, _LINE * result.n_clusters + _AXIS)
     return max(height, _LOWEST)
@@ -89,28 +95,50 @@ def _panes(
     selection: Selection | None,
     shown: OnScreen | None,
     choices: Mapping[str, Any],
-    height: int,
+    width: float,
 ) -> list[Pane]:
     """Return a still view's captions and tables, which have no controls, and the page's figures."""
     if kind.follows_training and shown is None:
         result = with_quick_analyses(result)
     values = {} if shown is None else {menu.name: menu.value for menu in _menus(shown.view)}
-    view = kind.still(result, height, **values)
+    view = kind.still(result, _height(kind, result, width), **values)
+    plots = [pane.figure for pane in view.panes if isinstance(pane.figure, Plot)]
+    for plot in plots:  # as a browser would, for the views that arrange themselves by their size
+        n_bars = sum(bar.visible for bar in plot.select(ColorBar))
+        plot.set_from_json("inner_width", max(round(width) - _BAR_WIDTH * n_bars, _BAR_WIDTH))
+        plot.set_from_json("inner_height", plot.height)
     for name, choice in choices.items():  # one at a time, as a choice can fill another menu
         menus = {menu.name: menu for menu in _menus(view)}
         if not menus:
             raise ValueError(f"The view {name_of(kind)!r} has no menus.")
         _choose(menus[one_of("A menu", name, list(menus))], choice)
         view.update(result, selection)
-    if selection is not None and not choices:
+    if not choices and (plots or selection is not None):
         view.update(result, selection)
     panes = view.panes
-    if shown is not None and shown.is_current and not choices and kind not in _LINE_PER_GROUP:
+    if shown is not None and shown.is_current and not choices and _suits(shown.view, width):
         panes = list(map(_with_figure, panes, shown.view.panes))
     panes = [pane for pane in panes if pane.figure is not None or pane.html]
     if not panes:
         raise ValueError(f"{kind.title} has nothing to show yet. Run it on the page first.")
     return panes
+
+
+def _suits(view: View, width: float) -> bool:
+    """Tell whether to take a page's own figures, or else to have them arranged for the paper."""
+    plots = [pane.figure for pane in view.panes if isinstance(pane.figure, Plot)]
+    if any(plot.select(PanTool) for plot in plots) or view.follows_training:
+        return True  # their zoom or their analysis is the page's alone
+    is_squeezed = any(width < _SQUEEZED * _shown_width(plot) for plot in plots)
+    return not (is_squeezed or isinstance(view, _LINE_PER_GROUP))
+
+
+def _shown_width(plot: Plot) -> float:
+    """Return the pixels of a frame on screen, or infinity if no browser has drawn it."""
+    try:
+        return float(plot.inner_width or "inf")
+    except UnsetValueError:
+        return float("inf")
 
 
 def _with_figure(still: Pane, live: Pane) -> Pane:
