@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.outcomes.base import Outcome
@@ -41,6 +42,15 @@ class Layout:
     def total(self, values: Floats) -> Floats:
         """Add up one value for each row, by place."""
         return np.bincount(self.of_rows + 1, values, len(self.places) + 1)[1:].astype(float)
+
+    @cached_property
+    def of_rows_left_out(self) -> Ints:
+        """The place that each row would count as if it were new: the nearest that has another."""
+        if len(self.places) == 1:
+            return self.of_rows
+        nearest = KDTree(self.places).query(self.places, [2])[1][:, 0]
+        is_shared = self.total(np.ones(len(self.of_rows))) > 1
+        return np.where(is_shared, np.arange(len(nearest)), nearest)[self.of_rows]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,14 +10,12 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from dcviz.core.kernel.sample import group_sums
 from dcviz.core.regions import search
 from dcviz.core.regions.attributes import Attributes
 from dcviz.core.regions.floors import FloorError
 from dcviz.core.regions.places import Places
 from dcviz.core.stats.kmeans import best_kmeans
-from dcviz.core.stats.numbering import filled, order_by_class
-from dcviz.core.stats.scores import contingency
+from dcviz.core.stats.numbering import filled
 from dcviz.core.types import Floats, Ints
 from dcviz.data.chunks import is_lazy
 from dcviz.data.scaling import Scale
@@ -29,8 +27,9 @@ from dcviz.data.validation import attach
 from dcviz.models import results
 from dcviz.models.clusterer import MOST_CLUSTERS
 from dcviz.models.located_rows import LocatedRows
-from dcviz.models.paired import PairedClusterer, along_first_axis, describe_types
-from dcviz.models.preparation import encode_pair, join
+from dcviz.models.paired import PairedClusterer, along_first_axis
+from dcviz.models.preparation import encode_pair
+from dcviz.models.region_results import describe_regions
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step
 
@@ -312,7 +311,7 @@ class Regionalization(PairedClusterer):
             earlier[layout.of_rows] = self._partition().label(rows)
             earlier = earlier[:-1]
         types = None if rows.paired is None else self._types(rows.paired)
-        describe = partial(_result, rows, types, self._numbers_like(rows, like))
+        describe = partial(describe_regions, rows, types, self._numbers_like(rows, like))
         yield from results.described(self._search(rows, earlier), describe)
 
     def _search(self, rows: LocatedRows, earlier: Ints | None) -> Iterator[search.Step]:
@@ -366,31 +365,3 @@ class Regionalization(PairedClusterer):
             model = copy(model).set_params(n_clusters=count)._fit_rows(rows)
             yield model
             model = copy(model).set_params(warm_start=True)
-
-
-def _result(
-    rows: LocatedRows, types: tuple[Floats, Ints] | None, like: Ints | None, step: search.Step
-) -> xr.Dataset:
-    layout, count = rows.layout, int(step.solution.max()) + 1
-    labels = step.solution[layout.of_rows]
-    if like is None and types is not None:
-        order = order_by_class(contingency(labels, types[1], (count, len(types[0])), rows.weights))
-    else:
-        order = results.numbering(rows, labels, count, like)
-    partition = layout.partition(step.solution, rows.encoder.scaler.projection).renumbered(order)
-    labels, sizes = partition.regions[layout.of_rows], layout.total(rows.sizes)
-    own = xr.Dataset(
-        {
-            "neighbours": (("edge", "end"), layout.graph.edges),
-            "row_place": ("row", layout.of_rows),
-            "place_row_size": ("place", sizes / layout.total(np.ones(len(rows)))),
-            "region_size": ("cluster", np.bincount(partition.regions, sizes)),
-        },
-        attrs={"averaging": float(step.settings), "size": rows.size_name},
-    )
-    result = join(results.describe_as_is(rows, partition, labels), own)
-    if rows.paired is None or types is None:
-        return result
-    sums = group_sums(rows.by_place[1], partition.regions, count, np.ones(len(sizes)))
-    result = join(result, describe_types(rows.paired, *types, labels, count))
-    return result.assign(attribute_sums=(("cluster", "attribute_statistic"), sums))

@@ -62,7 +62,7 @@ class RegionsView(View):
         assert result.atlas is not None and result.outlines is not None
         self._offer(result)
         self.panes[0].title, colouring = self._colouring(result)
-        self.panes[0].note = _note(result)
+        self.panes[0].note = _note(result, with_fit=self._colour.value == _BY_REGION)
         basemap = self._basemap.value
         if result.is_planar and basemap:
             raise ValueError("A basemap needs places on Earth, and these are on a plane.")
@@ -169,11 +169,11 @@ def _lines(result: Result) -> list[str]:
     return [f"{head}: {line}" for head, line in zip(heads, segments.lines(result), strict=True)]
 
 
-def _note(result: Result) -> str:
+def _note(result: Result, with_fit: bool) -> str:
     assert result.atlas is not None
     notes, explained = [], places.explained(result)
-    if explained > 0 and result.differs:
-        notes.append(f"explain {percent(explained)} of the paired columns in unseen places (R²)")
+    if with_fit and explained > 0 and result.differs:
+        notes.append(f"explain {percent(explained)} of unseen variation (R²)")
     unplaced = 0 if result.given is None else result.given.columns.n_unplaced
     for count, one, many in [
         (unplaced, "has no location", "have no location"),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 from bokeh.models import (
+    ColumnDataSource,
     CustomJS,
     CustomJSHover,
     DataRange1d,
@@ -90,8 +91,8 @@ class MapFigure:
         self._cells = style.source("xs", "ys", "shade", "alpha", "cluster")
         self._borders, self._selected = style.source(*_ENDS), style.source(*_ENDS)
         self._frame = style.source("east", "north")
-        polygons = plot.patches("xs", "ys", source=self._polygons, **shaded)
-        cells = plot.patches("xs", "ys", source=self._cells, **shaded)
+        polygons = plot.patches("xs", "ys", source=self._polygons, name="polygons", **shaded)
+        cells = plot.patches("xs", "ys", source=self._cells, name="cells", **shaded)
         plot.scatter("x", "y", size=3.5, source=self._dots, name="dots", **shaded)
         plot.segment(*_ENDS, source=self._borders, color=style.INK, width=0.7, line_cap="round")
         for colour, width in (("white", 4.5), (style.INK, 2.2)):
@@ -226,13 +227,11 @@ class MapFigure:
         if selected is not None:
             alpha = np.where(selected[rows], alpha, _DIMMED)
         border = np.empty((0, 4)) if outlined is None else outlines.around(outlined)
-        self._selected.data = self._segments(border)
+        style.fill(self._selected, self._segments(border))
         if outlines.cells is None:
-            self._polygons.data.update(
-                style.compact(shade=shades, alpha=alpha, cluster=labels[rows])
-            )
+            _revise(self._polygons, shade=shades, alpha=alpha, cluster=labels[rows])
             return
-        self._dots.data.update(style.compact(shade=shades, alpha=alpha))
+        _revise(self._dots, shade=shades, alpha=alpha)
         owners = self._owners
         if colouring.by_row:
             shades = alpha = np.zeros(len(owners))
@@ -242,7 +241,7 @@ class MapFigure:
             alpha = np.minimum(alpha, _TINTED) if self._drawn[1] else alpha
             if selected is not None:
                 alpha = np.where(owners == outlined, alpha, _DIMMED * alpha)
-        self._cells.data.update(style.compact(shade=shades, alpha=alpha))
+        _revise(self._cells, shade=shades, alpha=alpha)
 
     def describe(self, lines: list[str]) -> None:
         """Set what hovering over each region says."""
@@ -251,3 +250,14 @@ class MapFigure:
     def _segments(self, flat: Floats) -> dict[str, np.ndarray]:
         ends = self.shown(flat.reshape(-1, 2)).reshape(-1, 4).T
         return style.compact(**dict(zip(_ENDS, ends, strict=True)))
+
+
+def _revise(source: ColumnDataSource, **columns: np.ndarray) -> None:
+    """Send those of some columns that have changed, and leave the shapes where they are."""
+    changed = {
+        name: values
+        for name, values in style.compact(**columns).items()
+        if not np.array_equal(source.data[name], values, equal_nan=True)
+    }
+    if changed:
+        source.data.update(changed)

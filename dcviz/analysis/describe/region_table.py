@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.rates import has_rates, of_classes
 from dcviz.analysis.describe.regions import covered, flat_cells
@@ -14,6 +15,7 @@ from dcviz.data import antimeridian, geography
 from dcviz.data.shapes import areas, polygons_of
 from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
+from dcviz.models.deployment import names_of
 
 
 def _unflattened(shape: Any, projection: str, step: float) -> Any:
@@ -45,11 +47,11 @@ def regions(model: Clusterer, X: Any, boundary: Any = None, *, y: Any = None) ->
     -------
     GeoDataFrame
         In longitude and latitude, or for a planar model in X's own coordinates and CRS. It has
-        ``cluster``, ``rows``, any ``size``, the likeliest class or type (``mostly``), and the
-        means of the paired columns. With `y` it also has that class's rate for new rows
-        (``mostly_share``), its 95% interval from ``low`` to ``high``, and the count of
-        ``labelled`` rows. For a quantity, the ``estimate`` of `summarize` takes that rate's
-        place. Save it with ``.to_file("regions.gpkg")``.
+        ``cluster``, ``name``, ``rows``, any ``size``, the likeliest class or type (``mostly``),
+        and the means of the paired columns. With `y` it also has proposed names, a type's
+        ``mostly_name``, that class's rate for new rows (``mostly_share``), its 95% interval from
+        ``low`` to ``high``, and the count of ``labelled`` rows. For a quantity, the ``estimate``
+        of `summarize` takes that rate's place. Save it with ``.to_file("regions.gpkg")``.
 
     Examples
     --------
@@ -92,6 +94,7 @@ def region_table(model: Clusterer, X: Any, boundary: Any, rated: Result | None) 
     classes = table[table.dims[1]].values
     columns = {
         "cluster": np.arange(count),
+        "name": names_of(result, count) if rated is None else segments.names(rated),
         "rows": np.bincount(labels[labels >= 0], minlength=count),
         "mostly": classes[table.values.argmax(axis=1)],
     }
@@ -105,6 +108,8 @@ def region_table(model: Clusterer, X: Any, boundary: Any, rated: Result | None) 
     elif rated is not None and has_rates(rated):
         rates = of_classes(rated.rates, rated.rates["estimate"].values.argmax(axis=1))
         columns["mostly"] = classes[rates["shown"].values]
+        if rated.is_associative:
+            columns["mostly_name"] = rated.target.classes[rates["shown"].values]
         columns["mostly_share"] = rates["estimate"].values
         columns |= {name: rates[name].values for name in ("low", "high", "labelled")}
     if "profiles" in result:
