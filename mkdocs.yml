@@ -31,8 +31,11 @@ nav:
       - workbench.md
       - results.md
       - rules.md
+      - regions.md
+      - maps.md
       - evidence.md
       - files.md
+      - figures.md
       - handing-over.md
       - estimators.md
       - fields.md

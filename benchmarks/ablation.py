@@ -22,6 +22,7 @@ from dcviz.core.dc import schedule
 
 WIDE = ["bankruptcy", "wine", "yeast_spellman", "200 rows × 1,000"]
 SMALL = [*WIDE, "iris", "breast_cancer", "digits", "vowels", "yeast_eisen", "attrition"]
+WIDEST = ["200 rows × 1,000", "300 × 400"]
 WEAK = ["telco_churn", "lending_club", "caravan", "rare classes"]
 THRESHOLDS = ["mlc_churn", "bankruptcy_polish_year5", "200 rows × 1,000", "California's map"]
 IDLE = ["200 rows × 1,000", "300 × 400", "60,000 × 100", "lending_club", "caravan"]
@@ -32,15 +33,18 @@ LONG = ["diamonds", "70,000 × 16", "60,000 × 100"]
 # By name: what switches the case off, and its tables.
 CASES = {
     "logistic regression + K-means": ({"TRY_BANDS": False}, [*WEAK, "attrition", "diamonds"]),
-    "few classes (speed)": ({"FEW_CLASSES": 0}, [*WEAK, "attrition", "mlc_churn"]),
-    "shrunk LDA + K-means": ({"TRY_LDA": False}, [WIDE[-1], "300 × 400", "iris", "vowels"]),
+    "a sum of effects (speed)": ({"ADDITIVE_SHARE": 0}, [*SMALL, *WEAK]),
+    "classes that share cells": ({"SHARING_FILL": np.inf}, ["vowels", "digits", "yeast_eisen"]),
+    "a link": ({"TRY_LINK": False}, ["diamonds' price"]),
+    "few classes (speed)": ({"FEW_CLASSES": 0}, ["rare classes", "outliers", "mlc_churn"]),
+    "shrunk LDA + K-means": ({"TRY_LDA": False}, WIDEST),
     "sparse DC from a tree": ({"TRY_TREE": False}, THRESHOLDS),
     "a second tree": ({"SPARE_LEAVES": (8,)}, ["mlc_churn", "outliers", "rare classes"]),
     "screening": ({"IDLE_COLUMNS": np.inf}, IDLE),
-    "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, SMALL),
-    "heavy shrinkage": ({"FEW_ROWS_PER_COLUMN": 0}, WIDE),
-    "weighted axes": ({"AXIS_WEIGHTING": 0}, [WIDE[-1], "iris", "digits"]),
-    "off-axis weight": ({"OFF_AXIS": 0}, WIDE),
+    "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, WIDEST),
+    "heavy shrinkage": ({"FEW_ROWS_SHRINKAGES": (0.55,)}, WIDEST),
+    "weighted axes": ({"AXIS_WEIGHTING": 0}, WIDEST),
+    "off-axis weight": ({"OFF_AXIS": 0}, WIDEST),
     "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
     "class means in starts": ({"CLASS_PULL": 0}, MANY_CLASSES),
     "spare cells": ({"MOST_SPARE_CELLS": 0}, MANY_CLASSES),
@@ -61,6 +65,9 @@ options = parser.parse_args()
 warnings.simplefilter("ignore")
 tables = common.real_tables(options.reference) | common.mixed_tables(options.reference)
 tables |= common.awkward_tables() | common.flat_tables()
+if "diamonds" in tables:
+    stones = tables["diamonds"][0][::5]
+    tables["diamonds' price"] = stones.drop(columns="price"), stones["price"]
 for n_rows, n_columns in [(70_000, 16), (60_000, 100), (300, 400)]:
     X, y = common.made_up(n_rows, n_columns, n_classes=8 if n_rows > 300 else 2)
     tables[f"{n_rows:,} × {n_columns}"] = pd.DataFrame(X), pd.Series(y)
@@ -71,9 +78,10 @@ def encoded_folds(table):
     """Encode each fold once. On a long table one fold of each repeat is exact enough."""
     (X, y), model = tables[table], dcviz.DiscriminativeClustering(10)
     splitter = RepeatedStratifiedKFold(n_splits=3, n_repeats=options.repeats, random_state=0)
+    strata = y if y.nunique() <= 100 else pd.qcut(y, 10, labels=False)
     return [
         (model._prepare(model._checked(X.iloc[train], y.iloc[train])), X.iloc[test], y.iloc[test])
-        for train, test in list(splitter.split(X, y))[:: 3 if table in LONG else 1]
+        for train, test in list(splitter.split(X, strata))[:: 3 if table in LONG else 1]
     ]
 
 

@@ -1,4 +1,7 @@
-"""Objective and gradient on 200,000 × 16 with K = 32: the kernel against textbook NumPy."""
+"""Objective and gradient on 200,000 × 16 with K = 32: the kernel against textbook NumPy.
+
+Then steps of the optimiser, with the fused expressions on numexpr and on NumPy.
+"""
 
 from unittest.mock import patch
 
@@ -6,9 +9,14 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from benchmarks.common import header, median_time, show
+from dcviz.core.dc import parametrization
 from dcviz.core.dc.objective import Criterion, SoftPosterior
-from dcviz.core.kernel import memberships
+from dcviz.core.dc.optimizer import Optimizer
+from dcviz.core.kernel.blocks import single_blas_thread
+from dcviz.core.kernel.fused import Fused
 from dcviz.core.kernel.sample import Sample
+from dcviz.core.outcomes import amounts
+from dcviz.core.stats.whitening import Scatter
 
 rng = np.random.default_rng(0)
 X, classes = rng.normal(size=(200_000, 16)), rng.integers(0, 10, 200_000)
@@ -32,16 +40,39 @@ def kernel():
     return value, gradient[:, :-1] - gradient[:, -1:] * prototypes
 
 
-def softmax_back(y, slope, mean):
-    return np.multiply(np.subtract(slope, mean, out=slope), y, out=slope)
-
-
 for ours, theirs in zip(kernel(), textbook(), strict=True):
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)
 times = {"textbook float64 NumPy": median_time(textbook, repeats=11)}
-times["dcviz, on numexpr"] = median_time(kernel, repeats=11)
-with patch.multiple(memberships, _softmax_back=softmax_back):
-    times["the same blocks, with NumPy for numexpr"] = median_time(kernel, repeats=11)
+times["dcviz"] = median_time(kernel, repeats=11)
 header("version", "ms", "speed")
 for name, seconds in times.items():
     show(name, f"{1000 * seconds:.1f}", f"{times['textbook float64 NumPy'] / seconds:.1f}×")
+
+
+def on_numpy(fused, *operands):
+    names, code = compiled[fused.expression]
+    return eval(code, {"log1p": np.log1p}, dict(zip(names, operands, strict=True)))
+
+
+compiled = {
+    own.expression: (own.operands, compile(own.expression, "", "eval"))
+    for module in (parametrization, amounts)
+    for own in vars(module).values()
+    if isinstance(own, Fused)
+}
+values = X[:, :1] * X[:, 1:2] + rng.normal(size=(len(X), 1))
+outcome = amounts.Amounts.fit(values)
+header("20 steps of 4 starts, K = 8", "on numexpr, ms", "on NumPy, ms")
+for n_rows in (2000, 50_000):
+    for name, criterion, statistics in (
+        ("classes", Criterion(), None),
+        ("amounts", Criterion().about(outcome), outcome.statistics(values[:n_rows])),
+    ):
+        sample = Sample.of(X[:n_rows], classes[:n_rows], 10, statistics=statistics)
+        optimizer = Optimizer(sample, criterion, Scatter(sample).whitener(0.1), "lbfgs", rng)
+        run = optimizer.optimize, prototypes.reshape(4, 8, 16), 0.35, 20
+        with single_blas_thread():
+            fused = median_time(*run, repeats=11)
+            with patch.object(Fused, "__call__", on_numpy):
+                plain = median_time(*run, repeats=11)
+        show(f"{n_rows:,} rows, {name}", f"{1000 * fused:.1f}", f"{1000 * plain:.1f}")

@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 import pandas as pd
-from dcviz.analysis.rows import Rows
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
+from sklearn.model_selection import StratifiedKFold
 
 import dcviz
 from benchmarks.common import header, median_time, reference_folder, show
@@ -34,7 +34,8 @@ def counted(X, train):
 def logistic(X, y):
     """Return the bits of the predicted class, under whichever of three penalties does best."""
     bits = []
-    for test in Rows.of(dcviz.MDA2(geometry="sphere"), X, y).folds(5, 0):
+    for _, held in StratifiedKFold(5, shuffle=True, random_state=0).split(y, y):
+        test = np.isin(np.arange(len(y)), held)
         counts = counted(X, ~test)
         rows = TfidfTransformer(sublinear_tf=True).fit(counts[~test]).transform(counts)
         models = [

@@ -10,6 +10,8 @@ from .app.panels.player import play as play
 from .app.panels.player import show as show
 from .data.composite import Counts as Counts
 from .data.composite import Survival as Survival
+from .export.figures.saving import FigureWarning as FigureWarning
+from .export.figures.saving import save_figure as save_figure
 from .io.reading.files import read_table as read_table
 from .io.reading.outline import SkippedRowWarning as SkippedRowWarning
 from .models.associative import AssociativeClustering as AssociativeClustering

@@ -83,13 +83,14 @@ def with_and_without(off, *problem):
 FOR_BITS = [
     ({"TRY_BANDS": False}, partial(gaussians, used=2, gap=1.5), 300, 20, 6, 0),
     ({"TRY_LDA": False}, partial(gaussians, gap=3), 150, 310, 4, 0),
+    ({"SHARING_FILL": np.inf}, partial(gaussians, n_classes=12, gap=5), 1000, 12, 5, 0),
     ({"TRY_TREE": False}, thresholds, 400, 20, 3, 0),
     ({"SPARE_LEAVES": (8,)}, patches, 1000, 8, 8, 0),
     ({"IDLE_COLUMNS": np.inf}, partial(gaussians, used=8, gap=3), 200, 400, 3, 2),
-    ({"FEW_ROWS_SHRINKAGES": (0.55,)}, partial(gaussians, gap=3), 100, 60, 3, 0),
-    ({"AXIS_WEIGHTING": 0}, ordered, 300, 20, 5, 0),
+    ({"FEW_ROWS_SHRINKAGES": (0.55,)}, partial(gaussians, gap=4), 150, 310, 3, 2),
+    ({"AXIS_WEIGHTING": 0}, ordered, 1200, 310, 5, 0),
     ({"PROJECT_CROWDED": False}, partial(gaussians, n_classes=3, gap=4), 150, 3, 10, 2),
-    ({"MOST_SPARE_CELLS": 0}, patches, 3000, 2, 10, 0),
+    ({"MOST_SPARE_CELLS": 0}, patches, 5000, 2, 14, 1),
     ({"TREE_START": False}, incomes, 17_000, 2, 10, 0),
     ({"CROWDED_COLUMNS": 0}, incomes, 17_000, 2, 10, 0),
     ({"STEEPEN_CROWDED": False}, incomes, 17_000, 2, 10, 0),
@@ -97,8 +98,9 @@ FOR_BITS = [
 ]
 FOR_SPEED = [
     ({"SKIP_DEEP_ROWS": np.inf}, partial(gaussians, n_classes=3, gap=5), 31_000, 2, 3, 0),
-    ({"FEW_CLASSES": 0}, gaussians, 1000, 8, 4, 0),
-    ({"SKIP_COLUMNS": np.inf}, partial(gaussians, used=2, gap=3), 200, 60, 2, 0),
+    ({"FEW_CLASSES": 0}, thresholds, 1000, 8, 3, 0),
+    ({"SKIP_COLUMNS": np.inf}, partial(gaussians, used=2, gap=3), 200, 310, 2, 0),
+    ({"ADDITIVE_SHARE": 0}, partial(gaussians, n_classes=3), 200, 20, 4, 0),
 ]
 
 

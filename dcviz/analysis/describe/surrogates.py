@@ -47,7 +47,7 @@ class Description:
 
 
 def describe(result: Result) -> list[Description]:
-    """Describe each group. Documents, places, fields and groups that no rule sets apart get none."""
+    """Describe each group that a rule sets apart, unless it is of documents, places or fields."""
     if isinstance(result.partition, RulePartition):
         return [Description(rules, 1.0, 1.0, exact=True) for rules in result.partition.rules]
     descriptions = [Description()] * result.n_clusters

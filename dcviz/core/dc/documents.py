@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from dcviz.core.dc.objective import SoftPosterior
 from dcviz.core.dc.strategies import KMEANS, LOGISTIC, OBJECTIVE, Step, Strategy, Task
@@ -50,6 +49,8 @@ class _Problem:
 
     @cached_property
     def rows(self) -> Sample:
+        from sklearn.preprocessing import normalize
+
         return self.sample.moved(normalize(self.sample.points * self.emphasis))
 
     def classify(self, labels: Ints, borders: Floats, decay: float, n_steps: int) -> Floats:

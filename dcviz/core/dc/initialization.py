@@ -1,7 +1,6 @@
 """Prototypes without a gradient: K-means in spaces that know the classes, and a tree's leaves."""
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from dcviz.core.dc import schedule
 from dcviz.core.dc.optimizer import Optimizer
@@ -113,6 +112,8 @@ class Tree:
         rng: np.random.Generator,
         quantity: Quantity | None = None,
     ) -> None:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # slow to import
+
         self._sample = sample
         count = np.clip(np.count_nonzero(scatter.p_values < _TREE_LEVEL), *_TREE_COLUMNS)
         self._ranked = np.argsort(scatter.p_values, kind="stable")

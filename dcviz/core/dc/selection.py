@@ -18,6 +18,8 @@ from dcviz.core.types import Floats
 _SHARPER_TRAILS, _DECISIVE = 1, 4
 # The sparse fit must also gain so many standard errors over no clusters at all.
 _ABOVE_CHANCE, _ROUNDING = 1, 1e-6
+# Interactions would add this share to what the regression gains.
+_STRONG_INTERACTIONS = 0.5
 _BANDS = Strategy(BANDS, np.inf, schedule.SCREENED_SHRINKAGE)
 _TREE = Strategy(TREE, shrinkage=schedule.SCREENED_SHRINKAGE)
 
@@ -210,11 +212,15 @@ def _cross_validate(
 
     margin = schedule.STEADY_MARGIN if _suits_planes(task, sample) else 0
     if planes_suffice:
-        return _TREE if (yield from _sparse_wins(splits, selector, bands_gains, margin)) else _BANDS
+        if (yield from _sparse_wins(splits, selector, bands_gains, margin)):
+            return _TREE
+        # A tree is blind to features that matter only together, and the objective may not be.
+        if task.regression(sample).missed_share < _STRONG_INTERACTIONS:
+            return _BANDS
     if _tries_bands(task, sample):
         selector.offer(_BANDS, bands_gains(len(splits)))
     best = yield from _offer_whitened(task, splits, _whitenings(sample, scatter), selector, margin)
-    if not _free_choice(task):
+    if planes_suffice or not _free_choice(task):
         return best
     margin = margin if best == _BANDS else 0
     wins = yield from _sparse_wins(splits, selector, lambda _: selector.best_gains, margin)

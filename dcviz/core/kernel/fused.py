@@ -21,8 +21,8 @@ class Fused(threading.local):
     """
 
     def __init__(self, operands: str, expression: str) -> None:
-        signature = [(name, np.float64) for name in operands.split(", ")]
-        self._program = numexpr.NumExpr(expression, signature)
+        self.operands, self.expression = operands.split(", "), expression
+        self._program = numexpr.NumExpr(expression, [(name, np.float64) for name in self.operands])
 
     def __call__(self, *operands: Any) -> Floats:
         """Evaluate it, with the operands broadcast against each other."""

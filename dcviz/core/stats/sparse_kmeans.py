@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats.geometry import GEOMETRIES, Geometry
@@ -67,6 +66,7 @@ def class_cells(sample: Sample, classes: Ints, count: int, rng: np.random.Genera
     weights = np.bincount(classes, sample.weights)
     if count < len(weights):
         from scipy.cluster.hierarchy import cut_tree, linkage
+        from sklearn.preprocessing import normalize
 
         means = sample.sums(classes, len(weights)) / weights[:, None]
         means = normalize(means - weights @ means / weights.sum())
