@@ -23,6 +23,7 @@ from dcviz.app.runtime.notebook import NotebookViewer
 from dcviz.app.runtime.progress import checkpoint
 from dcviz.app.runtime.state import State
 from dcviz.app.settings import Settings
+from dcviz.export.figures import saving, views
 from dcviz.export.html import still_summary
 from dcviz.export.outputs import export
 from dcviz.export.script import Origin
@@ -239,7 +240,7 @@ class Explorer(Settings, NotebookViewer):
         nothing = cluster is None and rows is None
         self._state.select(None if nothing else Selection(cluster, rows=rows))
 
-    def export(self, path: str | os.PathLike, what: str | None = None) -> None:
+    def export(self, path: str | os.PathLike, what: str | None = None, **figure: Any) -> None:
         """Write the result on screen to a file, whose suffix says what unless `what` does.
 
         Parameters
@@ -248,9 +249,14 @@ class Explorer(Settings, NotebookViewer):
             ``.csv``, ``.xlsx`` or ``.parquet`` for the rows with their cluster, ``.html`` for the
             report, ``.nc`` for the model, ``.py`` for code that reproduces the labels from
             ``model.nc``, ``.sql`` for a query, ``.geojson`` for the regions, or ``.zip`` for all.
+            ``.pdf``, ``.svg`` or ``.png`` for a view, with its menus, selection and zoom.
         what : str, optional
             "segments", "profiles" or "contingency" for those tables, "settings", "selection" for
-            the selected rows, "rows" for rows with their shapes, or a dialect of SQL.
+            the selected rows, "rows" for rows with their shapes, or a dialect of SQL. For a figure,
+            the first word of a view's title, such as "segments"; by default the main picture.
+        **figure
+            The options of `dcviz.save_figure`, such as ``width="column"``, and `menus`, which sets
+            the view's menus by name, as in ``menus={"map": "hits"}``.
 
         Examples
         --------
@@ -258,12 +264,15 @@ class Explorer(Settings, NotebookViewer):
         >>> dcviz.explore(dcviz.datasets.load("vowels"), n_clusters=2).export("labelled.csv")
         """
         result, chosen = self.result, self.picked
-        if what != "selection":
-            export(result, path, what, self.origin)
+        if saving.is_figure(path):
+            prepare = self._pages[-1].prepare_figure if self._pages else views.prepare
+            saving.warn(prepare(result, path, what, chosen, **figure)())
+        elif what != "selection":
+            export(result, path, what, self.origin, **figure)
         elif chosen is None:
             raise ValueError("Nothing is selected.")
         else:
-            export(result, path, origin=self.origin, only=chosen.mask(result))
+            export(result, path, origin=self.origin, only=chosen.mask(result), **figure)
 
     def region_map(self) -> Any:
         """Return the geographic regions on screen.

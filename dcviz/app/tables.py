@@ -15,12 +15,14 @@ import pandas as pd
 
 from dcviz import datasets
 from dcviz.data.columns import Columns, SurvivalColumns, TargetColumns
+from dcviz.data.fields.column import fields_in
 from dcviz.data.geography import geometry_of
 from dcviz.data.schema import kinds, roles
 from dcviz.data.treatment import Reason
 from dcviz.export.script import Origin
 from dcviz.io.reading.exclusions import Exclusion
 from dcviz.io.reading.files import read_table
+from dcviz.io.reading.netcdf import reading_for
 from dcviz.io.reading.options import READ_AS
 from dcviz.io.reading.totals import likely_totals
 
@@ -54,7 +56,8 @@ class Sheet:
         """Return an upload or a file on disk. The same one always gets the same key."""
         digest = hashlib.blake2b(ascii(origin.name).encode(), key=_KEY_SECRET, digest_size=8)
         digest.update(content if isinstance(content, bytes) else os.fsencode(content.resolve()))
-        return cls(digest.hexdigest(), origin, content)
+        options = reading_for(origin.name) | origin.options
+        return cls(digest.hexdigest(), replace(origin, options=options), content)
 
     @property
     def label(self) -> str:
@@ -182,6 +185,7 @@ class Roles:
         lon, lat = coords or known.get("coords") or roles.likely_coords(table) or (None, None)
         if target is None:
             barred = {*known.get("ignore", ()), lon, lat}
+            barred |= set(fields_in(table))
             usable = [name for name in sheet.columns.usable if name not in barred]
             target = known.get("target") or roles.likely_target(table, usable) or ()
         targets = tuple(sheet.columns.named(target, "the target"))

@@ -33,6 +33,8 @@ from dcviz.plots.rate_bars import RateBars
 Measure = Literal["count", "share", "residual"]
 
 _FORMATS = {"count": "{:,.0f}", "share": "{:.0%}", "residual": "{:+z.0f}"}
+# From this share of the scale's end, a cell is too dark for black figures.
+_DARK_FROM = {"count": 0.6, "share": 0.6, "residual": 0.45}
 _HOVERED = (*_FORMATS, "low", "high")
 _TITLES = {"count": "rows counted", "share": "rates in new rows", "residual": "residuals"}
 # With more classes the table takes a report's whole width.
@@ -187,7 +189,7 @@ class ContingencyPlot:
         texts = [text.strip("%+") if dense else text for text in texts]
         if n_rows > 26:
             y, x, texts = y[:0], x[:0], []
-        dark = shaded & (np.abs(values[y, x]) > 0.6 * top)
+        dark = shaded & (np.abs(values[y, x]) > _DARK_FROM[measure] * top)
         for renderer, own in zip(self._figures, (~dark, dark), strict=True):
             renderer.glyph.text_font_size = "9px" if dense else "11px"
             words = np.array(texts)[own].tolist()

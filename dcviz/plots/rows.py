@@ -59,7 +59,8 @@ class RowsView(View):
             f"the {len(lines)} most typical" if count > len(lines) else "the most typical first"
         )
         if selection is None:
-            pane.note += f", of each {result.group_name} in turn · select some in any view"
+            pane.note += f", of each {result.group_name} in turn"
+            pane.note += " · select some in any view" if self.is_live else ""
 
     @classmethod
     def report(cls, result: Result) -> list[Section]:

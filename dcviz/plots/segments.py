@@ -98,9 +98,9 @@ class SegmentTable:
         stability = "" if np.isnan(row.stability) else f"{row.stability:.2f}"
         cells.append(_number(stability, segments.stability_word(row.stability)))
         cells.append(f'<td class="definition words">{definition(self._result, row)}</td>')
-        if not self._is_live:
-            return f"<tr>{''.join(cells)}</tr>"
         marked = ' class="selected"' if is_selected else ""
+        if not self._is_live:
+            return f"<tr{marked}>{''.join(cells)}</tr>"
         return f'<tr data-select="{number}"{marked}>{"".join(cells)}</tr>'
 
     def _name(self, number: int, name: str, is_selected: bool) -> str:

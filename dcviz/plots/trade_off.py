@@ -105,6 +105,8 @@ class TradeOffView(View):
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the curve so far. A result gets its point with its verdict."""
+        if not self.is_live:
+            self.panes[0].note = ""
         if result.trade_off_value not in result.trade_off:
             return
         value = result.trade_off_value

@@ -54,7 +54,8 @@ def test_regions_and_spaces():
     X, Y = table[["lon", "lat"]], table.drop(columns=["lon", "lat"])
     model = dcviz.AssociativeClustering((6, 3), geographic=True).fit(X, Y)
     assert len(column(dcviz.plot_regions(model, X), "x")) == len(X) - 3
-    shades = column(dcviz.plot_regions(model, X, Y, colour="median_income"), "shade")
+    dots = dcviz.plot_regions(model, X, Y, colour="median_income").select_one({"name": "dots"})
+    shades = dots.data_source.data["shade"]
     assert shades.mean() == pytest.approx(Y["median_income"][3:].mean(), rel=1e-4)
     assert set(column(dcviz.plot_spaces(model, X, Y).children[1], "cluster")) == {0, 1, 2}
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import panel as pn
 import pytest
+from bokeh.document import Document
 
 import dcviz
 from dcviz.analysis.pipeline import analyse
 from dcviz.analysis.result import VALIDATING, Status
 from dcviz.app.panels.live_html import LiveHtml
 from dcviz.export.report import page
-from dcviz.plots import views
+from dcviz.plots import style, views
 from dcviz.plots.base import Chapter, Menu, Pane, View
 from dcviz.plots.training import TrainingView
 
@@ -78,8 +79,9 @@ def test_a_new_view_needs_only_its_line_in_the_list(stripes, monkeypatch):
     sizes, layout = explorer.labels.value_counts(), explorer.__panel__()
     assert f"<i>{sizes.max()}</i>" in body(explorer.result)
     (tabs,) = layout.select(pn.Tabs)
+    tabs.active = len(tabs) - 1
     (menu,) = tabs[-1].select(pn.widgets.Select)
-    tabs.active, menu.value = len(tabs) - 1, np.min
+    menu.value = np.min
     shown = tabs[-1].select(LiveHtml)[-1]
     assert shown.html == f"<i>{sizes.min()}</i>"
 
@@ -90,3 +92,12 @@ def test_the_strategy_is_named_on_the_page_and_in_the_report(stripes):
     result = replace(result, model=result.model._with_result(state))
     assert "LDA &lt;and&gt; K-means" in TrainingView.still(result).panes[1].html
     assert "LDA &lt;and&gt; K-means" in TrainingView.report(result)[0].panes[0].html
+
+
+def test_data_that_have_not_changed_are_not_sent_again():
+    source, changes = style.source("x", "xs"), []
+    Document().add_root(source)
+    source.document.on_change(changes.append)
+    for last in (2, 2, 3):
+        style.fill(source, {"x": np.array([np.nan, 1]), "xs": [[0], [1, last]]})
+    assert (len(changes), source.data["xs"]) == (2, [[0], [1, 3]])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics.pairwise import cosine_distances
 
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints, Mask
@@ -23,6 +22,8 @@ def typical_rows(result: Result, chosen: Mask, count: int) -> Ints:
         points = result.described.points[rows[labels == group]]
         mean = np.asarray(points.mean(axis=0)).reshape(1, -1)
         if result.described.is_sparse:
+            from sklearn.metrics.pairwise import cosine_distances  # slow to import
+
             distances[labels == group] = cosine_distances(points, mean)[:, 0]
         else:
             distances[labels == group] = np.linalg.norm(points - mean, axis=1)

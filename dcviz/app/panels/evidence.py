@@ -36,9 +36,14 @@ class EvidencePanel:
         side.param.update(width=290, sizing_mode=None)
         self.columns = [side, widgets.enlargeable(widgets.stack(self._stage, styles=_STAGE))]
         self._trainer = LiveTrainer(self._run, self._publish, self._fail)
+        self._holds_for: Result | None = None
         self._running: tuple[str, float] | None = None
         # For each analysis, the result that it was last run on, and why it failed if it did.
         self._last_run: dict[str, tuple[Result, str | None]] = {}
+
+    def shows(self, result: Result, selection: Selection | None) -> bool:
+        """Tell whether the chosen analysis's figure, if any, holds for a result."""
+        return result is self._holds_for
 
     def draw(self, result: Result, selection: Selection | None) -> None:
         """Show the chosen analysis, dimmed if the settings have changed since it was run.
@@ -56,6 +61,7 @@ class EvidencePanel:
         self.view.update(analysed, selection)
         if pane.figure is not before:
             self._stage.objects = [] if pane.figure is None else [widgets.plot(pane.figure)]
+        self._holds_for = None if stale else result
         self._stage.styles = {"opacity": "0.35" if stale else "1"}
 
         words = text.text(failure or pane.note, 400)

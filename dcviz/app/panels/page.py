@@ -9,6 +9,7 @@ import panel as pn
 from dcviz.analysis.describe.notes import left_out_recodings
 from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.result import Inputs, Result
+from dcviz.analysis.selection import Selection
 from dcviz.app import advice, text, theme, widgets
 from dcviz.app.panels.controls import Controls
 from dcviz.app.panels.exporting import Export, ExportControl
@@ -18,6 +19,7 @@ from dcviz.app.panels.views import Views
 from dcviz.app.runtime.browser import Browser
 from dcviz.app.runtime.screen import Screen
 from dcviz.app.runtime.state import State
+from dcviz.export.figures.views import prepare
 from dcviz.export.script import Origin
 from dcviz.plots import style
 
@@ -62,7 +64,9 @@ class Page:
         self._notes = widgets.html(margin=(0, 8, 4, 8), css_classes=["dcviz-notes"])
         self._noted: Inputs | None = None
         self._recodings = _Recodings(change)
-        self._exports = ExportControl(export, self._screen.page, state.result.is_geographic, origin)
+        self._exports = ExportControl(
+            export, self._screen.page, state.result.is_geographic, origin, self.prepare_figure
+        )
         self._selection = SelectionBar(
             clear=lambda: state.select(None), save=self._exports.button_for("selection")
         )
@@ -96,6 +100,19 @@ class Page:
         """Stop following the state, and end any work in the background."""
         self._state.screens.remove(self._screen)
         self._views.stop()
+
+    def prepare_figure(
+        self,
+        result: Result,
+        path: Any,
+        name: str | None,
+        selection: Selection | None,
+        **options: Any,
+    ) -> Callable[[], list[str]]:
+        """Read a view as it is on this page, and return the function that writes its file."""
+        with self._screen.lock:
+            on_screen = self._views.on_screen(result, selection)
+            return prepare(result, path, name, selection, on_screen, **options)
 
     def _draw(self) -> None:
         state = self._state

@@ -53,13 +53,17 @@ class ViewPanel:
         self._menus: dict[Menu, pn.widgets.Widget] = {}
         self.columns = [self._column(pane) for pane in self.view.panes]
 
-    def draw(self, result: Result, selection: Selection | None) -> None:
-        """Update the view and its widgets, unless nothing that it shows has changed."""
+    def shows(self, result: Result, selection: Selection | None) -> bool:
+        """Tell whether the view already looks as it would for a result and a selection."""
         if self.view.follows_training:
             same = result is self._result
         else:
             same = _looks_the_same(result, self._result)
-        if same and selection is self._selection and not self._stale:
+        return same and selection is self._selection and not self._stale
+
+    def draw(self, result: Result, selection: Selection | None) -> None:
+        """Update the view and its widgets, unless nothing that it shows has changed."""
+        if self.shows(result, selection):
             return
         self._result, self._selection, self._stale = result, selection, False
         self.view.update(result, selection)

@@ -10,6 +10,7 @@ from dcviz.app import widgets
 from dcviz.app.panels.evidence import EvidencePanel
 from dcviz.app.panels.view import ViewPanel
 from dcviz.app.runtime.state import State
+from dcviz.export.figures.views import OnScreen
 from dcviz.plots.base import View
 from dcviz.plots.evidence import EvidenceView
 from dcviz.plots.views import views_of
@@ -62,6 +63,11 @@ class Views:
                 panel.draw(result, selection)
         if not tab.objects:  # a browser builds and lays out even those that are hidden
             tab.objects = open_panel.columns
+
+    def on_screen(self, result: Result, selection: Selection | None) -> list[OnScreen]:
+        """Return each view, and whether it shows a result and a selection."""
+        panels = (*self._leading, *self._main, *self._tabbed)
+        return [OnScreen(panel.view, panel.shows(result, selection)) for panel in panels]
 
     def stop(self) -> None:
         """End any work in the background."""

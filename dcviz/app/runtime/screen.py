@@ -79,6 +79,8 @@ class Screen:
     ----------
     layout
         An invisible part that must be on the page. It carries the frame numbers.
+    lock
+        Held while it draws. Another thread holds it to read what is on the page.
     """
 
     def __init__(self, draw: Callable[[], None]) -> None:
@@ -87,7 +89,7 @@ class Screen:
         self.layout = pn.pane.Bokeh(anchor, autodispatch=False)
         document = pn.state.curdoc
         self.page = PageThread(lambda: anchor.document or document, self.layout)
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._stale, self._timer = False, threading.Timer(0, print)
         self._number, self._awaited = 0, False
         self.painted = threading.Event()
@@ -129,7 +131,7 @@ class Screen:
                 self.painted.set()
 
     def _flush(self) -> None:
-        with self._lock:
+        with self.lock:
             if not self._stale or self._awaited or self._loading:
                 return
             self._stale, self._awaited = False, True

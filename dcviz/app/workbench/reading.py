@@ -20,6 +20,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any] | None]] = {
     "decimal": ("Decimal mark", _AUTOMATIC | {"point: 1.5": ".", "comma: 1,5": ","}),
     "day_first": ("Dates", _AUTOMATIC | {"day first": True, "month first": False}),
     "encoding": ("Encoding", None),
+    "fields": ("Rows", {"times, with their fields": True, "cells of the grid": False}),
     "transpose": ("Transpose", {"no": None, "rows as columns": True}),
 }
 

@@ -85,9 +85,9 @@ class Workbench(WorkbenchState, NotebookViewer):
         """The model's score on the held-out rows, in bits per row."""
         return self.explorer.score
 
-    def export(self, path: str | os.PathLike, what: str | None = None) -> None:
+    def export(self, path: str | os.PathLike, what: str | None = None, **figure: Any) -> None:
         """Write the result on screen: see `Explorer.export`."""
-        self.explorer.export(path, what)
+        self.explorer.export(path, what, **figure)
 
     def summary_html(self, final: bool) -> str | None:
         """Return a still picture of the result on screen."""
