@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import dcviz
 from dcviz import DiscriminativeClustering as DC
-from dcviz.data.schema import roles
+from dcviz.data.schema import kinds, roles
 from dcviz.data.schema.missing import find_codes
+from dcviz.data.schema.recodings import recodings
 from dcviz.data.table import as_table
 from dcviz.data.target import Target
 from dcviz.data.treatment import Reason, treatments_of
@@ -252,3 +253,19 @@ def test_a_bin_is_named_by_the_values_that_it_holds(seed, bins, step):
     for number, held in list(values.groupby(target.codes(values)))[1:-1]:
         ends = [float(end) for end in target.classes[number].split(" to ")]
         assert (ends[0], ends[-1]) == (held.min(), held.max())
+
+
+def test_text_has_the_same_categories_in_any_dtype(rng):
+    cells = rng.choice(np.array(["b", "B", "ä", "a b", " ", "", None], object), 200)
+    for dtype in (object, "string[python]", "string[pyarrow]", "category"):
+        codes, values = kinds.as_categories(pd.Series(cells, dtype=dtype))
+        assert values.tolist() == ["B", "a b", "b", "ä"]
+        assert np.append(values, "")[codes].tolist() == [(cell or "").strip() for cell in cells]
+
+
+@pytest.mark.parametrize("n_values", [4, 300])
+def test_a_few_slips_do_not_hide_a_recoding(n_values, rng):
+    target = pd.Series(rng.integers(n_values, size=3000))
+    table = pd.DataFrame({"falling": -2.0 * target, "noise": rng.normal(size=3000)})
+    table.loc[:1, "falling"], table.loc[2:99, "falling"] = 5.0, np.nan
+    assert recodings(table, target) == ["falling"]
