@@ -1,118 +1,211 @@
-"""Every feature through every interface, by size of table, with K = 10: seconds (extra MB).
+"""Every estimator, outcome and export, through every interface: seconds (extra MB).
 
-Arguments pick cases, as in `1000000,16,2`. Each case runs in a process of its own. With two
-classes the frame is like a usual table: it has categories, gaps and an ID.
+A table is one of those named below, or a made-up one as ROWS,COLUMNS,OUTCOME. Its outcome is a
+number of classes, "amounts", "counts" or "survival". Unless it has over two classes, it is like a
+usual table, with categories, gaps and an ID. By default the tables are churn and three small ones
+for the other outcomes, or with a folder the real tables in it.
 """
 
-import itertools
-import json
-import subprocess
-import sys
+import argparse
+import re
 import tempfile
 import time
+import warnings
+from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import dcviz
 from benchmarks.common import extra_memory, header, made_up, show
+from benchmarks.reading import command
 from dcviz.app.runtime.memory import release
 
+K = 8
+DEFAULT_TABLES = ["churn", "1000,12,amounts", "1000,12,counts", "1000,12,survival"]
+# The roles of the folder's tables, and the columns that restate their target.
+REAL = {
+    "lending_club": {"target": "Class"},
+    "mlc_churn": {"target": "churn"},
+    "attrition": {"target": "Attrition"},
+    "caravan": {"target": "Purchase"},
+    "diamonds": {"target": "cut"},
+    "wage": {"target": "wage"},
+    "doctor_visits_nmes": {"target": "visits"},
+    "rotterdam": {"target": "dtime", "event": "death"},
+}
+RESTATING = ["rtime", "recur"]
+EXPORTS = {
+    "rows as CSV": "rows.csv",
+    "rows as Parquet": "rows.parquet",
+    "rows as Excel": "rows.xlsx",
+    "SQL": "query.sql",
+    "report": "report.html",
+    "figure": "figure.pdf",
+    "zip": "all.zip",
+}
+# Past this many cells, a workbook takes minutes.
+MOST_EXCEL_CELLS = 2_000_000
 
-def as_usual(frame):
-    kinds = {name: pd.cut(frame[name], 5, labels=list("abcde")) for name in frame.columns[2::3]}
-    frame = frame.assign(**{name: column.astype(str) for name, column in kinds.items()})
-    return frame.assign(x0=frame["x0"].mask(frame.index % 20 == 0), customer_id=frame.index)
+
+def made_up_table(n_rows, n_columns, outcome):
+    X, y = made_up(n_rows, n_columns, int(outcome) if outcome.isdecimal() else 2)
+    frame, rng = pd.DataFrame(X).add_prefix("x"), np.random.default_rng(0)
+    if not outcome.isdecimal() or outcome == "2":
+        for name in frame.columns[2::3]:
+            frame[name] = pd.cut(frame[name], 5, labels=list("abcde")).astype(str)
+        frame = frame.assign(x0=frame["x0"].mask(frame.index % 20 == 0), customer_id=frame.index)
+    if outcome == "survival":
+        times = rng.exponential(1 + 2 * y)
+        return frame.assign(y=times.clip(max=3), end=times < 3), {"target": "y", "event": "end"}
+    targets = {"amounts": rng.normal(y), "counts": rng.poisson(1 + 3 * y)}
+    return frame.assign(y=targets.get(outcome, np.char.add("c", y.astype(str)))), {"target": "y"}
 
 
-def measure(n_rows, n_columns, n_classes, folder):
-    times = {}
+def table_named(name, folder):
+    """Return a table, and the roles of its columns."""
+    if name == "churn":
+        return dcviz.datasets.load("churn"), {"target": "churn"}
+    if name in REAL:
+        table = dcviz.read_table(folder / f"{name}.csv.gz")
+        return table.drop(columns=RESTATING, errors="ignore"), REAL[name]
+    n_rows, n_columns, outcome = name.split(",")
+    return made_up_table(int(n_rows), int(n_columns), outcome)
 
-    def run(name, work):
-        release()
-        with extra_memory() as peak:
-            start = time.perf_counter()
-            result = work()
-            seconds = time.perf_counter() - start
-        times[name] = f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
-        times[name] += f" ({peak[0] / 1e6:.0f})" * (peak[0] > 50e6)
-        return result
 
-    def command(line):
-        subprocess.run(
-            [Path(sys.executable).with_name("dcviz"), *line.split()],
-            cwd=folder,
-            check=True,
-            capture_output=True,
-        )
+class Case:
+    """A table, and what several jobs on it need, which is made on first use and never timed."""
 
-    warm = dcviz.explore(dcviz.datasets.load("bankruptcy"))  # imports are timed in `scale`
-    warm.__panel__()
-    warm.export(folder / "warm.zip")
-    X, y = made_up(n_rows, n_columns, n_classes)
-    frame, names = pd.DataFrame(X).add_prefix("x"), pd.Series(y, name="y").map("class {}".format)
-    if n_classes == 2:
-        frame = as_usual(frame)
-    table, DC = frame.assign(y=names), dcviz.DiscriminativeClustering
-    for form, sides in {"array": (X, y), "frame": (frame, names)}.items():
-        model = run(f"fit, {form}", lambda sides=sides: DC(10, progress=False).fit(*sides))
-        run(f"predict, {form}", lambda model=model, sides=sides: model.predict(sides[0]))
-        run(f"score, {form}", lambda model=model, sides=sides: model.score(*sides))
-    run("fit SOM", lambda: dcviz.LearningMetricSOM(progress=False).fit(frame, names))
-    halves = X[:, : n_columns // 2], X[:, n_columns // 2 :]
-    run("fit AC", lambda: dcviz.AssociativeClustering(progress=False).fit(*halves))
-    run("profiles", lambda: dcviz.plot_profiles(model, frame, names))
-    run("summarize", lambda: dcviz.summarize(model, frame, names))
-    methods = ["entDC", "K-means", "LDA + K-means"]
-    run(
-        "compare 3 × 3 folds",
-        lambda: dcviz.compare(frame, names, 10, methods=methods, n_folds=3, progress=False),
-    )
-    run("save", lambda: model.save(folder / "model.nc"))
-    run("load", lambda: dcviz.load(folder / "model.nc"))
+    def __init__(self, table, roles, folder):
+        self.table, self.roles, self.folder = table, roles, folder
+        self.X, self.y = table.drop(columns=list(roles.values())), table[roles["target"]]
+        if "event" in roles:
+            self.y = dcviz.Survival(self.y, table[roles["event"]])
+        # The two columns with the most values stand in for a location.
+        numbers = self.X.select_dtypes("number").filter(regex="(?<!id)$").dropna(axis=1)
+        self.places = numbers[numbers.nunique().nlargest(2).index]
+        self.others = self.X.drop(columns=self.places.columns)
 
-    def opened():
-        explorer = dcviz.explore(table, "y", n_clusters=10)
+    @cached_property
+    def model(self):
+        return dcviz.DiscriminativeClustering(K, progress=False).fit(self.X, self.y)
+
+    @cached_property
+    def saved(self):
+        self.model.save(path := self.folder / "model.nc")
+        return path
+
+    @cached_property
+    def csv(self):
+        self.table.to_csv(path := self.folder / "table.csv", index=False)
+        return path
+
+    def explore(self, **settings):
+        explorer = dcviz.explore(self.table, **self.roles, **settings)
         explorer.__panel__()
-        return explorer
+        return explorer.wait()
 
-    run("explorer: open, choosing K", lambda: dcviz.explore(table, "y").wait())
-    explorer = run("explorer: open", opened)
-    run(
-        "explorer: slider, settled",
-        lambda: explorer.param.update(n_clusters=11) and explorer.wait(),
-    )
-    explorer.wait()
-    run("explorer: select", lambda: explorer.select(3))
-    run("explorer: report", lambda: explorer.export(folder / "report.html"))
-    if X.nbytes < 300e6:
-        run("explorer: rows to CSV", lambda: explorer.export(folder / "rows.csv"))
-        run("read_table, CSV", lambda: dcviz.read_table(folder / "rows.csv"))
-        run(
-            "`dcviz fit`, CSV",
-            lambda: command(
-                "fit rows.csv --target y --ignore cluster --clusters 10 --model m.nc --output a.csv"
-            ),
-        )
-        run("`dcviz predict`, CSV", lambda: command("predict m.nc rows.csv --output b.csv"))
-    return times
+    @cached_property
+    def explorer(self):
+        return self.explore(n_clusters=K)
+
+    def fit_command(self):
+        roles = [f"--{role}={name}" for role, name in self.roles.items()]
+        return partial(command, "fit", self.csv, *roles, "--output", self.folder / "fitted.csv")
 
 
-if sys.argv[1:2] == ["--one"]:
-    with tempfile.TemporaryDirectory() as temporary:
-        print(json.dumps(measure(*map(int, sys.argv[2:]), Path(temporary))))
-else:
-    cases = [tuple(map(int, case.split(","))) for case in sys.argv[1:]]
-    cases = cases or itertools.product((500, 20_000, 1_000_000), (2, 16, 256), (2, 100))
-    for n_rows, group in itertools.groupby(cases, lambda case: case[0]):
-        results = {
-            f"{case[1]} columns, {case[2]} classes": json.loads(
-                subprocess.check_output(
-                    [sys.executable, "-m", __spec__.name, "--one", *map(str, case)]
-                )
-            )
-            for case in group
-        }
-        header(f"{n_rows:,} rows", *results)
-        for name in max(results.values(), key=len):
-            show(name, *(own.get(name, "") for own in results.values()))
+def fit(estimator, *counts, sides=lambda case: (case.X, case.y), **settings):
+    return lambda case: partial(estimator(*counts, progress=False, **settings).fit, *sides(case))
+
+
+def slider(case):
+    explorer = case.explorer
+    return lambda: explorer.param.update(n_clusters=K + 1) and explorer.wait()
+
+
+def export(file, case):
+    if file.endswith(".xlsx") and case.table.size > MOST_EXCEL_CELLS:
+        return None
+    return partial(case.explorer.export, case.folder / file)
+
+
+# Each takes a case, and returns the call to time.
+JOBS = {
+    "fit DC": fit(dcviz.DiscriminativeClustering, K),
+    "fit rules": fit(dcviz.DiscriminativeRules, K),
+    "fit SOM": fit(dcviz.LearningMetricSOM),
+    "fit topographic DC": fit(dcviz.TopographicDC),
+    "fit Fisher K-means": fit(dcviz.FisherKMeans, K),
+    "fit MDA2": fit(dcviz.MDA2, K),
+    "fit the metric": fit(dcviz.LearningMetric),
+    "fit AC": fit(dcviz.AssociativeClustering, sides=lambda case: (case.places, case.others)),
+    "fit regions": fit(
+        dcviz.Regionalization, K, geographic="planar", sides=lambda case: (case.places, case.y)
+    ),
+    "predict": lambda case: partial(case.model.predict, case.X),
+    "score": lambda case: partial(case.model.score, case.X, case.y),
+    "explain": lambda case: partial(case.model.explain, case.X),
+    "unusual": lambda case: partial(case.model.unusual, case.X),
+    "monitor": lambda case: partial(dcviz.monitor, case.model, case.X, case.y),
+    "summarize": lambda case: partial(dcviz.summarize, case.model, case.X, case.y),
+    "plot_profiles": lambda case: partial(dcviz.plot_profiles, case.model, case.X, case.y),
+    "compare, 3 folds": lambda case: partial(
+        dcviz.compare, case.X, case.y, K, n_folds=3, progress=False
+    ),
+    "to_sql": lambda case: partial(case.model.to_sql, "rows"),
+    "save": lambda case: partial(case.model.save, case.folder / "again.nc"),
+    "load": lambda case: partial(dcviz.load, case.saved),
+    "explorer: DC, choosing K": lambda case: case.explore,
+    "explorer: rules": lambda case: partial(case.explore, algorithm="rules"),
+    "explorer: SOM": lambda case: partial(case.explore, method="som"),
+    "explorer: slider, settled": slider,
+    "explorer: select": lambda case: partial(case.explorer.select, 1),
+    **{f"export: {name}": partial(export, file) for name, file in EXPORTS.items()},
+    "read_table": lambda case: partial(dcviz.read_table, case.csv),
+    "command: fit": Case.fit_command,
+    "command: predict": lambda case: partial(
+        command, "predict", case.saved, case.csv, "--output", case.folder / "new.csv"
+    ),
+}
+
+
+def measured(work):
+    if work is None:
+        return "–"
+    release()
+    with extra_memory() as peak:
+        start = time.perf_counter()
+        work()
+        seconds = time.perf_counter() - start
+    memory = f" ({peak[0] / 1e6:.0f})" if peak[0] > 50e6 else ""
+    return (f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}") + memory
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reference", nargs="?", type=Path, help="folder of .csv.gz tables")
+    parser.add_argument("--tables", nargs="+", help=f"churn, {', '.join(REAL)}, or as 5000,20,2")
+    parser.add_argument("--only", default="", help="a regular expression for the rows to run")
+    arguments = parser.parse_args()
+    names = arguments.tables or (["churn", *REAL] if arguments.reference else DEFAULT_TABLES)
+    if arguments.reference is None and set(names) & set(REAL):
+        parser.error("The real tables need their folder.")
+    warnings.simplefilter("ignore", UserWarning)
+    with tempfile.TemporaryDirectory() as root:
+        # So that no row but a command's includes imports.
+        warm = Case(*made_up_table(200, 4, "2"), Path(root))
+        for file in EXPORTS.values():
+            export(file, warm)()
+        cases = [
+            Case(*table_named(name, arguments.reference), Path(tempfile.mkdtemp(dir=root)))
+            for name in names
+        ]
+        header("", *names)
+        for title, job in JOBS.items():
+            if re.search(arguments.only, title):
+                show(title, *(measured(job(case)) for case in cases))
+
+
+if __name__ == "__main__":
+    main()
