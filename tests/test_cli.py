@@ -78,6 +78,12 @@ def test_the_model_is_the_estimator_on_all_rows(stripes):
         ("fit in.csv --target kind --rename Loyal", "NUMBER=NAME"),
         ("fit in.csv --target kind --settings in.csv", "no settings file"),
         ("fit in.csv --target signal --event kind", "must say yes or no"),
+        ("fit in.csv --target kind --figure a.gif", ".pdf, .svg or .png"),
+        ("fit in.csv --target kind --view segments", "needs a --figure"),
+        (
+            "fit in.csv --target kind --clusters 2 --output a.csv --figure a.svg --view x",
+            "'segments'",
+        ),
         ("fit dates.csv --target b", "--day-first for day first"),
         ("predict in.csv in.csv", "not a dcviz model"),
     ],
@@ -195,10 +201,40 @@ def test_a_port_in_use_is_explained():
     assert "--port" in result.output
 
 
-def test_help_loads_no_numerical_library():
-    code = "from dcviz.cli import app; app(['--help'])"
-    result = subprocess.run(
-        [sys.executable, "-X", "importtime", "-c", code], capture_output=True, text=True
+def test_figures_show_their_views_at_the_width_asked_for(folder):
+    line = "--figure a.svg --view segments --figure b.svg --figure-width 127 --rename 0=Loyal"
+    result = run(f"fit in.csv --target kind --clusters 2 {line}")
+    assert "Wrote a.svg, b.svg." in result.output
+    first, second = ((folder / name).read_text("utf-8") for name in ("a.svg", "b.svg"))
+    assert "Loyal" in first
+    assert 'width="360pt"' in first
+    assert first != second
+
+
+def loaded_by(line):
+    """Run the program, and return what it printed and the modules that it had by its end."""
+    code = (
+        "import atexit, sys; from dcviz.cli import app;"
+        "atexit.register(lambda: print(*filter(sys.modules.get, sys.modules), file=sys.stderr));"
+        "app()"
     )
-    assert "predict" in result.stdout
-    assert "numpy" not in result.stderr
+    command = [sys.executable, "-c", code, *line.split()]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    return result.stdout, set(result.stderr.split())
+
+
+def test_a_command_loads_only_the_libraries_that_its_job_needs():
+    said, modules = loaded_by("--help")
+    assert "predict" in said
+    assert "numpy" not in modules
+
+    idle = {"bokeh", "chardet", "dask", "geopandas", "matplotlib", "panel", "pyarrow.dataset"}
+    idle |= {"pyarrow.parquet", "pyogrio", "pyproj", "sqlglot", "xlsxwriter"}
+    said, modules = loaded_by("fit in.csv --target kind --clusters 2 --output a.csv --model m.nc")
+    assert "Wrote a.csv" in said
+    assert "xarray" in modules
+    assert not idle & modules
+
+    said, modules = loaded_by("predict m.nc in.csv --output b.csv")
+    assert "Wrote b.csv" in said
+    assert not idle & modules

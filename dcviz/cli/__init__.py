@@ -9,8 +9,12 @@ from typer.core import TyperGroup
 
 from dcviz.cli.fitting import fit
 from dcviz.cli.predicting import predict, sql
+from dcviz.cli.process import Program
 from dcviz.cli.serving import serve
 from dcviz.cli.terminal import say
+
+# An `ImportError` names the extra that a job needs.
+_EXPLAINED = (typer.TyperException, ValueError, TypeError, OSError, MemoryError, ImportError)
 
 
 class _Commands(TyperGroup):
@@ -25,7 +29,7 @@ class _Commands(TyperGroup):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # the summary's notes say as much
                 return super().invoke(ctx)
-        except (typer.TyperException, ValueError, TypeError, OSError, MemoryError) as error:
+        except _EXPLAINED as error:
             say(f"Error: {_explained(error)}", err=True)
             raise typer.Exit(getattr(error, "exit_code", 1)) from None
 
@@ -41,7 +45,7 @@ def _explained(error: Exception) -> str:
     return re.sub("|".join(flags), lambda word: flags[word[0]], str(error) or "Out of memory.")
 
 
-app = typer.Typer(
+app = Program(
     cls=_Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,11 @@ def require_suffix(path: Path | None, *suffixes: str) -> None:
         raise ValueError(f"{path.name} must end in {' or '.join(suffixes)}.")
 
 
+def may_stream(file: Path, scheduler: str | None) -> bool:
+    """Tell whether a table is one that Dask would read."""
+    return scheduler is not None or file.expanduser().is_dir()
+
+
 @contextmanager
 def opened(
     context: typer.Context, file: Path, output: Path | None, saved: Any, model: Any = None
@@ -39,14 +44,20 @@ def opened(
     """Yield the table, the Dask frame if it is only a sample of one, and a progress bar."""
     from dcviz.export import streams
     from dcviz.io import writing
-    from dcviz.io.reading import files, folders
+    from dcviz.io.reading import files
     from dcviz.models.steps import progress_bar
+
+    stream: Any = nullcontext()
+    if may_stream(file, scheduler := context.params["scheduler"]):
+        from dcviz.io.reading import folders
+
+        stream = folders.streamed(file.expanduser(), scheduler)
 
     # A log gets a bar only from a long run, so that an error's line stands alone.
     patience = {"delay": 0} if sys.stderr.isatty() else {"delay": 10, "mininterval": 5}
     with (
         progress_bar(True, **patience) as progress,
-        folders.streamed(file, context.params["scheduler"]) as lazy,
+        stream as lazy,
     ):
         progress("reading", 0)
         if lazy is not None and (options := reading(context)):

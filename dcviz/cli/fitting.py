@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from dcviz.cli import files, options
+from dcviz.cli import files, options, process
+from dcviz.cli.figures import Figures
 from dcviz.cli.options import (
     Ahead,
     AsDates,
@@ -57,6 +58,18 @@ def fit(
     report: Annotated[Path | None, option("Write an HTML report.")] = None,
     regions: Annotated[Path | None, option("Write the regions, as GeoJSON.")] = None,
     segments: Annotated[Path | None, option("Write the segment table.")] = None,
+    figure: Annotated[
+        list[Path] | None, option("Write a figure: .pdf, .svg or .png. May be repeated.")
+    ] = None,
+    view: Annotated[
+        list[str] | None, option("What each figure shows, such as segments.", metavar="NAME")
+    ] = None,
+    figure_width: Annotated[
+        str | None, option("column, page or slide, or as in 89mm.", metavar="LENGTH")
+    ] = None,
+    figure_height: Annotated[
+        str | None, option("By default it suits the figure.", metavar="LENGTH")
+    ] = None,
     sql: Annotated[Path | None, option("Write a query that assigns rows.")] = None,
     dialect: Dialect = "duckdb",
     table_name: Annotated[
@@ -109,7 +122,8 @@ def fit(
     # What a result may lack comes first, so that its refusal leaves nothing half done.
     wanted = {"regions": regions, "sql": sql, "rows": output, "segments": segments}
     wanted |= {"model": model, "report": report, "settings": save_settings}
-    files.require_apart([file, settings_file], list(wanted.values()))
+    figures = Figures(figure or [], view or [], figure_width, figure_height)
+    files.require_apart([file, settings_file], [*wanted.values(), *figures.paths])
     files.require_suffix(model, ".nc")
     files.require_suffix(report, ".html", ".htm")
     files.require_suffix(regions, ".geojson", ".gpkg")
@@ -121,11 +135,13 @@ def fit(
         given |= [options.setting(f"missing={missing}")]
     if renamed := _cluster_names(rename or []):
         given["cluster_names"] = renamed
-    from dcviz.analysis.pipeline import analyse
-    from dcviz.export import new_rows, outputs, script, streams, summary
-    from dcviz.io import writing
-    from dcviz.models.formulas.dialects import dialect_named
+    with process.importing(context, needs_dask=files.may_stream(file, scheduler)):
+        from dcviz.analysis.pipeline import analyse
+        from dcviz.export import new_rows, outputs, script, streams, summary
+        from dcviz.io import writing
+        from dcviz.models.formulas.dialects import dialect_named
 
+    figures.check()
     dialect_named(dialect)
     if segments is not None:
         writing.suffix_of(segments)
@@ -153,7 +169,7 @@ def fit(
             raise ValueError(f"There is no cluster {last}: they are 0 to {result.n_clusters - 1}.")
         progress("writing", 0.9)
         origin = script.Origin(file.name, options=options.reading(context, saved))
-        written = options.without_unset(wanted)
+        written, writers = options.without_unset(wanted), figures.prepare(result)
         for what, path in written.items():
             if what == "rows" and lazy is not None:
                 labeller = new_rows.Labeller.of(outputs.named_model(result), checks=False)
@@ -163,9 +179,11 @@ def fit(
                 outputs.write_text(outputs.query(result, source, dialect), path)
             else:
                 outputs.export(result, path, what, origin)
-    for line in summary.of_result(result):
+        remarks = [note for write in writers for note in write()]
+    for line in [*summary.of_result(result), *remarks]:
         say(line)
-    say(f"Wrote {', '.join(map(str, written.values()))}." if written else _UNSAVED)
+    paths = [*written.values(), *figures.paths]
+    say(f"Wrote {', '.join(map(str, paths))}." if paths else _UNSAVED)
 
 
 def _cluster_names(given: list[str]) -> dict[int, str]:

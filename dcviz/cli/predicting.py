@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dcviz.cli import files, options
+from dcviz.cli import files, options, process
 from dcviz.cli.options import (
     AsDates,
     AsNumbers,
@@ -64,7 +64,8 @@ def predict(
 ) -> None:
     """Put the rows of a table into a saved model's clusters, and say what has changed."""
     files.require_apart([model, file, settings_file], [output])
-    from dcviz.export import new_rows, streams
+    with process.importing(context, needs_dask=files.may_stream(file, scheduler)):
+        from dcviz.export import new_rows, streams
 
     fitted, saved = _clustering(model), options.saved_settings(context)
     with files.opened(context, file, output, saved, fitted) as (table, lazy, progress):
@@ -77,6 +78,7 @@ def predict(
 
 
 def sql(
+    context: typer.Context,
     model: Model,
     table: Annotated[str, typer.Argument(help="The database's table, as in sales.customers.")],
     dialect: Dialect = "duckdb",
@@ -85,7 +87,8 @@ def sql(
 ) -> None:
     """Print a query that gives a table's rows a saved model's clusters."""
     files.require_apart([model], [output])
-    from dcviz.export.outputs import write_text
+    with process.importing(context):
+        from dcviz.export.outputs import write_text
 
     query = _clustering(model).to_sql(table, dialect, column=column)
     if output is not None:

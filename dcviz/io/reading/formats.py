@@ -11,7 +11,7 @@ import tempfile
 import zipfile
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -19,7 +19,9 @@ import pyarrow as pa
 from dcviz.data.arrow import as_frame
 from dcviz.data.geography import LOCAL_CRS, is_on_earth
 from dcviz.io.reading.options import Options
-from dcviz.io.reading.parts import Files
+
+if TYPE_CHECKING:
+    from dcviz.io.reading.parts import Files
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 # As in EPSG:3067, urn:ogc:def:crs:ESRI::102003 and http://www.opengis.net/def/crs/EPSG/0/3067.
@@ -28,6 +30,8 @@ _CRS_CODE = re.compile(r"([A-Za-z]\w*)[:/](?:[\d.]*[:/])?(\w+)$")
 
 def parquet(source: bytes | Path, options: Options, notes: list[str]) -> pd.DataFrame:
     """Read a Parquet file or folder. With GeoParquet's metadata it is a GeoDataFrame."""
+    from dcviz.io.reading.parts import Files
+
     files = Files.of(source)
     groups = [
         footer.row_group(i) for footer in files.metadata for i in range(footer.num_row_groups)
@@ -41,7 +45,7 @@ def parquet(source: bytes | Path, options: Options, notes: list[str]) -> pd.Data
     return _with_shapes(table, files) if files.has_shapes else as_frame(table)
 
 
-def _with_shapes(table: pa.Table, files: Files) -> pd.DataFrame:
+def _with_shapes(table: pa.Table, files: "Files") -> pd.DataFrame:
     import geopandas
 
     described = json.loads(files.metadata[0].metadata[b"geo"])["columns"]

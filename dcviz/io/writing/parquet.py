@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet as pq
 
 from dcviz.data.geography import geometry_of
 from dcviz.io.writing import columns
@@ -13,6 +12,8 @@ from dcviz.io.writing import columns
 
 def write(table: pd.DataFrame, path: Path) -> None:
     """Write one file, whose types depend on the values only for columns of Python objects."""
+    from pyarrow import parquet as pq
+
     table = table.rename(columns=str)
     shapes = _shapes(table)
     arrays = [
@@ -25,6 +26,8 @@ def write(table: pd.DataFrame, path: Path) -> None:
 
 def _shapes(table: pd.DataFrame) -> pa.Table:
     """Return the columns of shapes as GeoParquet has them, with its metadata."""
+    from pyarrow import parquet as pq
+
     if geometry_of(table) is None:
         return pa.table({})
     shapes, image = table.loc[:, table.dtypes == "geometry"], io.BytesIO()
