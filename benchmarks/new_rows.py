@@ -15,10 +15,10 @@ MOST_ROWS = 10_000
 SAMPLE_SIZES = (10, 100, MOST_ROWS)
 
 
-def halves(X, y, seed):
+def halves(X, y, seed, model=None):
     """Return a model of a random half, and the other half. Neither check depends on the search."""
     old, new = np.array_split(np.random.default_rng(seed).permutation(len(X))[:MOST_ROWS], 2)
-    model = dcviz.DiscriminativeClustering(2, vq_weight=1, progress=False)
+    model = model or dcviz.DiscriminativeClustering(2, vq_weight=1, progress=False)
     return model.fit(X.iloc[old], y.iloc[old]), X.iloc[new]
 
 
@@ -45,16 +45,18 @@ def fresh_samples(tables):
 
 
 def sensor_faults(weather):
-    header("jfk_weather_2013", "hours marked")
-    model, new = halves(weather.drop(columns="time_hour"), weather["precip"].gt(0).rename("wet"), 0)
-    show("no fault", f"{model.unusual(new).mean():.1%}")
-    rng, caught = np.random.default_rng(0), []
-    for name in new:
-        rows = new[new[name].notna()]
-        fault = 4 * rows[name].std() * rng.choice([-1, 1], len(rows))
-        caught.append(model.unusual(rows.assign(**{name: rows[name] + fault})).mean())
-        show(f"{name} off by 4 SD", f"{caught[-1]:.0%}")
-    show("any one off by 4 SD", f"{np.mean(caught):.0%}")
+    """Fit maps of half of the hours about the next hour's rain, and spoil the other half."""
+    X, y = weather.drop(columns="time_hour"), weather["precip"].gt(0).shift(-1, fill_value=False)
+    header("jfk_weather_2013", "false alarms", "caught, off by 4 SD", *X)
+    for mix in (0, 0.5, 0.9, 1):
+        som = dcviz.LearningMetricSOM((10, 10), fisher_mix=mix, progress=False)
+        (model, new), rng, caught = halves(X, y, 0, som), np.random.default_rng(0), []
+        for name in new:
+            rows = new[new[name].notna()]
+            fault = 4 * rows[name].std() * rng.choice([-1, 1], len(rows))
+            caught.append(model.unusual(rows.assign(**{name: rows[name] + fault})).mean())
+        shares = (f"{share:.0%}" for share in (np.mean(caught), *caught))
+        show(f"fisher_mix={mix}", f"{model.unusual(new).mean():.1%}", *shares)
 
 
 def wrong_unit(X, y):

@@ -5,6 +5,7 @@ from .analysis.evaluation.comparison import compare as compare
 from .analysis.evaluation.n_clusters import select_n_clusters as select_n_clusters
 from .analysis.evaluation.permutation import permutation_test as permutation_test
 from .analysis.evaluation.stability import stability as stability
+from .analysis.evaluation.suspects import suspects as suspects
 from .app.entry import explore as explore
 from .app.panels.player import play as play
 from .app.panels.player import show as show

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dcviz
-from dcviz.analysis.describe import maps
+from dcviz.analysis.describe.planes import planes
 from tests.lessons import run
 
 
@@ -48,8 +48,7 @@ def test_ellipses_are_round_inside_a_vowel_and_the_fisher_map_wins():
 
     result = lesson["explorer"].result
     assert [result.baseline.score, result.score] == pytest.approx([1.9, 2.2], abs=0.07)
-    winners = result.cells[result.rows.shown]
-    relevance = maps.planes(result.partition, result.encoder, result.lens, winners)["relevance"]
+    relevance = planes(result)["relevance"]
     assert np.all(relevance[:, :3].max("unit") > 2 * relevance[:, :3].min("unit"))
 
 

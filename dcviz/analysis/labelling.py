@@ -117,6 +117,11 @@ class Labelling:
         return list(self.described.encoder.features)
 
     @property
+    def positions(self) -> Ints:
+        """Where each row is in the whole table."""
+        return np.arange(len(self.rows)) if self.sampled is None else self.sampled
+
+    @property
     def placed(self) -> Mask:
         """Which rows are in a group. A blank row is in none, whatever its entry in `labels`."""
         return np.ones(len(self.rows), bool) if self.rows.blank is None else ~self.rows.blank

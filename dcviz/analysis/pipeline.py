@@ -62,6 +62,11 @@ class Pipeline:
         A Dask frame to fit, if the table is only a sample of it.
     glimpses
         Whether someone waits for a picture, which then comes before the count is chosen.
+
+    Attributes
+    ----------
+    new_rows
+        A second table, for the results of the next run to show.
     """
 
     def __init__(
@@ -84,6 +89,7 @@ class Pipeline:
         self._last: Result | None = None
         self._fitted: Result | None = None
         self._naming = Naming()
+        self.new_rows: Any = None
         self._lens: tuple[Any, str, maps.Lens] | None = None
 
     def run(self, settings: dict[str, Any]) -> Iterator[Result]:
@@ -102,7 +108,7 @@ class Pipeline:
             results = self._fit(settings)
         for number, result in enumerate(on_one_blas_thread(results)):
             status = Status(result.status.stage, time.perf_counter() - start, number)
-            self._last = replace(result, status=status)
+            self._last = replace(result, status=status, roster=self._encoding.roster(self.new_rows))
             yield self._last
 
     def _reword(self, last: Result, settings: dict[str, Any]) -> Results:

@@ -4,12 +4,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.evaluation.cross_validation import CrossValidation
 from dcviz.analysis.result import (
     Inputs,
     TradeOffPoint,
 )
+from dcviz.analysis.roster import Roster
 from dcviz.data.schema.recodings import giveaways
 from dcviz.data.table import Table
 from dcviz.models.clusterer import Clusterer
@@ -25,6 +28,7 @@ class PreparedTable:
         self.rows = model._prepare(table)
         self.sample_key = sample_key(model, table)
         self.baselines: dict[tuple[str, int], TradeOffPoint] = {}
+        self._roster = Roster.of(inputs.columns, inputs.dependence)
         self._folds: dict[Any, CrossValidation] = {}
 
     @property
@@ -40,6 +44,12 @@ class PreparedTable:
         rows = encode_as(self.rows, self.table)
         vars(rows)["shown"] = self.sampled[self.rows.shown]
         return rows
+
+    def roster(self, new: pd.DataFrame | None) -> Roster:
+        """Return the table's roster with these new rows: the same object while they are."""
+        if self._roster.new is not new:
+            self._roster = replace(self._roster, new=new)
+        return self._roster
 
     def folds(self, model: Clusterer) -> CrossValidation:
         """Return the splits under a model's seed."""

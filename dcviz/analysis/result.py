@@ -18,6 +18,7 @@ from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.evaluation.quantity_estimates import estimate_quantity
 from dcviz.analysis.labelling import Labelling
 from dcviz.analysis.plan import Method
+from dcviz.analysis.roster import Roster
 from dcviz.core.stats.numbering import jaccard, order_by_class, order_like
 from dcviz.core.types import Floats
 from dcviz.data.columns import Columns
@@ -100,6 +101,8 @@ class Result(Labelling):
         What was asked for, and how far the work has come.
     given
         The `inputs`, which only a `Pipeline` sets.
+    roster
+        The names, groups and times of the whole table's rows, and any new rows to show.
     """
 
     lens: maps.Lens | None = None
@@ -113,6 +116,7 @@ class Result(Labelling):
     settings: dict[str, Any] = field(default_factory=dict)
     status: Status = field(default_factory=Status)
     given: Inputs | None = None
+    roster: Roster | None = None
 
     @classmethod
     def of(cls, rows: EncodedRows, model: Any, trained: bool = False) -> Self:
@@ -257,7 +261,7 @@ class Result(Labelling):
     def _validated_groups(self) -> Validation | None:
         if self.validation is None or self.regions is None:
             return self.validation
-        return self.validation.grouped(lambda fit: maps.regions(fit._partition(), self.n_clusters))
+        return self.validation.grouped(lambda fit: maps.regions_of(fit, self.n_clusters))
 
     def _reference_table(self) -> Floats:
         own = self.model._reference_table() if self.trained else None
@@ -291,7 +295,7 @@ class Result(Labelling):
 
     def with_regions(self, count: int, lens: maps.Lens, before: "Result | None" = None) -> Self:
         """Join a map's units into regions, numbered as far as possible as they were `before`."""
-        regions = maps.regions(self.partition, count)
+        regions = maps.regions_of(self.model, count)
         count = int(regions.max()) + 1
         if before is not None:
             labels, earlier = replace(self, labels=regions[self.cells]).labels_in(before)

@@ -61,7 +61,7 @@ class Explorer(Settings, NotebookViewer):
         super().__init__(table, **settings)
         self.origin: Origin | None = None
         method = plan.METHODS[self.method]
-        pipeline = Pipeline(
+        pipeline = self._pipeline = Pipeline(
             self.columns,
             method,
             self._unpaired,
@@ -251,9 +251,10 @@ class Explorer(Settings, NotebookViewer):
             ``model.nc``, ``.sql`` for a query, ``.geojson`` for the regions, or ``.zip`` for all.
             ``.pdf``, ``.svg`` or ``.png`` for a view, with its menus, selection and zoom.
         what : str, optional
-            "segments", "profiles" or "contingency" for those tables, "settings", "selection" for
-            the selected rows, "rows" for rows with their shapes, or a dialect of SQL. For a figure,
-            the first word of a view's title, such as "segments"; by default the main picture.
+            "segments", "profiles", "contingency" or "suspects" for those tables, "settings",
+            "selection" for the selected rows, "rows" for rows with their shapes, or a dialect of
+            SQL. For a figure, the first word of a view's title, such as "segments"; by default the
+            main picture.
         **figure
             The options of `dcviz.save_figure`, such as ``width="column"``, and `menus`, which sets
             the view's menus by name, as in ``menus={"map": "hits"}``.

@@ -268,6 +268,19 @@ def small_menu(name: str, options: Any, width: int, **settings: Any) -> pn.widge
     )
 
 
+def small_slider(name: str) -> pn.widgets.IntSlider:
+    """Return a slider without a label, to sit under a view."""
+    return _IntSlider(
+        show_value=False,
+        tooltips=False,
+        sizing_mode="stretch_width",
+        margin=(0, 8),
+        styles={"min-width": "60px"},
+        stylesheets=[_SLIDER_CSS, ".bk-slider-title { display: none; }"],
+        css_classes=[f"dcviz-{name}"],
+    )
+
+
 def button(label: str, act: Callable[[Any], None]) -> pn.widgets.Button:
     """Return a small button."""
     css = (

@@ -8,6 +8,7 @@ from typing import Any
 
 from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.region_table import region_table
+from dcviz.analysis.evaluation import suspects
 from dcviz.analysis.result import Result
 from dcviz.core.types import Mask
 from dcviz.export import tables, workbook
@@ -32,6 +33,7 @@ _TABLES = {
     "segments": tables.segment_table,
     "profiles": tables.profiles,
     "contingency": tables.contingency,
+    "suspects": tables.suspects,
 }
 # The files of the zip, of which a result gets those that apply to it.
 _IN_ZIP = {
@@ -103,6 +105,8 @@ def lacking(result: Result) -> set[str]:
         parts.add("regions")
     if result.target.response is not None:
         parts.add("contingency")
+    if not suspects.is_wanted(result):
+        parts.add("suspects")
     return parts
 
 

@@ -1,5 +1,6 @@
 """A result as DataFrames: the labelled rows, the segments, profiles and contingency table."""
 
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -9,11 +10,13 @@ import xarray as xr
 
 from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.measures import measure_of
+from dcviz.analysis.evaluation.suspects import ranking
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.geography import PLANAR
 from dcviz.data.table import with_index
 from dcviz.io.reading.outline import distinct_names
+from dcviz.models.steps import finish
 
 
 def free_name(table: pd.DataFrame, name: str) -> str:
@@ -54,6 +57,18 @@ def rows(result: Result, only: Mask | None = None) -> pd.DataFrame:
         table = table.iloc[source.kept[only]]
     table.attrs[PLANAR] = result.is_planar
     return table
+
+
+def suspects(result: Result) -> pd.DataFrame:
+    """Return the suspected misclassifications, the least probable first, as labelled `rows`.
+
+    The position of the ``row`` in the table, and the columns of `dcviz.suspects`, come first.
+    """
+    found = finish(ranking(result.rows, result.model))
+    chosen = np.isin(np.arange(len(result.labels)), found.index)
+    own = rows(result, chosen).iloc[np.argsort(np.argsort(found.index))].reset_index(drop=True)
+    found = found.set_axis(result.inputs.columns.kept[found.index]).reset_index(names="row")
+    return pd.concat([found.rename(columns=partial(free_name, own)), own], axis=1)
 
 
 def segment_table(result: Result) -> pd.DataFrame:

@@ -6,13 +6,14 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
+from dcviz.core.metric import relevance
 from dcviz.core.metric.density_selection import Estimate
 from dcviz.core.metric.distances import Distance, by_blocks
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
 from dcviz.data.target import Bins, OutcomeName
-from dcviz.models.metric_state import MetricLearner
+from dcviz.models.metric_state import MetricLearner, column_numbers
 from dcviz.models.preparation import join
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, lazily, relay
@@ -82,9 +83,15 @@ class LearningMetric(MetricLearner):
         self._check_metric_parameters()
 
     def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
+        sample = rows.sample
+        spreads = relevance.spreads(
+            sample.points, sample.weights, column_numbers(rows.encoder.sources)
+        )
+        state = rows.state.assign(metric_spreads=(("feature", "feature_of_column"), spreads))
+
         def result(estimate: Estimate | None, attrs: dict[str, Any]) -> xr.Dataset:
             space = self._mixed_space(rows, estimate, self.fisher_mix)
-            return join(space.to_dataset(), rows.state).assign_attrs(attrs)
+            return join(space.to_dataset(), state).assign_attrs(attrs)
 
         meanwhile = lazily(result, None, {})
         estimate = yield from relay(
@@ -143,7 +150,11 @@ class LearningMetric(MetricLearner):
         return table.answer(matrices, "fisher_matrix", feature=features, other_feature=features)
 
     def relevance(self, X: Any) -> Any:
-        """Return each feature's share of the trace of J(x).
+        """Return each feature's share in the change of p(c | x), per standard deviation.
+
+        That is its share of the trace of J(x), once every column is standardized. The flags of a
+        column are standardized together, so their shares add up to that of the column, which
+        ``result_["feature_column"]`` names.
 
         Parameters
         ----------
@@ -163,8 +174,14 @@ class LearningMetric(MetricLearner):
         array([1., 1.])
         """
         (table, points), space = self._encode(X), self._space
-        diagonal = space.metric.diagonal(space.inward(points)) + 1e-300
-        shares = diagonal / diagonal.sum(axis=1, keepdims=True)
+        state, columns = self.result_, column_numbers(self.result_["feature_column"].values)
+        if "metric_spreads" in state:
+            spreads = state["metric_spreads"].values
+        else:  # earlier formats kept none, and so take the scaled features as they are
+            spreads, columns = np.ones((len(columns), 1)), np.arange(len(columns))
+        density, x = space.metric.known_density, space.inward(points)
+        parts = relevance.relevance(density, x, spreads, columns) + 1e-300
+        shares = parts / parts.sum(axis=1, keepdims=True)
         return table.answer(shares, "relevance", feature=self.result_["feature"].values)
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:

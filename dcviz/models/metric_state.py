@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -16,6 +17,7 @@ from dcviz.core.metric.densities import ClassifierDensity, SoftmaxDensity
 from dcviz.core.metric.density_fits import PATHS
 from dcviz.core.metric.density_selection import Estimate
 from dcviz.core.metric.distances import Distance, Metric
+from dcviz.core.types import Ints
 from dcviz.models.base import Estimator
 from dcviz.models.rows import EncodedRows
 from dcviz.models.space import Space
@@ -32,6 +34,11 @@ class FlatMetricWarning(UserWarning):
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("error", dcviz.FlatMetricWarning)  # to stop at one
     """
+
+
+def column_numbers(sources: Any) -> Ints:
+    """Number the columns that features come from, in the order in which they first appear."""
+    return pd.factorize(np.asarray(sources, object))[0]
 
 
 class MetricLearner(Estimator):

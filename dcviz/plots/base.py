@@ -61,6 +61,8 @@ class Pane:
         ``name``. A menu gives its ``data-key``, with the chosen position.
     tallest, share
         The height beyond which the HTML scrolls on a page, and the pane's share of the width.
+    follows_size
+        Whether the view is updated when a page gives the figure another size.
     """
 
     figure: Any = None
@@ -73,6 +75,7 @@ class Pane:
     on_action: Action | None = None
     tallest: int | None = None
     share: float = 1
+    follows_size: bool = False
 
 
 class Chapter(StrEnum):
@@ -108,6 +111,8 @@ class View(ABC):
         Whether it stands above even those.
     follows_training
         Whether it changes with every step, and not only with the partition or the selection.
+    least_height
+        What it needs on a page, if that is more than other views get.
     is_live
         Whether Python is behind it, so that controls in its HTML would work.
     """
@@ -116,6 +121,7 @@ class View(ABC):
     main: ClassVar[bool] = False
     leads: ClassVar[bool] = False
     follows_training: ClassVar[bool] = False
+    least_height: ClassVar[int] = 0
     is_live: bool = True
     panes: list[Pane]
 

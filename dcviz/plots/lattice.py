@@ -1,137 +1,46 @@
-"""The Map view: a value on each cell of a self-organizing map, with regions outlined."""
+"""The Map view: a self-organizing map with its regions, its rows' names, paths and new rows."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bokeh.models import DataRange1d, HoverTool, LinearColorMapper
+import pandas as pd
 from bokeh.plotting import figure
+from pandas.api.types import is_list_like
 
-from dcviz.analysis.describe import maps
+from dcviz.analysis.describe import maps, tracks
 from dcviz.analysis.describe.layout import inside
 from dcviz.analysis.describe.measures import ClassRate, measure_of
-from dcviz.analysis.describe.profiles import shorten_all
+from dcviz.analysis.describe.profiles import shorten
 from dcviz.analysis.describe.summary import applied
+from dcviz.analysis.describe.tracks import Placement, Scene
 from dcviz.analysis.result import Result
+from dcviz.analysis.roster import Roster
 from dcviz.analysis.selection import Selection
 from dcviz.core.types import Floats, Mask
-from dcviz.plots import style
+from dcviz.data.schema.roles import find_columns
+from dcviz.data.table import as_table
 from dcviz.plots.base import REPORTED_HEIGHT, Chapter, Menu, Pane, Section, View, named, one_of
-from dcviz.plots.layers import LAYERS, Layer, layer_of, offered_layers
+from dcviz.plots.controls import Player, Search
+from dcviz.plots.labels import NAME_LETTERS
+from dcviz.plots.lattice_figure import LatticePlot
+from dcviz.plots.layers import LAYERS, Area, Layer, areas_of, layer_of, offered_layers
 
-_TOOLTIPS = [
-    ("region", "@region"),
-    ("rows", "@hits{0,0}"),
-    ("labelled", "@labelled{0,0}"),
-    ("in new rows", "@words"),
-]
-
-
-class LatticePlot:
-    """The map. Its cells are those of `maps.u_matrix` or `maps.unit_values`."""
-
-    def __init__(self, height: int) -> None:
-        ranges = {f"{side}_range": DataRange1d(range_padding=0.01) for side in "xy"}
-        plot = self.figure = style.blank_figure(
-            height, "map", match_aspect=True, toolbar_location="left", min_border=2, **ranges
-        )
-        plot.axis.visible = False
-        self._mapper = LinearColorMapper(style.SEQUENTIAL, low=0, high=1, nan_color="#00000000")
-        fill = {"field": "value", "transform": self._mapper}
-        self._cells = plot.ngon(
-            "x",
-            "y",
-            0.5,
-            n=6,
-            source=style.source("x", "y", "value"),
-            fill_color=fill,
-            line_color=None,
-        )
-        self._borders = style.source("x0", "y0", "x1", "y1")
-        plot.segment(
-            *self._borders.data, source=self._borders, color=style.INK, width=1.6, line_cap="round"
-        )
-        columns = "x", "y", "veil", "region", "hits", "labelled", "words"
-        self._units = plot.ngon(
-            "x",
-            "y",
-            0.5,
-            n=6,
-            source=style.source(*columns),
-            fill_color="white",
-            fill_alpha="veil",
-            line_color=None,
-        )
-        self._names = style.source("x", "y", "text")
-        centred = {"text_align": "center", "text_baseline": "middle"}
-        plot.text(
-            "x",
-            "y",
-            "text",
-            source=self._names,
-            **centred,
-            **style.text_style(size=11, colour=style.INK),
-        )
-        self._badges = style.source("x", "y", "colour", "number")
-        style.badges(plot, self._badges)
-        self._bar = style.colour_bar(plot, self._mapper)
-        self._hover = HoverTool(renderers=[self._units], visible=False)
-        style.add_outline_tools(plot)
-        plot.add_tools(self._hover)
-
-    def update(self, result: Result, layer: Layer, selected: Mask | None) -> None:
-        """Draw a layer, veiling the units that are not `selected`."""
-        assert result.regions is not None
-        lattice, regions, cells = result.lattice, result.regions, layer.cells
-        hits = np.bincount(result.cells, minlength=len(lattice))
-        labelled = np.bincount(result.cells, result.rows.classes >= 0, len(lattice))
-        self._hover.tooltips = _TOOLTIPS if any(layer.words) else _TOOLTIPS[:2]
-        layer.scale.show(self._bar)
-        self._bar.visible = layer.has_legend
-
-        hexagons = lattice.kind == "hex"
-        for renderer, spacing in ((self._cells, cells.attrs["spacing"]), (self._units, 1)):
-            radius = 1.02 * spacing / np.sqrt(3 if hexagons else 2)
-            renderer.glyph.update(
-                n=6 if hexagons else 4, angle=0 if hexagons else np.pi / 4, radius=radius
-            )
-        self._cells.data_source.data = style.compact(
-            x=cells["grid_x"].values, y=cells["grid_y"].values, value=cells["value"].values
-        )
-        x, y = lattice.positions.T
-        self._units.data_source.data = style.compact(
-            x=x,
-            y=y,
-            veil=np.zeros(len(x)) if selected is None else 0.75 * ~selected,
-            region=regions,
-            hits=hits,
-            labelled=labelled,
-        ) | {"words": layer.words}
-        sides = maps.borders(lattice, regions).T
-        self._borders.data = style.compact(**dict(zip(self._borders.data, sides, strict=True)))
-        named_units, texts, marked = np.empty(0, int), [], maps.patches(lattice, regions)[0]
-        if layer.classes is not None:
-            middles, sizes = maps.patches(lattice, layer.classes)
-            names = np.array(shorten_all(result.class_names, 12))[layer.classes[middles]]
-            roomy = (sizes >= np.char.str_len(names) * len(lattice) / 300) & (labelled[middles] > 0)
-            named_units, texts, marked = middles[roomy], names[roomy].tolist(), marked[:0]
-        self._names.data = {
-            "x": x[named_units].tolist(),
-            "y": y[named_units].tolist(),
-            "text": texts,
-        }
-        self._badges.data = {
-            "x": x[marked].tolist(),
-            "y": y[marked].tolist(),
-            "colour": result.colours[regions[marked]],
-            "number": [str(region) for region in regions[marked]],
-        }
+# A map is about as high as it is wide, so at the usual height it would be small.
+_LEAST_HEIGHT = 420
+# So many of a unit's names are hovered, and so many in all are tried on the map.
+_HOVERED_NAMES, _TRIED_NAMES = 3, 400
+# More new rows than these are placed only once the map has settled.
+_QUICKLY_PLACED = 5000
 
 
 class MapView(View):
-    """A click selects a unit's rows, and a lasso or box those of many."""
+    """A click selects a unit's rows or a disc's region, and a lasso or box the rows of many."""
 
     title = "Map"
     main = True
+    least_height = _LEAST_HEIGHT
 
     @staticmethod
     def applies(result: Result) -> bool:
@@ -140,64 +49,148 @@ class MapView(View):
 
     def __init__(self, result: Result, height: int) -> None:
         self._plot = LatticePlot(height)
-        self._layer = Menu("map", {}, None, width=156)
-        self._class = Menu("category", {}, None, width=100, visible=False)
+        self._layer = Menu("map", {}, None, width=140)
+        self._class = Menu("category", {}, None, width=80, visible=False)
+        self._names = Menu("names", None, result.roster is not None and result.roster.is_named)
+        self._search, self._time = Search(), Player()
+        # What does not change as time moves, with all that it was made for.
+        self._background: tuple[Any, Layer, list[Area]] | None = None
+        self._placed: tuple[Result, Placement | None, str] | None = None
+        menus = [self._class, self._layer, self._names, self._search, self._time]
         self.panes = [
             Pane(
                 self._plot.figure,
                 title="",
-                menus=[self._class, self._layer],
-                on_click=_clicked,
+                menus=menus,
+                on_click=self._clicked,
                 on_lasso=_lassoed,
+                follows_size=True,
             )
         ]
 
     def update(self, result: Result, selection: Selection | None) -> None:
-        """Draw the map, veiling the units that hold little of the selection."""
-        assert result.regions is not None and result.lens is not None
-        lattice, names, offered = result.lattice, result.class_names, offered_layers(result)
+        """Draw the map with the selection: as outlined units, marked rows, or groups' paths."""
+        layer, areas = self._layer_of(result)
+        found = self._search.follow(result, selection, self.is_live)
+        placement, problem = self._placement(result)
+        self._time.follow(None if placement is None else placement.roster)
+        self._names.visible = self._search.visible
+        selection, chosen, scene = (
+            selection if found is None else self._search.selection,
+            found,
+            None,
+        )
+        selected = None if selection is None else tracks.selected_units(result, selection)
+        is_area = found is None and _fills(result, selection, selected)
+        if placement is not None:
+            if found is None and selection is not None and (self._search.visible or not is_area):
+                chosen = np.zeros(len(placement.roster), bool)
+                chosen[result.positions] = selection.mask(result)
+            scene = tracks.scene_of(placement, chosen, self._time.value)
+            if (scene.is_following or len(scene.marked)) and not is_area:
+                selected = None
+            if scene.paths or len(scene.dots):
+                layer = layer._replace(shows_regions=False)
+        self._plot.update(result, layer, selected, _hovered_names(result))
+        self._plot.marks.update(placement, scene)
+        self._plot.marks.name_chosen(self._plot.labels)
+        self._plot.name_areas(areas)
+        if placement is not None and scene is not None:
+            self._write_names(result, placement, scene, chosen)
+        self._plot.labels.show()
+        self._caption(result, problem or self._search.problem)
+
+    def _layer_of(self, result: Result) -> tuple[Layer, list[Area]]:
+        names, offered, category = result.class_names, offered_layers(result), None
         self._layer.offer(named(offered if self.is_live else list(LAYERS)), default=offered[0])
-        layer = self._layer.value
-        category = None
-        if layer == "class probability":
+        self._class.visible = self._layer.value == "class probability"
+        if self._class.visible:
             self._class.offer(named(names), default=ClassRate(result).choice)
             category = names.index(self._class.value)
-        self._class.visible = layer == "class probability"
-        hits = np.bincount(result.cells, minlength=len(lattice)).astype(float)
+        key = result, self._layer.value, category
+        if self._background is None or self._background[0] != key:
+            self._background = key, layer_of(*key), areas_of(result)
+        return self._background[1:]
 
-        selected = None
-        if selection is not None and selection.is_cluster:
-            selected = result.regions == selection.cluster
-        elif selection is not None:
-            chosen = np.bincount(result.cells, selection.mask(result), len(lattice))
-            share = chosen / np.maximum(hits, 1)
-            selected = share > 0.2 * share.max()
-        self._plot.update(result, layer_of(result, layer, category), selected)
+    def _placement(self, result: Result) -> tuple[Placement | None, str]:
+        """Return where single rows lie, and why any new ones could not be placed."""
+        if self._placed is None or self._placed[0] is not result:
+            roster = result.roster or Roster(int(result.positions.max()) + 1)
+            is_slow = len(roster) - roster.n_rows > _QUICKLY_PLACED and not result.settled
+            try:
+                self._placed = result, None if is_slow else Placement.of(result, roster), ""
+            except ValueError as error:  # the features have changed since the rows were given
+                self._placed = result, None, f"The new rows cannot be placed. {error}"
+        return self._placed[1:]
 
-        pane = self.panes[0]
+    def _write_names(
+        self, result: Result, placement: Placement, scene: Scene, chosen: Mask | None
+    ) -> None:
+        """Fill the room that is left with the names of the dots, or else of typical rows."""
+        roster, labels = placement.roster, self._plot.labels
+        is_wanted = bool(self._names.value) and not scene.paths and len(scene.marked) == 0
+        self._plot.marks.name_crowd(labels, is_wanted and scene.step is not None)
+        if roster.names is None or not is_wanted or scene.step is not None or len(scene.dots):
+            return
+        rows = tracks.typical_by_unit(result, chosen, _HOVERED_NAMES)
+        rows = rows[~roster.names.iloc[rows].duplicated().to_numpy()][:_TRIED_NAMES]
+        places = result.lattice.positions[placement.units[rows]]
+        for title, place in zip(roster.titles(rows), places, strict=True):
+            if title:
+                labels.write_on(shorten(title, NAME_LETTERS), place[None])
+
+    def _caption(self, result: Result, problem: str) -> None:
+        assert result.lens is not None
+        pane, layer, lattice = self.panes[0], self._layer.value, result.lattice
         pane.title, pane.note = f"{lattice.rows} × {lattice.columns} map", LAYERS[layer]
         if layer == "target":
             pane.title = f"Map of {measure_of(result).title}"
+        elif layer == "class probability":
+            rate = ClassRate(result, result.class_names.index(self._class.value))
+            pane.title = f"Map of {rate.subject}"
         if not result.lens.informative:
             pane.note = "Euclidean: the target is not predictable"
+        if self._time.value is not None:
+            pane.note = f"rows at {self._time.words}"
+        pane.note = problem or pane.note
+
+    def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
+        if (region := self._plot.region_at(x, y)) is not None:
+            return Selection(region)
+        gaps = np.linalg.norm(result.lattice.positions - [x, y], axis=1)
+        units = (gaps == gaps.min()) & (gaps < maps.UNIT_REACH)
+        return Selection.of_rows(result, units[result.cells])
 
     @classmethod
     def report(cls, result: Result) -> list[Section]:
-        """Return the map as it first shows, with the layer named in place of the menu."""
-        view = cls.still(result, REPORTED_HEIGHT)
-        if view._layer.value != "target":
+        """Return the map as it first shows, with its layer named, and none of the table's rows."""
+        view = cls.still(replace(result, roster=None), REPORTED_HEIGHT)
+        if view._layer.value not in ("target", "class probability"):
             view.panes[0].title = f"{view.panes[0].title}: {view._layer.value}"
         return [Section(Chapter.PICTURES, view.panes, columns=2)]
 
 
-def _clicked(result: Result, x: float, y: float) -> Selection | None:
-    gaps = np.linalg.norm(result.lattice.positions - [x, y], axis=1)
-    units = (gaps == gaps.min()) & (gaps < maps.UNIT_REACH)
-    return Selection.of_rows(result, units[result.cells])
-
-
 def _lassoed(result: Result, corners: Floats) -> Selection | None:
     return Selection.of_rows(result, inside(result.lattice.positions, corners)[result.cells])
+
+
+def _fills(result: Result, selection: Selection | None, units: Mask | None) -> bool:
+    """Tell whether a selection is all the rows of some units, as from a click or a lasso."""
+    if selection is None or units is None:
+        return False
+    return np.array_equal(units[result.cells], selection.mask(result))
+
+
+def _hovered_names(result: Result) -> list[str] | None:
+    if result.roster is None or result.roster.names is None:
+        return None
+    by_unit: list[list[str]] = [[] for _ in range(len(result.lattice))]
+    rows = tracks.typical_by_unit(result, None, _HOVERED_NAMES)
+    units = np.empty(result.roster.n_rows, int)
+    units[result.positions] = result.cells
+    for unit, title in zip(units[rows], result.roster.titles(rows), strict=True):
+        by_unit[unit].append(shorten(title, NAME_LETTERS))
+    return ["; ".join(filter(None, own)) for own in by_unit]
 
 
 def map_result(model: Any, X: Any, y: Any = None, n_regions: int = maps.N_REGIONS) -> Result:
@@ -216,6 +209,13 @@ def plot_map(
     layer: str = "U-matrix",
     category: Any = None,
     n_regions: int = maps.N_REGIONS,
+    names: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    find: str | Sequence[str] = (),
+    at: Any = None,
+    new: Any = None,
+    height: int = _LEAST_HEIGHT,
 ) -> figure:
     """Draw a self-organizing map, with its units joined into regions.
 
@@ -232,6 +232,18 @@ def plot_map(
         The class whose probability is drawn; by default that of `summarize`.
     n_regions : int
         How many connected groups of units to outline.
+    names, groups, time : column of `X`, or array-like of shape (rows,), optional
+        What the rows are called, whose they are, and their time. Names are hovered, and written
+        where there is room. By default they are an index of text, which is only hovered.
+    find : str or list of str, optional
+        Names whose rows are marked. With `groups` and `time`, up to eight are drawn as paths.
+    at : optional
+        A time. Its rows are drawn as dots, and paths end there. Without `groups`, the rows are
+        one series, whose last 30 steps are the path.
+    new : table, optional
+        Rows to place on the map, as for ``predict``. Those that are ``unusual`` are marked.
+    height : int
+        In pixels.
 
     Returns
     -------
@@ -245,6 +257,8 @@ def plot_map(
     >>> model = dcviz.LearningMetricSOM((4, 4)).fit(X, y)
     >>> dcviz.plot_map(model, X, y, layer="majority class")
     figure(...)
+    >>> dcviz.plot_map(model, X[:900], y[:900], new=X[900:])
+    figure(...)
     """
     one_of("layer", layer, list(LAYERS))
     result = map_result(model, X, y, n_regions)
@@ -254,4 +268,31 @@ def plot_map(
         raise ValueError("A map fitted with fisher_mix=0 has no Fisher metric.")
     if category is not None:
         category = one_of("category", category, result.class_names)
-    return MapView.still(result, map=layer, category=category).figure
+    roster = _roster(X, names, groups, time, new)
+    result, step = replace(result, roster=roster), None if at is None else roster.step_at(at)
+    Placement.of(result, roster)  # so that a fault in the new rows reaches the caller
+    if len(find) and roster.names is None:
+        raise ValueError("find needs to know what the rows are called: give names or groups.")
+    if len(find) and (absent := roster.find(find)[1]):
+        raise ValueError(f"No row's name has {absent[0]!r}.")
+    options = {"map": layer, "category": category, "search": find, "time": step}
+    return MapView.still(result, height, **options).figure
+
+
+def _roster(X: Any, names: Any, groups: Any, time: Any, new: Any) -> Roster:
+    frame = as_table(X).frame
+
+    def column(given: Any, role: str) -> pd.Series | None:
+        if given is None:
+            return None
+        if not is_list_like(given):
+            return frame[find_columns(frame, [str(given)], role)[0]]
+        if len(given) != len(frame):
+            raise ValueError(f"{role} has {len(given):,} values, but X has {len(frame):,} rows.")
+        return pd.Series(given, name=getattr(given, "name", None))
+
+    is_named = names is not None
+    if names is None and groups is None and frame.index.inferred_type == "string":
+        names = frame.index
+    roles = column(names, "names"), column(groups, "groups"), column(time, "time")
+    return Roster(len(frame), *roles, new=new, is_named=is_named)

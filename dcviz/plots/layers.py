@@ -9,6 +9,7 @@ from bokeh.palettes import interp_palette
 
 from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.measures import ClassRate, Measure, measure_of
+from dcviz.analysis.describe.profiles import shorten, shorten_all
 from dcviz.analysis.describe.rates import has_rates, interval, is_ordered, of_classes, percent
 from dcviz.analysis.result import Result
 from dcviz.core.types import Ints
@@ -28,22 +29,39 @@ LAYERS = {
 # Pale, so that names can be written on them and they are not taken for clusters.
 _CLASS_COLOURS = [interp_palette(["white", own], 3)[1] for own in colorcet.glasbey_light[:64]]
 
+# A legend has room for so many classes, and a name on the map for so many letters.
+_MOST_IN_LEGEND, _CLASS_LETTERS, _OTHERS_COLOUR = 30, 18, "#d5d9de"
+_LEGEND_LETTERS = 44
+# A class is named again on each further patch that has this share of the units.
+_NAMED_PATCH = 0.015
+
+
+class Area(NamedTuple):
+    """Words for some units of a map, the innermost first."""
+
+    text: str
+    units: Ints
+
 
 class Layer(NamedTuple):
-    """`cells` in a colour `scale`, each unit's estimate in `words`, and any class to name it by."""
+    """`cells` in a colour `scale` with its `legend`'s title, and each unit's estimate in words.
+
+    Unless it `shows_regions`, they have no discs and only faint borders.
+    """
 
     cells: xr.Dataset
     scale: ColourScale
+    legend: str
     words: list[str]
-    classes: Ints | None = None
-    has_legend: bool = True
+    shows_regions: bool = True
 
 
 def offered_layers(result: Result) -> list[str]:
     """List the layers that suit a result's outcome, the usual one first."""
-    if result.rows.response is None:
-        return [name for name in LAYERS if name != "target"]
-    return [name for name in LAYERS if "class" not in name]
+    if result.rows.response is not None:
+        return [name for name in LAYERS if "class" not in name]
+    names = [name for name in LAYERS if name != "target"]
+    return names[-1:] + names[:-1] if len(result.class_names) == 2 else names
 
 
 def layer_of(result: Result, name: str, category: int | None) -> Layer:
@@ -53,13 +71,65 @@ def layer_of(result: Result, name: str, category: int | None) -> Layer:
     if name not in ("target", "class probability"):
         cells = _geometry(result, name)
         top = style.round_up(cells["value"].values.max())
-        return Layer(cells, ColourScale(style.SEQUENTIAL, 0, top), _usual_words(result))
+        legend = "rows" if name == "hits" else "distance between units"
+        return Layer(cells, ColourScale.from_zero(top), legend, _usual_words(result))
     measure = measure_of(result) if name == "target" else ClassRate(result, category)
-    values = measure.cell_estimates["estimate"].values
-    if name == "target":
-        values = np.where(measure.cell_estimates["labelled"].values > 0, values, np.nan)
-    cells = maps.unit_values(result.lattice, values)
-    return Layer(cells, ColourScale.of_measure(measure, values), _words(measure))
+    values, counts = (measure.cell_estimates[name].values for name in ("estimate", "labelled"))
+    values = maps.filled(result.lattice, values, counts)
+    cells, scale = maps.unit_values(result.lattice, values), ColourScale.of_measure(measure, values)
+    return Layer(cells, scale, shorten(measure.title, _LEGEND_LETTERS), _words(measure))
+
+
+def areas_of(result: Result) -> list[Area]:
+    """Name the patches in which a class is the likeliest, each class's largest first.
+
+    Where no two classes have any, name the units with the highest and the lowest estimate.
+    """
+    classes = _likeliest(result)
+    if result.rows.response is not None or len(np.unique(classes[classes >= 0])) < 2:
+        return _extremes(result)
+    names = shorten_all(result.class_names, _CLASS_LETTERS)
+    if len(names) == 2 and (result.target.kind != "category" or _is_answer(names)):
+        names = [f"{shorten(result.target.name, _CLASS_LETTERS)} = {name}" for name in names]
+    largest: dict[int, Area] = {}
+    others = []
+    for units in sorted(maps.patches(result.lattice, classes), key=len, reverse=True):
+        if (own := classes[units[0]]) < 0:
+            continue
+        if own not in largest:
+            largest[own] = Area(names[own], units)
+        elif len(units) > max(_NAMED_PATCH * len(classes), len(names[own]) / 2):
+            others.append(Area(names[own], units))
+    return [*largest.values(), *others]
+
+
+def _is_answer(names: list[str]) -> bool:
+    """Tell whether two classes say nothing without their question."""
+    return any(name.casefold() in ("no", "n", "false", "0") for name in names)
+
+
+def _extremes(result: Result) -> list[Area]:
+    if not (has_rates(result) and result.differs):
+        return []
+    measure = measure_of(result)
+    values, counts = (measure.cell_estimates[name].values for name in ("estimate", "labelled"))
+    # A unit with fewer rows than usual is too unsure to stand for an end.
+    values = np.where(counts >= np.median(counts[counts > 0]), values, np.nan)
+    if not np.fmax.reduce(values) > np.fmin.reduce(values):
+        return []
+    ends = {"high": np.nanargmax(values), "low": np.nanargmin(values)}
+    return [Area(f"{end}: {measure.write(values[u])}", np.array([u])) for end, u in ends.items()]
+
+
+def _likeliest(result: Result) -> Ints:
+    """Return each unit's likeliest class, or -1. Without labelled rows, the training ones tell."""
+    if has_rates(result):
+        rates, is_known = result.cell_rates["estimate"].values, result.cell_rates["labelled"] > 0
+    elif not result.trained and (rates := result.model._reference_table()) is not None:
+        is_known = rates.any(axis=1)
+    else:
+        return np.full(len(result.lattice), -1)
+    return np.where(is_known, rates.argmax(axis=1), -1)
 
 
 def _geometry(result: Result, name: str) -> xr.Dataset:
@@ -76,17 +146,29 @@ def _geometry(result: Result, name: str) -> xr.Dataset:
 
 
 def _majority(result: Result) -> Layer:
-    count, names = len(result.lattice), result.class_names
-    classes, is_known = np.zeros(count, int), np.zeros(count, bool)
-    if has_rates(result):
-        classes = result.cell_rates["estimate"].values.argmax(axis=1)
-        is_known = result.cell_rates["labelled"].values > 0
-    scale, colours = ColourScale.of_ordered(names), classes
-    if not (has_order := is_ordered(result.target)):
-        scale = ColourScale(_CLASS_COLOURS, -0.5, len(_CLASS_COLOURS) - 0.5)
-        colours = classes % len(_CLASS_COLOURS)
-    cells = maps.unit_values(result.lattice, np.where(is_known, colours, np.nan))
-    return Layer(cells, scale, _usual_words(result), classes, has_legend=has_order)
+    classes, names = _likeliest(result), result.class_names
+    if is_ordered(result.target):
+        scale, shades = ColourScale.of_ordered(names), classes
+    else:
+        scale, shades = _class_scale(classes, names)
+    cells = maps.unit_values(result.lattice, np.where(classes >= 0, shades, np.nan))
+    legend = f"likeliest {shorten(result.target.name, _LEGEND_LETTERS)}"
+    return Layer(cells, scale, legend, _usual_words(result), shows_regions=False)
+
+
+def _class_scale(classes: Ints, names: list[str]) -> tuple[ColourScale, Ints]:
+    """Return a legend of the classes on the map, the first on top, and each unit's place in it."""
+    counts = np.bincount(classes + 1, minlength=len(names) + 1)[1:]
+    listed = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_IN_LEGEND)]
+    short, listed = shorten_all(names, _CLASS_LETTERS), np.sort(listed)[::-1]
+    entries = [(short[own], _CLASS_COLOURS[own % len(_CLASS_COLOURS)]) for own in listed]
+    if len(listed) < np.count_nonzero(counts) or not entries:
+        entries.insert(0, ("others" if entries else "", _OTHERS_COLOUR))
+    places = np.zeros(len(names), int)
+    places[listed] = np.arange(len(entries) - len(listed), len(entries))
+    labels, palette = zip(*entries, strict=True)
+    scale = ColourScale(list(palette), -0.5, len(entries) - 0.5, dict(enumerate(labels)))
+    return scale, places[classes]
 
 
 def _usual_words(result: Result) -> list[str]:
@@ -105,8 +187,9 @@ def _usual_words(result: Result) -> list[str]:
 
 
 def _words(measure: Measure) -> list[str]:
-    parts = (measure.cell_estimates[name].values.tolist() for name in ("estimate", "low", "high"))
+    names = "estimate", "low", "high", "labelled"
+    parts = (measure.cell_estimates[name].values.tolist() for name in names)
     return [
-        "" if np.isnan(own) else f"{measure.write(own)} ({measure.write_interval(low, high)})"
-        for own, low, high in zip(*parts, strict=True)
+        f"{measure.write(own)} ({measure.write_interval(low, high)})" if count else ""
+        for own, low, high, count in zip(*parts, strict=True)
     ]

@@ -8,7 +8,8 @@ from bokeh.plotting import figure
 from dcviz.analysis.describe import layout
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
-from dcviz.plots.base import Menu, View, named, one_of
+from dcviz.plots.base import Menu, Section, View, named, one_of
+from dcviz.plots.controls import Search
 from dcviz.plots.scatter import ScatterPlot
 
 _PROJECTIONS = {
@@ -37,11 +38,18 @@ class PartitionView(View):
         self._projection = Menu("projection", _PROJECTIONS, "auto", width=146)
         self._axes = [Menu(side, {}, None, width=80, visible=False) for side in "xy"]
         self._laid_for: tuple[Result, str, list[int] | None] | None = None
-        self.panes = [self._plot.pane(self.title, menus=[*self._axes, self._projection])]
+        self._search = Search()
+        menus = [*self._axes, self._projection, self._search]
+        self.panes = [self._plot.pane(self.title, menus=menus)]
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the rows, dimming those outside the selection."""
-        kind, features = self._projection.value, _axis_features(result)
+        features = _axis_features(result)
+        offered = {
+            name: kind for name, kind in _PROJECTIONS.items() if features or kind != "columns"
+        }
+        self._projection.offer(offered, default="auto")
+        kind = self._projection.value
         by_columns, names = kind == "columns" and bool(features), list(features) or [""]
         for side, menu in enumerate(self._axes):
             menu.offer(named(names), default=names[min(side, len(names) - 1)])
@@ -54,15 +62,23 @@ class PartitionView(View):
             first, second = self._layout.axes
             axes = replace(first, title="first axis"), replace(second, title="second axis")
             self._plot.layout = replace(self._layout, axes=axes)
+        found = self._search.follow(result, selection, self.is_live)
+        selection = selection if found is None else self._search.selection
         self._plot.update(result, selection)
+        self._plot.pick_out(result, selection)
 
-        notes, n_drawn = [], len(result.rows.shown)
+        notes, n_drawn = list(filter(None, [self._search.problem])), len(result.rows.shown)
         if self._plot.layout.cells:
             notes.append("exact borders")
         if n_drawn < len(result.labels):
             notes.append(f"{n_drawn:,} rows drawn")
         pane = self.panes[0]
         pane.title, pane.note = ("", "") if by_columns else (self.title, " · ".join(notes))
+
+    @classmethod
+    def report(cls, result: Result) -> list[Section]:
+        """Return the figure without the rows' names, since a report is passed around."""
+        return super().report(replace(result, roster=None))
 
     def _lay_out(self, result: Result, kind: str, columns: list[int] | None) -> None:
         """Keep the last layout if it still holds, and otherwise make the new one alike to it."""

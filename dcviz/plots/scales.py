@@ -10,6 +10,7 @@ from dcviz.analysis.describe.distributions import round_marks
 from dcviz.analysis.describe.measures import Measure
 from dcviz.analysis.describe.profiles import shorten_all
 from dcviz.core.types import Floats
+from dcviz.data.schema.kinds import spell
 from dcviz.plots import style
 
 _TARGET = list(interp_palette(YlOrRd9[::-1][:-1], 64))
@@ -36,6 +37,12 @@ class ColourScale(NamedTuple):
             return cls(_TARGET, low - reach, low + 3 * reach, {low: measure.write(low)})
         marks = round_marks(low, high, 8).tolist()
         return cls(_TARGET, low, high, {mark: measure.write(mark) for mark in marks})
+
+    @classmethod
+    def from_zero(cls, top: float) -> Self:
+        """Span distances or counts."""
+        ticks = {mark: spell(mark) for mark in round_marks(0, top).tolist()}
+        return cls(style.SEQUENTIAL, 0, top, ticks)
 
     @classmethod
     def of_ordered(cls, names: list[str]) -> Self:

@@ -8,15 +8,20 @@ from bokeh.plotting import figure
 
 from dcviz.analysis.describe.layout import Axis, Layout
 from dcviz.analysis.describe.profiles import shorten, shorten_all
+from dcviz.analysis.describe.tracks import MOST_MARKED
 from dcviz.analysis.result import Result
+from dcviz.analysis.roster import Roster
 from dcviz.analysis.selection import Selection
-from dcviz.core.types import Floats
+from dcviz.core.types import Floats, Ints
 from dcviz.plots import style
 from dcviz.plots.base import Menu, Pane
+from dcviz.plots.labels import NAME_LETTERS, Labels, frame_size
 
 # So many letters fit on a line under a narrow main view, or along its side.
 _TITLE_LETTERS = 46
 _TOOLTIPS = [("cluster", "@cluster"), ("class", "@category{name}")]
+_NAME_TOOLTIP, _HOVERED_LETTERS = ("name", "$index{name}"), 60
+_PICKED_SIZE = 10
 
 
 class ScatterPlot:
@@ -35,6 +40,7 @@ class ScatterPlot:
         self._badges = style.source("x", "y", "colour", "number", "size")
         self._bounds: Floats | None = None
         self._titles: list[str] = []
+        self._named: tuple[Roster | None, Ints] | None = None
         self._patches = plot.patches(
             "xs",
             "ys",
@@ -52,11 +58,16 @@ class ScatterPlot:
             line_color=None,
         )
         style.badges(plot, self._badges, "size")
+        self._picked = style.source("x", "y", "colour")
+        look = {"size": _PICKED_SIZE, "fill_color": style.by_cluster(), "line_color": style.INK}
+        plot.scatter("x", "y", source=self._picked, line_width=1.5, **look)
+        self._labels = Labels(plot)
         style.add_outline_tools(plot)
+        self._row_names = CustomJSHover(args={"names": []}, code="return names[value]")
         self._names = CustomJSHover(args={"names": []}, code="return names[value]")
         self._hover = HoverTool(
             renderers=[self._dots],
-            formatters={"@category": self._names},
+            formatters={"@category": self._names, "$index": self._row_names},
             limit=1,
             visible=False,
         )
@@ -98,7 +109,11 @@ class ScatterPlot:
         )
         self._dots.glyph.size = float(np.clip(200 / np.sqrt(len(clusters)), 4, 8))
         self._names.args = {"names": names}
-        self._hover.tooltips = _TOOLTIPS if result.rows.response is None else _TOOLTIPS[:1]
+        self._name_rows(result)
+        self._hover.tooltips = [
+            *([_NAME_TOOLTIP] if self._row_names.args["names"] else []),
+            *(_TOOLTIPS if result.rows.response is None else _TOOLTIPS[:1]),
+        ]
         cells = self.layout.cells
         # Patches are hidden and not emptied, since Bokeh throws on painting them once they are.
         self._patches.visible = bool(cells)
@@ -125,6 +140,38 @@ class ScatterPlot:
         )
         label_axes(self.figure, self.layout.axes)
         self._positions, self._clusters = positions, clusters
+
+    def _name_rows(self, result: Result) -> None:
+        """Let the hover tell the drawn rows' names, which are sent only when those change."""
+        roster, shown = result.roster, result.rows.shown
+        if self._named is None or self._named[0] is not roster or self._named[1] is not shown:
+            self._named = roster, shown
+            has_names = roster is not None and roster.names is not None
+            titles = roster.titles(result.positions[shown]) if roster and has_names else []
+            self._row_names.args = {"names": [shorten(own, _HOVERED_LETTERS) for own in titles]}
+
+    def pick_out(self, result: Result, selection: Selection | None) -> None:
+        """Ring and name the selected rows if they are few, also those that are not drawn."""
+        roster, rows = result.roster, np.empty(0, int)
+        if selection is not None and roster is not None and roster.names is not None:
+            rows = np.flatnonzero(selection.mask(result))
+        rows = rows if len(rows) <= MOST_MARKED else rows[:0]
+        if len(rows) == len(self._picked.data["x"]) == 0:
+            return
+        assert self._bounds is not None
+        places, frame = self.layout.place(rows), frame_size(self.figure, self.figure.height)
+        if len(rows) and not np.all((self._bounds[0] < places) & (places < self._bounds[1])):
+            self._fit(np.r_[self._positions, places], refit=True)
+        colours = result.colours[result.labels[rows]]
+        style.fill(
+            self._picked, style.compact(x=places[:, 0], y=places[:, 1]) | {"colour": colours}
+        )
+        self._labels.begin(self._bounds.mean(axis=0), frame / np.ptp(self._bounds, axis=0), frame)
+        self._labels.avoid(places, _PICKED_SIZE / 2)
+        titles = [] if roster is None else roster.titles(result.positions[rows])
+        pairs = zip((shorten(own, NAME_LETTERS) for own in titles), places, strict=True)
+        self._labels.write_all_beside(pairs, _PICKED_SIZE / 2 + 1, is_strong=len(rows) == 1)
+        self._labels.show()
 
     def _fit(self, positions: Floats, refit: bool) -> None:
         """Frame the rows, unless the frame still suits them: it should not jitter in a drag."""

@@ -16,6 +16,7 @@ from dcviz.plots.rows import RowsView
 from dcviz.plots.segments import SegmentsView
 from dcviz.plots.spaces import SpacesView
 from dcviz.plots.survival import SurvivalView
+from dcviz.plots.suspects import SuspectsView
 from dcviz.plots.trade_off import TradeOffView
 from dcviz.plots.training import TrainingView
 from dcviz.plots.types import TypesView
@@ -37,6 +38,7 @@ VIEWS: list[type[View]] = [
     TypesView,
     TradeOffView,
     RowsView,
+    SuspectsView,
     TrainingView,
     EvidenceView,
 ]

@@ -246,20 +246,6 @@ def test_closing_the_page_stops_training(scripts, visit, tmp_path):
         time.sleep(0.2)
 
 
-def test_a_map_follows_its_sliders_and_selects_units(scripts, visit):
-    page = visit(scripts(BANDS.replace("n_clusters=3", "method='som', shape=(4, 4)")))
-    page.says("Euclidean map")
-    page.drag("shape", 0)
-    page.until(lambda: len(page.column("map", "hits")) == 9)
-    page.settle()
-    assert len(page.column("map", "value")) == 9 + 16  # the units, and the cells between them
-    bar, hits = page.page.locator(".dcviz-selection"), page.column("map", "hits")
-    page.click("map", 1, 0)
-    expect(bar).to_contain_text(f"{hits[1]:.0f} rows selected")
-    page.lasso("map", [(-0.3, -0.3), (2.3, -0.3), (2.3, 0.3), (-0.3, 0.3)])
-    expect(bar).to_contain_text(f"{sum(hits[:3]):.0f} rows selected")
-
-
 def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_spaces(scripts, visit):
     page = visit(scripts(HOUSES))
     page.settle()

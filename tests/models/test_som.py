@@ -175,7 +175,7 @@ def test_the_u_matrix_holds_each_distance_between_its_two_units(bands, lattice):
 def test_regions_are_connected_and_follow_the_target(bands):
     model = SOM((8, 8)).fit(*bands)
     regions = maps.regions(model._partition(), 3)
-    assert len(maps.patches(model._partition().lattice, regions)[0]) == 3
+    assert len(maps.patches(model._partition().lattice, regions)) == 3
     shares = [bands[1][regions[model.labels_] == region].mean() for region in range(3)]
     assert all(share < 0.2 or share > 0.8 for share in shares)
 

@@ -114,7 +114,7 @@ def test_derived_features_are_never_shown(customers, found):
     planes = PlanesView.still(
         analyse(customers[:1000], target="left", method="som", settings=SMALL_MAP)
     ).figure
-    assert set(column(planes, "name")) == set(known)
+    assert set(column(planes, "name")) == set(known) - {"calls is missing"}
     assert not any("rate" in text for text in column(planes, "text"))
 
 
@@ -153,8 +153,7 @@ def test_an_axis_is_called_a_score_only_if_something_is_found(noise, found):
 def test_a_map_of_noise_is_pale(noise):
     result = analyse(noise[0].assign(y=noise[1]), target="y", method="som", settings=SMALL_MAP)
     assert headline(result).finding == "Nothing found about y on unseen rows."
-    relevance = PlanesView.still(result).figure.renderers[2].data_source.data["image"]
-    assert np.nanmax(relevance) == 0
+    assert column(PlanesView.still(result).figure, "relevance").max() == 0
     assert np.ptp(column(MapView.still(result, map="class probability").figure, "value")) == 0
 
 

@@ -43,9 +43,8 @@ def test_each_kind_of_result_has_its_views_and_they_reach_the_report(stripes, ro
     counts = [3, 2] if "paired" in roles else [3]
     result = analyse(stripes[:300], n_clusters=counts, **roles)
     found = views.views_of(result)
-    assert (
-        ", ".join(view.title for view in found) == f"Segments, {titles}, Rows, Training, Evidence"
-    )
+    rows = "Rows, Suspects" if result.is_map else "Rows"
+    assert ", ".join(v.title for v in found) == f"Segments, {titles}, {rows}, Training, Evidence"
     report = body(result)
     assert re.findall("<h2>(.*?)</h2>", report) == list(Chapter)
     assert report.count('<article class="card"') == result.n_clusters

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import shapely
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from dcviz.analysis.describe.measures import ClassRate
 from dcviz.analysis.describe.profiles import in_units, shorten
@@ -135,6 +134,8 @@ def along_score(result: Result) -> Layout:
 
 def _sketch(documents: EncodedRows, labels: Ints, count: int) -> EncodedRows:
     """Return documents as dense rows: their likeness to the mean of each group's documents."""
+    from sklearn.preprocessing import normalize  # slow to import, for the command line
+
     rows = documents.points
     if documents.encoder.scaler.geometry == "simplex":
         rarity = np.log(len(labels) / (1 + np.bincount(rows.indices, minlength=rows.shape[1])))

@@ -6,14 +6,15 @@ from typing import Self
 import numpy as np
 import xarray as xr
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from sklearn.cluster import AgglomerativeClustering
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.spatial import KDTree
 
-from dcviz.analysis.describe.profiles import in_units, named_features, shorten
+from dcviz.core.metric import relevance
 from dcviz.core.metric.distances import Metric
 from dcviz.core.metric.lattice import Lattice
-from dcviz.core.types import Floats, Ints
-from dcviz.data.encoder import Encoder, Feature
+from dcviz.core.types import Floats, Ints, Mask
+from dcviz.models.grid import GridClusterer
+from dcviz.models.metric_state import column_numbers
 from dcviz.models.partitions import MapUnits
 from dcviz.models.rows import EncodedRows
 from dcviz.models.space import Space
@@ -21,27 +22,44 @@ from dcviz.models.space import Space
 N_REGIONS = 8
 # A point nearer than this to a unit, in lattice steps, can lie in its hexagon or square.
 UNIT_REACH = 0.72
+# In a neighbourhood of this radius, only the nearest units count.
+_NEAREST = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Lens:
     """The pure Fisher metric, which views use even while the map is Euclidean.
 
-    `diagonals` are those of J at the drawn rows, or None without a density.
+    Attributes
+    ----------
+    columns, spreads
+        Each feature's column, and its `relevance.spreads`.
+    drawn : (drawn rows, columns)
+        The relevance at the rows that plots draw, or None without a density.
     """
 
     space: Space
-    diagonals: Floats | None
     informative: bool
+    columns: Ints
+    spreads: Floats
+    drawn: Floats | None = None
 
     @classmethod
     def of(cls, space: Space, encoded: EncodedRows, informative: bool) -> Self:
         """Take the Fisher part of a metric."""
-        metric = space.metric
-        if metric.density is None:
-            return cls(space, None, False)
-        space = space.fisher_part() if informative else space
-        return cls(space, metric.diagonal(space.inward(encoded.points[encoded.shown])), informative)
+        columns, some = column_numbers(encoded.encoder.sources), encoded.probe
+        spreads = relevance.spreads(encoded.points[some], encoded.weights[some], columns)
+        if space.metric.density is None:
+            return cls(space, False, columns, spreads)
+        lens = cls(space.fisher_part() if informative else space, informative, columns, spreads)
+        return replace(lens, drawn=lens.relevance(encoded.points[encoded.shown]))
+
+    def relevance(self, points: Floats) -> Floats:
+        """Return how much each column changes the target at scaled points: (rows, columns)."""
+        density, x = self.space.metric.known_density, self.space.inward(points)
+        parts = relevance.relevance(density, x, self.spreads, self.columns)
+        each = np.arange(len(self.columns))
+        return np.asarray(parts @ sparse.csr_array((np.ones(len(each)), (each, self.columns))))
 
 
 def euclidean_space(units: MapUnits) -> Space:
@@ -49,8 +67,9 @@ def euclidean_space(units: MapUnits) -> Space:
     return replace(units.space, metric=Metric(units.space.unit**2))
 
 
-def _graph(lattice: Lattice, edges: Ints) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(edges)), edges.T.astype(np.int32)), (len(lattice),) * 2)
+def _graph(count: int, edges: Ints, lengths: Floats | None = None) -> sparse.csr_array:
+    lengths = np.ones(len(edges)) if lengths is None else lengths
+    return sparse.csr_array((lengths, edges.T.astype(np.int32)), (count, count))
 
 
 def u_matrix(units: MapUnits, space: Space | None = None) -> xr.Dataset:
@@ -85,93 +104,74 @@ def unit_values(lattice: Lattice, values: Floats) -> xr.Dataset:
     return _cells(lattice.positions, values, 1)
 
 
+def filled(lattice: Lattice, values: Floats, counts: Ints) -> Floats:
+    """Give each unit that has no rows the mean of its neighbours' values, if any has some."""
+    known = counts > 0
+    sums, weights = lattice.smooth(np.c_[np.where(known, values, 0), known], _NEAREST).T
+    return np.where(known, values, sums / np.where(weights > 0, weights, np.nan))
+
+
 def _cells(places: Floats, values: Floats, spacing: float) -> xr.Dataset:
     coords = {"grid_x": ("cell", places[:, 0]), "grid_y": ("cell", places[:, 1])}
     return xr.Dataset({"value": ("cell", values)}, coords, {"spacing": spacing})
 
 
-def regions(units: MapUnits, count: int) -> Ints:
-    """Group the units into `count` connected regions, by Ward's method in the map's metric."""
+def regions(units: MapUnits, count: int, sizes: Floats | None = None) -> Ints:
+    """Group the units into `count` connected regions, by Ward's method in the map's metric.
+
+    Given the units' `sizes`, an empty one goes with the nearest that has rows, so that every
+    region has some. There may then be fewer regions.
+    """
     lattice, space = units.lattice, units.ordering_space
-    if count >= len(lattice):
-        return np.arange(len(lattice))
-    ward = AgglomerativeClustering(count, connectivity=_graph(lattice, lattice.edges))
-    return np.asarray(ward.fit_predict(space.metric.flattened(space.inward(units.places))))
+    points = space.metric.flattened(space.inward(units.places))
+    filled = np.arange(len(lattice)) if sizes is None else np.flatnonzero(sizes)
+    lengths = np.linalg.norm(np.subtract(*points[lattice.edges.T]), axis=1) + 1e-12
+    graph = _graph(len(lattice), lattice.edges, lengths)
+    *_, nearest = dijkstra(graph, False, filled, return_predecessors=True, min_only=True)
+    owners = np.searchsorted(filled, nearest)
+    if count >= len(filled):
+        return owners
+    from sklearn.cluster import AgglomerativeClustering  # slow to import, for the command line
+
+    ward = AgglomerativeClustering(count, connectivity=_graph(len(filled), owners[lattice.edges]))
+    return np.asarray(ward.fit_predict(points[filled])[owners])
+
+
+def regions_of(model: GridClusterer, count: int) -> Ints:
+    """Return the `regions` of a fitted map, each with some of its training rows."""
+    return regions(model._partition(), count, model.result_["sizes"].values)
 
 
 def borders(lattice: Lattice, groups: Ints) -> Floats:
     """Return the sides that units of different groups share, as rows of (x0, y0, x1, y1)."""
     edges = lattice.edges[np.ptp(groups[lattice.edges], axis=1) > 0]
     ends = lattice.positions[edges]
-    half = (
-        (ends[:, 1] - ends[:, 0])[:, ::-1]
-        * [-0.5, 0.5]
-        / (np.sqrt(3) if lattice.kind == "hex" else 1)
-    )
-    return np.hstack([ends.mean(axis=1) - half, ends.mean(axis=1) + half])
+    return _sides(lattice, ends[:, 0], ends[:, 1] - ends[:, 0])
 
 
-def patches(lattice: Lattice, groups: Ints) -> tuple[Ints, Ints]:
-    """Return the innermost unit, and the size, of each connected patch of one group."""
+def outline(lattice: Lattice, chosen: Mask) -> Floats:
+    """Return the sides that enclose the `chosen` units, as `borders` does."""
+    if not chosen.any():
+        return np.empty((0, 4))
+    angles = np.linspace(0, 2 * np.pi, 6 if lattice.kind == "hex" else 4, endpoint=False)
+    places = lattice.positions[chosen]
+    starts = np.repeat(places, len(angles), axis=0)
+    steps = np.tile(np.c_[np.cos(angles), np.sin(angles)], (len(places), 1))
+    leaving = KDTree(places).query(starts + steps)[0] > 0.5
+    return _sides(lattice, starts[leaving], steps[leaving])
+
+
+def _sides(lattice: Lattice, starts: Floats, steps: Floats) -> Floats:
+    """Return the side that each step from a unit to its neighbour crosses."""
+    half = steps[:, ::-1] * [-0.5, 0.5] / (np.sqrt(3) if lattice.kind == "hex" else 1)
+    return np.hstack([starts + steps / 2 - half, starts + steps / 2 + half])
+
+
+def patches(lattice: Lattice, groups: Ints) -> list[Ints]:
+    """Return the units of each connected patch of one group, the innermost first."""
     edges = lattice.edges[np.ptp(groups[lattice.edges], axis=1) == 0]
-    patch = connected_components(_graph(lattice, edges), directed=False)[1]
-    sizes = np.bincount(patch)
+    patch = connected_components(_graph(len(lattice), edges), directed=False)[1]
     # The depth of a unit is how much of its neighbourhood is of its own group.
     kinds = np.unique(groups, return_inverse=True)[1]
     depth = lattice.smooth(np.eye(kinds.max() + 1)[kinds], 1.5)[np.arange(len(lattice)), kinds]
-    order = np.lexsort((-depth, patch))
-    return order[np.cumsum(sizes) - sizes], sizes
-
-
-def planes(
-    units: MapUnits, encoder: Encoder, lens: Lens, winners: Ints, differs: bool = True
-) -> xr.Dataset:
-    """Return each named feature's ``component`` and ``relevance`` by unit, the most relevant first.
-
-    `winners` are the units of the lens's rows. A unit's relevance is a feature's share of their
-    diagonals, summed over its neighbourhood; ``overall`` is its mean share at the rows. Without a
-    density both are NaN, and they are 0 unless the target `differs` over the map. ``span`` is the
-    values' range in words. The attribute ``top`` is a high relevance, for a common colour scale.
-    """
-    lattice, diagonals, named = units.lattice, lens.diagonals, named_features(encoder)
-    if diagonals is None:
-        diagonals = np.full((len(winners), len(encoder.features)), np.nan)
-    diagonals = np.column_stack([diagonals[:, own].sum(axis=1) for own in named.values()]) + 1e-300
-    sums: Floats = np.zeros((len(lattice), len(named)))
-    np.add.at(sums, winners, diagonals)
-    sums = lattice.smooth(sums, 0.8) + 1e-300
-    overall = np.mean(diagonals / diagonals.sum(axis=1, keepdims=True), axis=0)
-    dims, relevance = ("unit", "feature"), sums / sums.sum(axis=1, keepdims=True)
-    top = float(np.nan_to_num(np.quantile(relevance.max(axis=1), 0.95), nan=1))
-    if lens.diagonals is not None and not (differs and lens.informative):
-        relevance, overall = np.zeros_like(relevance), np.zeros_like(overall)
-
-    firsts = [own[0] for own in named.values()]
-    component = encoder.scaler.inverse(units.places)[:, firsts]
-    spans = [_span(encoder.plan[i], values) for i, values in zip(firsts, component.T, strict=True)]
-    component[:, np.equal(encoder.roles, "rate")[firsts]] = np.nan
-    return xr.Dataset(
-        {
-            "component": (dims, component),
-            "scaled": (dims, units.places[:, firsts]),
-            "relevance": (dims, relevance),
-            "overall": ("feature", overall),
-            "span": ("feature", np.array(spans, object)),
-        },
-        {
-            "feature": np.array(list(named), object),
-            "grid_x": ("unit", lattice.positions[:, 0]),
-            "grid_y": ("unit", lattice.positions[:, 1]),
-        },
-        {"top": top},
-    ).isel(feature=np.argsort(-overall, kind="stable"))
-
-
-def _span(feature: Feature, values: Floats) -> str:
-    """Write the range of a feature's values; of a rate, as the categories nearest to its ends."""
-    ends = values.min(), values.max()
-    if feature.rate is None:
-        return " to ".join(in_units(end, feature.role) for end in ends)
-    names, rates = zip(*feature.rate.by_category.items(), strict=True)
-    nearest = [names[np.abs(np.subtract(rates, end)).argmin()] for end in ends]
-    return " to ".join(shorten(name or "blank", 10) for name in nearest)
+    return np.split(np.lexsort((-depth, patch)), np.cumsum(np.bincount(patch))[:-1])

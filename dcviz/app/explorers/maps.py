@@ -1,5 +1,6 @@
 """The explorers of maps: the SOM in a learning metric, and topographic DC."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,13 @@ import pandas as pd
 import param
 
 from dcviz.analysis.describe.maps import N_REGIONS
+from dcviz.analysis.describe.tracks import Placement, scene_of
+from dcviz.analysis.evaluation.suspects import ranking
 from dcviz.app import widgets
 from dcviz.app.explorer import Explorer
 from dcviz.app.panels import controls
 from dcviz.app.panels.controls import Controls
+from dcviz.models.steps import finish
 
 _LATTICES = {"hexagonal": "hex", "rectangular": "rect"}
 _DISTANCES = {"Hellinger": "auto", "along the path": "path", "local": "local"}
@@ -29,6 +33,37 @@ class GridExplorer(Explorer):
         """The region of every row of the table; `labels` has its unit."""
         result = self.result
         return self.columns.by_row(np.where(result.placed, result.labels, -1), "region", -1)
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        """The rows that lie among another class, as from `dcviz.suspects`."""
+        result = self.result
+        found = finish(ranking(result.rows, result.model))
+        return found.set_axis(self.columns.rows(found.index).index)
+
+    def place(self, table: Any) -> None:
+        """Draw new rows on the map, with the unusual ones marked, or with None remove them.
+
+        No fit sees them. They stay as the map retrains, and carry on the paths of their groups.
+
+        Parameters
+        ----------
+        table : DataFrame or None
+            With the features, and any of the columns of names, groups and time.
+
+        Examples
+        --------
+        >>> import dcviz
+        >>> table = dcviz.datasets.load("vowels")
+        >>> dcviz.explore(table[:200], method="som", shape=(3, 3)).place(table[200:])
+        """
+        if table is not None:
+            result = self.result
+            assert result.roster is not None
+            roster = replace(result.roster, new=table)
+            scene_of(Placement.of(result, roster), None, None)  # so that a fault reaches the caller
+        self._pipeline.new_rows = table
+        self._state.request(self._settings())
 
     def _map_controls(self, mix: list[Any], more: list[Any], longest_side: int) -> Controls:
         """Add what all maps have to the slider that `mix`es in the target, and `more` options."""

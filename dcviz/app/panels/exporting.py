@@ -45,6 +45,7 @@ _CHOICES: dict[str, tuple[str, str | None]] = {
     "segment table (CSV)": ("segments.csv", "segments"),
     "profiles (CSV)": ("profiles.csv", "profiles"),
     "contingency table (CSV)": ("contingency.csv", "contingency"),
+    "suspected labels (CSV)": ("suspects.csv", "suspects"),
     "regions (GeoJSON)": ("regions.geojson", "regions"),
     "model (NetCDF)": ("model.nc", None),
     "Python code": ("reproduce.py", None),

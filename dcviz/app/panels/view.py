@@ -12,14 +12,18 @@ from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
 from dcviz.app.panels.live_html import LiveHtml, Words
+from dcviz.app.panels.row_controls import RowControls
 from dcviz.app.runtime.state import State
 from dcviz.core.types import Floats
 from dcviz.plots.base import HEADER_HEIGHT, Answer, Click, Lasso, Menu, Pane, View
+from dcviz.plots.controls import Player, Search
 from dcviz.plots.markup import caption, text
 
 MAIN_HEIGHT, TAB_HEIGHT = 320, 280
 # A figure, and a table, goes below its neighbour before it gets narrower than this.
 _NARROWEST_FIGURE, _NARROWEST_TABLE = 300, 380
+# A new legend changes a frame's size by less than this share, and must not ask for a drawing.
+_SLIGHT_RESIZE = 0.06
 
 
 class ViewPanel:
@@ -46,11 +50,14 @@ class ViewPanel:
         redraw: Callable[[], None],
     ) -> None:
         self._state, self._change, self._redraw = state, change, redraw
-        self.view = kind(state.result, MAIN_HEIGHT if kind.main else TAB_HEIGHT)
+        height = max(MAIN_HEIGHT if kind.main else TAB_HEIGHT, kind.least_height)
+        self.view = kind(state.result, height)
         self._result, self._selection, self._stale = state.result, state.selection, True
         self._captions: dict[Pane, Words] = {}
         self._texts: dict[Pane, LiveHtml] = {}
         self._menus: dict[Menu, pn.widgets.Widget] = {}
+        self._row_controls: list[RowControls] = []
+        self._frame: dict[str, int] = {}
         self.columns = [self._column(pane) for pane in self.view.panes]
 
     def shows(self, result: Result, selection: Selection | None) -> bool:
@@ -77,20 +84,35 @@ class ViewPanel:
                 wanted["options"] = menu.choices
             if any(getattr(widget, name) != value for name, value in wanted.items()):
                 widget.param.update(**wanted)
+        for controls in self._row_controls:
+            controls.draw()
+
+    def refresh(self) -> None:
+        """Have the view updated, though the result is the same. Safe to call from any thread."""
+        self._stale = True
+        self._redraw()
 
     def stop(self) -> None:
         """End any work in the background."""
+        for controls in self._row_controls:
+            controls.stop()
 
     def _column(self, pane: Pane) -> pn.Column:
         parts = []
+        menus = [menu for menu in pane.menus if not isinstance(menu, Search | Player)]
         if pane.title is not None:
             self._captions[pane] = Words(min_height=HEADER_HEIGHT)
-            parts.append(widgets.beside(self._captions[pane], *map(self._menu, pane.menus)))
+            parts.append(widgets.beside(self._captions[pane], *map(self._menu, menus)))
         if pane.figure is None:
             self._texts[pane] = LiveHtml(partial(self._acted, pane), pane.tallest)
             parts.append(self._texts[pane])
         else:
             parts.append((widgets.main_plot if self.view.main else widgets.plot)(pane.figure))
+        if len(menus) < len(pane.menus):
+            self._row_controls.append(RowControls(pane.menus, self._searched, self.refresh))
+            parts.append(self._row_controls[-1].layout)
+        for side in ("inner_width", "inner_height") if pane.follows_size else ():
+            pane.figure.on_change(side, self._resized)
         if pane.on_click is not None:
             pane.figure.on_event(Tap, partial(self._clicked, pane.on_click))
         if pane.on_lasso is not None:
@@ -114,8 +136,17 @@ class ViewPanel:
 
     def _chosen(self, menu: Menu, event: Any) -> None:
         if event.new != menu.value:
-            menu.value, self._stale = event.new, True
-            self._redraw()
+            menu.value = event.new
+            self.refresh()
+
+    def _searched(self, search: Search) -> None:
+        self._stale = True
+        self._state.select(search.submit(self._result))
+
+    def _resized(self, attr: str, old: Any, new: int) -> None:
+        if abs(new - self._frame.get(attr, 0)) > _SLIGHT_RESIZE * new:
+            self._frame[attr] = new
+            self.refresh()
 
     def _clicked(self, on_click: Click, event: Tap) -> None:
         self._answer(on_click(self._result, event.x, event.y))
@@ -144,6 +175,7 @@ def _looks_the_same(result: Result, drawn: Result) -> bool:
         result.same_partition(drawn)
         and result.verdict is drawn.verdict
         and result.settled == drawn.settled
+        and result.roster is drawn.roster
         and result.names == drawn.names
         and result.settings.get("positive") == drawn.settings.get("positive")
     )

@@ -8,11 +8,13 @@ from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.app import widgets
 from dcviz.app.panels.evidence import EvidencePanel
+from dcviz.app.panels.suspects import SuspectsPanel
 from dcviz.app.panels.view import ViewPanel
 from dcviz.app.runtime.state import State
 from dcviz.export.figures.views import OnScreen
 from dcviz.plots.base import View
 from dcviz.plots.evidence import EvidenceView
+from dcviz.plots.suspects import SuspectsView
 from dcviz.plots.views import views_of
 
 Panel = ViewPanel | EvidencePanel
@@ -96,7 +98,8 @@ class Views:
     def _panel(self, kind: type[View]) -> Panel:
         if kind is EvidenceView:
             return EvidencePanel(self._state, self._redraw)
-        panel = ViewPanel(kind, self._state, self._change, self._redraw)
+        make = SuspectsPanel if kind is SuspectsView else ViewPanel
+        panel = make(kind, self._state, self._change, self._redraw)
         if not kind.leads:
             for column in panel.columns:
                 widgets.enlargeable(column)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dcviz.analysis.result import Result
 from dcviz.app import advice
+from dcviz.app.explorers.maps import GridExplorer
 from dcviz.app.runtime.progress import checkpoint
 from dcviz.app.tables import Sheet
 from dcviz.app.workbench.form import Html, button, menu, tag
@@ -48,6 +49,7 @@ class NewRows:
         self._file: Sheet | None = None
         self._under: Setup | None = None
         self._outcome: Check | Exception | None = None
+        self._placed_on: GridExplorer | None = None
         self._format = "CSV"
 
     @property
@@ -58,6 +60,7 @@ class NewRows:
     def clear(self) -> None:
         """Let go of the file."""
         self._file = self._outcome = None
+        self._place(None)
 
     def take(self, file: Sheet) -> None:
         """Check a file, or else note why that cannot be done."""
@@ -121,7 +124,23 @@ class NewRows:
             )
         review, rows = new_rows.review(result, table)
         checkpoint()
-        return Check(sheet, setup, review, rows, new_rows.notes(result.model, table))
+        return Check(
+            sheet, setup, review, rows, new_rows.notes(result.model, table) + self._place(table)
+        )
+
+    def _place(self, table: pd.DataFrame | None) -> list[str]:
+        """Draw the rows on the explorer's map, if it has one, in place of any earlier ones."""
+        if self._placed_on is not None:
+            self._placed_on.place(None)
+            self._placed_on = None
+        if table is None or not isinstance(explorer := self._state.explorer, GridExplorer):
+            return []
+        try:
+            explorer.place(table)
+        except ValueError as error:
+            return [f"The rows cannot be drawn on the map. {error}"]
+        self._placed_on = explorer
+        return ["The rows are now drawn on the map too, with the unusual ones marked."]
 
     @property
     def can_save(self) -> bool:

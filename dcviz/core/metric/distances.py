@@ -188,15 +188,6 @@ class Metric:
 
         return self._search(rows, units, finish, roots)
 
-    def diagonal(self, x: Floats) -> Floats:
-        """Return the diagonal of J at each row."""
-        density = self.known_density
-        return by_blocks(
-            lambda some: np.sum(density.factors(some) ** 2, axis=1),
-            x,
-            max(density.width, x.shape[1]),
-        )
-
     def matrices(self, x: Floats) -> Floats:
         """Return J at each row: (rows, features, features)."""
 
