@@ -100,7 +100,7 @@ class RegionsView(View):
         if by == _BY_CLASS and has_rates(result):
             noun = "type" if result.is_associative else result.target.name
             return f"{self.title} by commonest {noun}", _by_main_class(result)
-        scale = ColourScale(style.COLOURS, -0.5, len(style.COLOURS) - 0.5)
+        scale = ColourScale(style.COLOURS, -0.5, len(style.COLOURS) - 0.5, {})
         return self.title, Colouring(1.0 * result.colours, scale, has_legend=False)
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:

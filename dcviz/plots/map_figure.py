@@ -107,6 +107,7 @@ class MapFigure:
         frame = plot.scatter("east", "north", source=self._frame, size=0, color=None)
         plot.x_range.renderers = plot.y_range.renderers = [frame]
         self._bar = style.colour_bar(plot, mapper, visible=False, name="map legend")
+        style.set_ticks(self._bar, {})  # once drawn, a colour bar ignores a new ticker
         self._words = CustomJSHover(args={"lines": []}, code="return lines[value]")
         plot.add_tools(
             HoverTool(

@@ -57,9 +57,10 @@ class BorderedExplorer(Explorer):
             return []
         own, table = self.param, self.columns.table
         numeric = roles.numeric(table, self.columns.usable)
-        sizes = {"rows": None} | {f"{name} ": name for name in numeric if table[name].min() >= 0}
+        # A menu would show None as a blank. The space keeps a column called "rows" apart.
+        sizes = {"rows": ""} | {f"{name} ": name for name in numeric if table[name].min() >= 0}
         borders = widgets.menu(own.borders, "Borders", _ABOUT_BORDERS, {b: b for b in BORDERS})
-        size = widgets.menu(own.size, "Size of a region", "What is added up in it.", sizes)
+        size = widgets.labelled_menu("size", "Size of a region", "What is added up in it.")
         floor = pn.widgets.FloatInput(
             label="Smallest size",
             description=_ABOUT_FLOOR,
@@ -71,12 +72,16 @@ class BorderedExplorer(Explorer):
             css_classes=["dcviz-floor"],
             **widgets.WIDE,
         )
-        floor.param.watch(lambda event: own.update(floor=event.new), "value")
 
         def follow(*_: Any) -> None:
             size.visible = floor.visible = self.borders == "free"
+            chosen = self.size or ""
+            others = {} if chosen in sizes.values() else {f"{chosen} ": chosen}
+            size.param.update(options=sizes | others, value=chosen)
             floor.value = self.floor
 
         follow()
-        own.watch(follow, ["borders", "floor"], precedence=1)
+        own.watch(follow, ["borders", "size", "floor"], precedence=1)
+        size.param.watch(lambda event: own.update(size=event.new or None), "value")
+        floor.param.watch(lambda event: own.update(floor=event.new), "value")
         return [borders, size, floor]
