@@ -101,12 +101,27 @@ def _cube_arrays(cube: Cube) -> _Arrays:
     rows = largest.chunks[:count]
     if largest.numblocks[count:] != (1,) * (largest.ndim - count):
         rows = largest.rechunk((*["auto"] * count, *[-1] * (largest.ndim - count))).chunks[:count]
-    arrays = [
-        _rechunked(own, rows, count).reshape(*cube.template.shape, -1, merge_chunks=False)
-        for own in cube.variables.values()
-    ]
+    arrays = [_flattened(_rechunked(own, rows, count), count) for own in cube.variables.values()]
     build = partial(_as_cube_table, cube.layout, list(cube.variables), cube.template.dims)
-    return _Arrays([own.rechunk((*rows, -1)) for own in arrays], build, count, cube.template)
+    return _Arrays(arrays, build, count, cube.template)
+
+
+def _flattened(array: da.Array, n_row_axes: int) -> da.Array:
+    """Join the cells' axes block by block. Dask's own `reshape` would cut the rows anew."""
+    rows, n_cells = tuple(range(n_row_axes)), int(np.prod(array.shape[n_row_axes:]))
+    return da.blockwise(
+        partial(_with_flat_cells, n_row_axes, n_cells),
+        (*rows, array.ndim),
+        array,
+        tuple(range(array.ndim)),
+        new_axes={array.ndim: n_cells},
+        concatenate=True,
+        meta=np.empty((0,) * (n_row_axes + 1), array.dtype),
+    )
+
+
+def _with_flat_cells(n_row_axes: int, n_cells: int, block: np.ndarray) -> np.ndarray:
+    return block.reshape(*block.shape[:n_row_axes], n_cells)
 
 
 def _as_cube_table(layout: Layout, names: list[str], dims: Dims, *blocks: np.ndarray) -> Table:

@@ -41,7 +41,7 @@ SEARCHED_ROWS = 60_000
 # A table up to this many times the sample's size is used whole: sampling would save little.
 _WORTH_SAMPLING = 1.5
 # The sample of a lazy cube holds about so many cells, and at least so many rows.
-_SAMPLED_CELLS, _FEWEST_SAMPLED_FIELDS = 50_000_000, 1000
+_SAMPLED_CELLS, _FEWEST_SAMPLED_FIELDS = 15_000_000, 1000
 _ENCODING = ("scale", "missing", "bins", "outcome", "geographic", "geometry")
 
 

@@ -1,9 +1,11 @@
 """The Patterns view: each group's mean field as a small map, or its profile as a curve."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from bokeh.core.property.descriptors import UnsetValueError
 from bokeh.plotting import figure
 
 from dcviz.analysis.describe import segments
@@ -22,11 +24,11 @@ from dcviz.models.partitions import MapUnits
 from dcviz.plots import style
 from dcviz.plots.base import HEADER_HEIGHT, Chapter, Menu, Pane, Section, View, named, one_of
 from dcviz.plots.field_frames import Frame, frame_of
-from dcviz.plots.small_multiples import SmallMultiples, Tiles, Tiling
+from dcviz.plots.small_multiples import USUAL_WIDTH, Room, SmallMultiples, Tiles, Tiling
 
 # Of a larger lattice, every second or third unit is drawn.
 _MOST_ACROSS = 7
-_SHOWN_EOFS, _TALLEST = 8, 560
+_SHOWN_EOFS, _TALLEST, _NARROWEST = 8, 560, 150
 _KINDS = {"anomalies": "anomaly", "means": "mean", "EOFs": "eof"}
 
 
@@ -66,7 +68,7 @@ def _drawn_units(lattice: Lattice) -> tuple[Ints, Lattice]:
 def _tiles(own: Patterns, name: str, kind: str, drawn: Ints) -> Tiles:
     """Return some groups' patterns under their shares of the rows, or else the first EOFs."""
     units = f" ({own.grid.units})" if own.grid.units else ""
-    quantity = f"{shorten(name, 40)}{'' if kind == 'mean' else ' anomaly'}{units}".strip()
+    quantity = ("mean {}" if kind == "mean" else "{} anomaly").format(shorten(name, 40)) + units
     if kind == "eof":
         assert own.basis is not None
         count = len(own.basis.eofs)
@@ -112,7 +114,7 @@ class PatternsView(View):
         self._groups = Menu("groups", {}, None, width=90)
         first = next(iter(_layers(result.model, result.encoder).values()))
         drawn, lattice = self._layout(result)
-        needed = Tiling.of(len(drawn), first.frame.aspect, None, lattice).total_height
+        needed = Tiling.of(len(drawn), first.frame.aspect, lattice, Room()).total_height
         self._height = int(np.clip(needed, height - HEADER_HEIGHT, _TALLEST))
         self._plot = SmallMultiples(self._height)
         self._tiling: Tiling | None = None
@@ -129,6 +131,13 @@ class PatternsView(View):
                 return _drawn_units(result.lattice)
         return np.arange(result.n_clusters), None
 
+    def _room(self) -> Room:
+        """On a page the figure keeps its height. On paper it is told its width, and may grow."""
+        if not self.is_live:
+            with suppress(UnsetValueError):
+                return Room(self.figure.inner_width or USUAL_WIDTH)
+        return Room(height=self._height)
+
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the chosen layer."""
         layers = _layers(result.model, result.encoder)
@@ -142,9 +151,9 @@ class PatternsView(View):
             own = own.joined(result.regions, result.n_clusters)
         tiles, selected = _tiles(own, self._field.value, kind, drawn), None
         is_of_rows = kind != "eof"
-        tiling = Tiling.of(
-            len(tiles.values), frame.aspect, self._height, lattice if is_of_rows else None
-        )
+        laid_out, room = lattice if is_of_rows else None, self._room()
+        tiling = Tiling.of(len(tiles.values), frame.aspect, laid_out, room)
+        self.figure.height = tiling.total_height if room.height is None else self._height
         self._tiling, self._drawn = tiling if is_of_rows else None, drawn
         if is_of_rows:
             tiles = _described(tiles, result, drawn, lattice is not None, tiling.letters)
@@ -226,7 +235,9 @@ def _caption(name: str, kind: str, noun: str, frame: Frame) -> tuple[str, str]:
     return f"How {name} departs from its mean in each {noun}", "with its share of the rows"
 
 
-def plot_patterns(model: Any, field: str | None = None, *, kind: str = "auto") -> figure:
+def plot_patterns(
+    model: Any, field: str | None = None, *, kind: str = "auto", width: int = USUAL_WIDTH
+) -> figure:
     """Draw each cluster's mean field as a small map, or its spectrum or profile as a curve.
 
     Parameters
@@ -237,6 +248,8 @@ def plot_patterns(model: Any, field: str | None = None, *, kind: str = "auto") -
         One of several fields, or of its levels, as in "z at 500 hPa". By default the first.
     kind : {"auto", "mean", "anomaly", "eof"}
         As in `patterns`. "auto" draws maps of the anomalies, and curves of the means.
+    width : int
+        The pixels that the tiles are laid out for: 310 suits a journal's column, and 600 a page.
 
     Returns
     -------
@@ -250,6 +263,8 @@ def plot_patterns(model: Any, field: str | None = None, *, kind: str = "auto") -
     >>> dcviz.plot_patterns(dcviz.LearningMetricSOM((2, 3), fisher_mix=0).fit(z))
     figure(...)
     """
+    if not width >= _NARROWEST:
+        raise ValueError(f"width must be at least {_NARROWEST} pixels, not {width!r}.")
     layers = _layers(model, encoder_of(model.result_))
     by_name = {own.patterns.name: name for name, own in reversed(layers.items())}
     name = next(iter(layers)) if field is None else by_name.get(field, field)
@@ -260,7 +275,7 @@ def plot_patterns(model: Any, field: str | None = None, *, kind: str = "auto") -
     if isinstance(partition, MapUnits) and kind != "eof":
         drawn, lattice = _drawn_units(partition.lattice)
     tiles = _tiles(own, name, kind, drawn)
-    tiling = Tiling.of(len(tiles.values), frame.aspect, None, lattice)
+    tiling = Tiling.of(len(tiles.values), frame.aspect, lattice, Room(width))
     if kind != "eof":
         names = np.array(names_of(model.result_, len(partition)))[drawn].tolist()
         colours = colour_index(drawn if lattice is None else 0 * drawn + style.GREY_INDEX)

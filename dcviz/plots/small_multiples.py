@@ -1,7 +1,7 @@
 """Many small maps or curves in one figure, on one scale."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from bokeh.models import DataRange1d, HoverTool, LinearColorMapper
@@ -13,12 +13,19 @@ from dcviz.plots import style
 from dcviz.plots.field_frames import Frame, round_ticks
 
 # Lengths are in pixels, at the width that the figure has in a notebook. It scales as a whole.
-_WIDTH, _WIDEST_TILE, _ROOMY_TILE = 860, 300, 170
-_GAP, _CAPTION, _LEFT, _BELOW = 10, 24, 40, 18
+USUAL_WIDTH, _WIDEST_TILE, _ROOMY_TILE = 860, 300, 170
+_GAP, _CAPTION, _DISC, _LEFT, _BELOW = 10, 28, 16, 40, 18
 # A few extreme cells would leave all others pale.
 _COLOURED_SHARE = 0.998
 _MASKED = "#8592a399"
 _PIXELS_PER_LETTER, _TICK_WIDTH = 6.2, 36
+
+
+class Room(NamedTuple):
+    """The pixels that tiles may take. With no `height`, they take what they need."""
+
+    width: float = USUAL_WIDTH
+    height: float | None = None
 
 
 @dataclass(frozen=True)
@@ -30,25 +37,26 @@ class Tiling:
     height: float
 
     @classmethod
-    def of(cls, count: int, aspect: float, room: float | None, lattice: Lattice | None) -> Self:
-        """Lay out tiles as a lattice's units, or else in reading order, within a height if any."""
+    def of(cls, count: int, aspect: float, lattice: Lattice | None, room: Room) -> Self:
+        """Lay out tiles as a lattice's units, or else in reading order."""
         if lattice is not None:
             return cls._fitted(lattice.positions / [1, lattice.row_height], aspect, room)
         tilings = []
         for n_columns in range(1, count + 1):
             row, column = np.divmod(np.arange(count), n_columns)
             tilings.append(cls._fitted(np.column_stack([column, row.max() - row]), aspect, room))
-        if room is None:
-            tilings = [own for own in tilings if own.width >= min(_ROOMY_TILE, tilings[0].width)]
+        if room.height is None:
+            roomy = min(_ROOMY_TILE, room.width / 3, tilings[0].width)
+            tilings = [own for own in tilings if own.width >= roomy]
             return min(tilings, key=lambda own: (own.places[:, 1].max(), -own.width))
         return max(tilings, key=lambda own: (own.width, -own.places[:, 1].max()))
 
     @classmethod
-    def _fitted(cls, places: Floats, aspect: float, room: float | None) -> Self:
+    def _fitted(cls, places: Floats, aspect: float, room: Room) -> Self:
         n_columns, n_rows = places.max(axis=0) + 1
-        width = min((_WIDTH - _LEFT) / n_columns - _GAP, _WIDEST_TILE * min(aspect / 1.5, 1))
-        if room is not None:
-            width = min(width, aspect * ((room - _BELOW) / n_rows - _CAPTION))
+        width = min((room.width - _LEFT) / n_columns - _GAP, _WIDEST_TILE * min(aspect / 1.5, 1))
+        if room.height is not None:
+            width = min(width, aspect * ((room.height - _BELOW) / n_rows - _CAPTION))
         return cls(places, max(width, _GAP), max(width, _GAP) / aspect)
 
     @property
@@ -122,8 +130,8 @@ class SmallMultiples:
         look: dict[str, Any] = {"line_color": style.by_cluster(), "line_alpha": "alpha"}
         curves = plot.multi_line("xs", "ys", source=self._curves, line_width=1.6, **look)
         self._badges = style.source("x", "y", "colour", "number")
-        style.badges(plot, self._badges, size=16)
-        self._captions = self._text("left", "middle", 11)
+        style.badges(plot, self._badges, size=_DISC)
+        self._captions = self._text("left", "middle", 11, x_offset=_DISC // 2 + 3)
         self._x_ticks = self._text("center", "top", 10)
         self._y_ticks = self._text("right", "middle", 10)
         self._bar = style.colour_bar(
@@ -133,8 +141,8 @@ class SmallMultiples:
         plot.add_tools(HoverTool(renderers=[images], tooltips=tooltips))
         plot.add_tools(HoverTool(renderers=[curves], tooltips="@name"))
 
-    def _text(self, align: Any, baseline: Any, size: int) -> Any:
-        source, look = style.source("x", "y", "text"), style.text_style(size=size)
+    def _text(self, align: Any, baseline: Any, size: int, **more: Any) -> Any:
+        source, look = style.source("x", "y", "text"), style.text_style(size=size) | more
         self.figure.text(
             "x", "y", "text", source=source, text_align=align, text_baseline=baseline, **look
         )
@@ -167,11 +175,11 @@ class SmallMultiples:
             "x": [-_LEFT, x.max() + width + _GAP],
             "y": [-_BELOW, y.max() + height + _CAPTION],
         }
-        above, indent = y + height + 0.42 * _CAPTION, 0 if tiles.numbers is None else 2 * _GAP
+        above, indent = y + height + 0.45 * _CAPTION, -_GAP if tiles.numbers is None else _GAP
         self._captions.data = {"x": x + indent, "y": above, "text": tiles.captions}
         if tiles.numbers is not None:
             numbers = {"colour": tiles.colours, "number": list(map(str, tiles.numbers))}
-            self._badges.data = numbers | {"x": x + 0.8 * _GAP, "y": above}
+            self._badges.data = numbers | {"x": x + indent, "y": above}
         self._label_axes(tiling, frame.x_ticks, y_ticks)
 
     def _scale(self, values: Floats, tiles: Tiles) -> None:

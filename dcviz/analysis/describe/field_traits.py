@@ -39,8 +39,14 @@ class FieldTraits(Traits):
     """Tells groups by where their fields are high and low, and then by any plain columns."""
 
     def __init__(self, groups: xr.Dataset, result: Result) -> None:
-        super().__init__(groups)
         encoder, count = result.encoder, result.n_clusters
+        # What remains of a small field beyond its EOFs has no pattern to speak of.
+        remainders = [
+            feature
+            for name, basis in encoder.bases.items()
+            for feature in basis.feature_names(name)[basis.n_eofs + basis.n_local :]
+        ]
+        super().__init__(groups.drop_sel(feature=remainders))
         fields = patterns_of(result.model, encoder)
         if result.regions is not None:
             fields = [own.joined(result.regions, count) for own in fields]
