@@ -46,6 +46,16 @@ def test_days_fall_into_the_planted_regimes_and_patterns_are_their_means(estimat
     np.testing.assert_allclose(dcviz.patterns(loaded, kind="anomaly")[filled], anomalies, atol=1e-3)
 
 
+@pytest.mark.parametrize("side", [7, 20])
+def test_regimes_are_found_where_bands_of_a_regression_would_mix_them(rng, side):
+    waves = rng.normal(size=(3, side * side)) * 6 / side
+    means = [[1, 0, 0.2], [0, 1, -0.2], [0, -1, -0.2], [-1, 0, 0.2]] @ waves
+    regime = rng.integers(4, size=300)
+    values = means[[0, 1, 3, 2]].reshape(4, side, side)[regime] + rng.normal(size=(300, side, side))
+    z, rain = xr.DataArray(values, dims=("time", "y", "x")), 3.0 * regime + rng.normal(size=300)
+    assert homogeneity_score(regime, DC(4).fit(z, rain).labels_) > 0.93
+
+
 def test_any_order_of_dimensions_and_a_dataset_give_the_same_clusters(model):
     turned = CUBE.transpose("lon", "time", "lat")
     np.testing.assert_array_equal(DC(3).fit(turned, RAIN).labels_, model.labels_)
