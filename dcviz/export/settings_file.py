@@ -31,7 +31,7 @@ _FIXED_ROLES = ("coords", "weights", "groups", "time", "names", "ahead")
 _LISTED_ROLES = ("features", "paired", "coords")
 # The settings that are no estimator's parameters. Clusters' names are not saved, since other rows
 # give other clusters.
-_OTHER_SETTINGS = ("algorithm", "n_regions")
+_OTHER_SETTINGS = ("algorithm", "n_regions", "positive")
 
 
 @dataclass(frozen=True)

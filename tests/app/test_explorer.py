@@ -275,6 +275,7 @@ def test_a_text_column_is_described_by_its_words(caplog, tmp_path):
     for explorer.geometry in ("simplex", "sphere"):
         explorer.wait()
         choose_each(page, "projection")
+    assert "two columns" not in control(page, "projection").options
     np.testing.assert_array_equal(explorer.labels, explorer.model.predict(table))
     explorer.export(tmp_path / "all.zip")
     explorer.export(tmp_path / "profiles.csv", "profiles")

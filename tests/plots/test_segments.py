@@ -134,3 +134,15 @@ def test_ordered_classes_keep_their_order(rng):
     found = segments.table(result)
     assert set(found["of"]) == {"excellent"}
     assert re.findall("[a-z]+", " ".join(found["mostly"][::-1])) == levels
+
+
+def test_the_bulk_that_the_others_leave_is_called_so(rng):
+    table = pd.DataFrame({"is_member": rng.random(600) < 0.9, "shoe": rng.normal(size=600)})
+    table["left"] = rng.random(600) < np.where(table["is_member"], 0.05, 0.9)
+    names = segments.names(analyse(table, target="left", n_clusters=[2]))
+    assert sorted(names)[1] == "Not member"
+    table["size"] = rng.normal(size=600)
+    table["left"] = table["size"] > 1.5
+    found = segments.table(analyse(table, target="left", n_clusters=[2]))
+    assert found["name"].iloc[-1] == "All others"
+    assert found["name"].iloc[0] == "High size"

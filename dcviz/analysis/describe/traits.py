@@ -28,6 +28,8 @@ _REPEATS, _COPIES = 0.8, 0.99
 _NEARLY = 0.6
 # A category describes a group if this share of its rows has it.
 _COMMON = 0.3
+# A group with this share of the rows, and nothing notable, is only what the others leave.
+_BULK = 0.75
 # A name gets a second trait if it then has at most so many letters.
 _NAME_LENGTH, _NAMED_COLUMN_LENGTH = 48, 100
 # A category of so many letters, such as "Electronic check", needs no column beside it in a name.
@@ -86,6 +88,8 @@ class Traits:
             return "no rows"
         if self._are_words:
             return self._words(cluster, _DESCRIBING_WORDS)
+        if self._is_rest(cluster):
+            return "all other rows"
         phrases = "; ".join(trait.phrase for trait in self._traits(cluster))
         return phrases or f"near the average in every {noun}"
 
@@ -105,7 +109,13 @@ class Traits:
             ", ".join(own) or ("Average" if is_filled else "Empty")
             for own, is_filled in zip(chosen, self._filled, strict=True)
         ]
+        names = ["All others" if self._is_rest(k) else name for k, name in enumerate(names)]
         return numbered([capitalized(name) for name in names])
+
+    def _is_rest(self, cluster: int) -> bool:
+        rows = self._parts["rows"]
+        is_bulk = _BULK <= rows[cluster] / rows.sum() < 1
+        return bool(is_bulk and np.all(np.abs(self._deviation[cluster]) < _NOTABLE))
 
     def leading(self, cluster: int, count: int) -> list[int]:
         """List the features in which a group differs most from all rows, none of them twice.
@@ -270,7 +280,9 @@ def _level_label(noun: str, level: str) -> str:
     if level.casefold() in _YES:
         return noun
     if level.casefold() in _NO:
-        return f"no {noun}"
+        if noun.startswith("is "):
+            return f"not {noun.removeprefix('is ')}"
+        return f"no {noun.removeprefix('has ')}"
     (level,) = shorten_all([level], _NAMED_COLUMN_LENGTH)
     if len(level) >= _SPEAKS_FOR_ITSELF or noun.casefold() in level.casefold():
         return level

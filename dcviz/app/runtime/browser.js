@@ -119,6 +119,7 @@ function operateTabs(tabs) {
 }
 
 function nameControls({model, shadow_el}) {
+  if (model.type == "Checkbox") shadow_el.querySelector("input")?.setAttribute("aria-label", model.label)
   const own = model.css_classes.find((name) => name.startsWith("dcviz-"))
   const name = model.title || own?.replace("dcviz-", "").replaceAll("_", " ")
   if (!name) return

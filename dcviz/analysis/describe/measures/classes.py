@@ -103,8 +103,10 @@ class ClassRate(Measure):
         classes = self.result.target.classes
         if is_ordered(self.result.target):
             leading = np.sort(leading)
+        if self.result.is_associative:  # the types' own names are too long for a cell
+            return ", ".join(f"type {c}: {percent(rates[c])}" for c in leading)
         is_bare = is_ordered(self.result.target) or classes.dtype != object
-        between = ": " if is_bare or self.result.is_associative else " "
+        between = ": " if is_bare else " "
         return ", ".join(f"{shorten(classes[c], 32)}{between}{percent(rates[c])}" for c in leading)
 
     def words(self) -> list[str]:
