@@ -39,15 +39,21 @@ _HOVERED = (*_FORMATS, "low", "high")
 _TITLES = {"count": "rows counted", "share": "rates in new rows", "residual": "residuals"}
 # With more classes the table takes a report's whole width.
 _NARROW_CLASSES = 12
-_TICK_LETTERS = 12
+_TICK_LETTERS, _SLANTED_LETTERS = 12, 22
+# Up to so many names stand upright, in lines of fewer letters if need be. More are slanted.
+_UPRIGHT_CLASSES, _FEWEST_LETTERS, _LETTERS_ACROSS = 6, 9, 56
+_SMALLEST_DISC = 15
 # Only the browser knows how wide a column is, and so whether numbers and names fit in one.
 _FIT = """
-const [columns, digits, letters] = marks.tags
+const [columns, digits, letters, wrapped, slanted] = marks.tags
 const known = !plot.properties.inner_width.is_unset && plot.inner_width
 const width = (known || 450) / columns / 1.11
 for (const text of figures) text.setv({visible: width >= 6 * digits + 2}, {sync: false})
 const upright = letters == 1 || width >= 6.5 * letters + 4
-axis.setv({major_label_orientation: upright ? 0 : width > 28 ? 0.6 : Math.PI / 2}, {sync: false})
+axis.setv({
+  major_label_orientation: upright ? 0 : width > 28 ? 0.9 : Math.PI / 2,
+  major_label_overrides: new Map(upright ? wrapped : slanted),
+}, {sync: false})
 """
 
 
@@ -150,18 +156,21 @@ class ContingencyPlot:
         written = values if as_bars is None else np.zeros_like(values)
         digits = self._write(written, measure, top, shaded)
 
-        gutter = 0.11 * n_columns
+        pitch = (self.figure.height - 50) / n_rows
+        # Discs that would be too small for their numbers stand in several files, by turns.
+        files = int(np.ceil(_SMALLEST_DISC / pitch))
+        gutter = max(0.11, 0.04 * files) * n_columns
         self.figure.x_range.update(start=-0.5 - gutter, end=n_columns - 0.5)
         self.figure.y_range.update(start=n_rows - 0.5, end=-0.5)
-        size = min(21, (self.figure.height - 50) / n_rows)
+        size = np.clip(pitch, _SMALLEST_DISC, 21)
         self._numbers.glyph.text_font_size = "11px" if size >= 19 else "8px"
         style.fill(
             self._badges,
             {
-                "x": np.full(n_rows, -0.5 - gutter / 2),
+                "x": -0.5 - gutter * (files - 0.5 - np.arange(n_rows) % files) / files,
                 "y": np.arange(n_rows, dtype=np.uint16),
                 "colour": style.colours_of(table),
-                "number": [str(k) if size >= 13 else "" for k in clusters],
+                "number": list(map(str, clusters)),
                 "size": np.full(n_rows, size),
             },
         )
@@ -171,12 +180,14 @@ class ContingencyPlot:
         is_rated = not np.isnan(table["share"].values).all()
         self._hover.tooltips = self._tooltips if is_rated else self._tooltips[:-2]
         ticks = self._rates.update(table, as_bars, selected)
+        slanted = ticks or dict(enumerate(shorten_all(names, _SLANTED_LETTERS)))
         ticks = ticks or dict(enumerate(_wrapped(names)))
         style.set_ticks(self.figure.xaxis[0], ticks)
         self._marks.tags = [
             n_columns,
             digits,
             max(len(line) for tick in ticks.values() for line in tick.split("\n")),
+            *([[at, style.plain(name)] for at, name in own.items()] for own in (ticks, slanted)),
         ]
         self._clusters, self._n_columns = clusters, n_columns if as_bars is None else 0
 
@@ -209,10 +220,10 @@ class ContingencyPlot:
 
 def _wrapped(names: list[str]) -> list[str]:
     """Break the classes' names into lines, or if they are many shorten them."""
-    if len(names) > _NARROW_CLASSES:
-        return shorten_all(names, _TICK_LETTERS + 4)
-    short = shorten_all(names, 3 * _TICK_LETTERS)
-    return [style.wrapped(name, _TICK_LETTERS) for name in short]
+    if len(names) > _UPRIGHT_CLASSES:
+        return shorten_all(names, _SLANTED_LETTERS)
+    letters = int(np.clip(_LETTERS_ACROSS // len(names), _FEWEST_LETTERS, _TICK_LETTERS))
+    return [style.wrapped(name, letters) for name in shorten_all(names, 4 * _TICK_LETTERS)]
 
 
 class ContingencyView(View):

@@ -253,10 +253,10 @@ class Setup:
         own, paired = self.roles.own, self.roles.paired
         if self.on_map:
             return {} if paired is None else {"paired": list(sheet.in_order(paired))}
-        if paired is None or own is None:
+        if paired is None:
             paired = self.roles.targets
-        if own is None:
-            own = tuple(set(self.roles.features) - set(paired))
+        if own is None:  # a map may have paired every column, and then the first stands alone
+            own = tuple(set(self.roles.features) - set(paired)) or paired[:1]
         return {"features": list(sheet.in_order(own)), "paired": list(sheet.in_order(paired))}
 
     def following(self, explorer: Explorer, sheet: Sheet) -> Self:
