@@ -42,7 +42,10 @@ class Contents:
             if (part.x_range_name, part.y_range_name) != ("default", "default"):
                 raise UndrawableError.of("a second range")
         self._renderers = [own for own in self._parts if isinstance(own, models.GlyphRenderer)]
-        self._discs = self._find_discs()
+        self._discs = _discs(self._renderers)
+        self._numbers = [
+            own for own in self._renderers if own.data_source in self._discs and _is_centred(own)
+        ]
         self._are_log = [isinstance(own, models.LogScale) for own in (plot.x_scale, plot.y_scale)]
         self.ends = [self._ends(0), self._ends(1)]
 
@@ -54,7 +57,7 @@ class Contents:
 
     def labels(self, frame: Frame) -> list[Label]:
         """Return the text among the data, but for the numbers of discs."""
-        parts = (own for own in self._parts if getattr(own, "data_source", None) not in self._discs)
+        parts = (own for own in self._parts if own not in self._numbers)
         return [label for own in parts for label in self._labels(own, frame, {})]
 
     def coloured(self, mapper: Any) -> Floats:
@@ -80,9 +83,9 @@ class Contents:
                 moved[source] = dict(source.data) | {"size": np.minimum(source.data["size"], pitch)}
                 shrunk[source] = max(pitch * _NUMBER_IN_DISC, sheet.smallest)
         texts = {part: self._labels(part, frame, moved) for part in self._parts}
-        for part, own in texts.items():
-            if size := shrunk.get(getattr(part, "data_source", None)):
-                for label in own:
+        for part in self._numbers:
+            if size := shrunk.get(part.data_source):
+                for label in texts[part]:
                     label.look = label.look._replace(size=min(size, label.look.size))
                     label.is_fixed = False
         labels.fit(sheet, [label for own in texts.values() for label in own], room)
@@ -113,25 +116,11 @@ class Contents:
             return []
         if not isinstance(part, models.GlyphRenderer):
             return labels.labels_of(self._sheet, annotations.rows_of(part), frame)
-        is_fixed, frame = part.data_source in self._discs, _frame_of(part, frame)
+        is_fixed, frame = part in self._numbers, _frame_of(part, frame)
         found = (
             labels.labels_of(self._sheet, own, frame, is_fixed) for own in _layers(part, moved)
         )
         return [label for own in found for label in own]
-
-    def _find_discs(self) -> dict[Any, float]:
-        """Return the sources of markers that have text in their middle, with their diameters."""
-        numbered = set()
-        for renderer in filter(_is_text, self._renderers):
-            rows = Rows(renderer.glyph, renderer.data_source.data)
-            is_shifted = rows.numbers("x_offset").any() or rows.numbers("y_offset").any()
-            if set(rows.column("text_align")) == {"center"} and not is_shifted:
-                numbered.add(renderer.data_source)
-        return {
-            own.data_source: Rows(own.glyph, own.data_source.data).numbers("size").max()
-            for own in self._renderers
-            if isinstance(own.glyph, models.Scatter) and own.data_source in numbered
-        }
 
     def _ends(self, dimension: int) -> Interval:
         plot = self._plot
@@ -157,6 +146,25 @@ class Contents:
 def _is_text(part: Any) -> bool:
     is_glyph = type(getattr(part, "glyph", None)) is models.Text
     return is_glyph or isinstance(part, models.Label | models.LabelSet)
+
+
+def _is_centred(renderer: Any) -> bool:
+    """Tell whether a renderer writes text right on its rows' places."""
+    if not _is_text(renderer):
+        return False
+    rows = Rows(renderer.glyph, renderer.data_source.data)
+    is_shifted = rows.numbers("x_offset").any() or rows.numbers("y_offset").any()
+    return set(rows.column("text_align")) == {"center"} and not is_shifted
+
+
+def _discs(renderers: list[Any]) -> dict[Any, float]:
+    """Return the sources of markers that have text in their middle, with their diameters."""
+    numbered = {own.data_source for own in renderers if _is_centred(own)}
+    return {
+        own.data_source: Rows(own.glyph, own.data_source.data).numbers("size").max()
+        for own in renderers
+        if isinstance(own.glyph, models.Scatter) and own.data_source in numbered
+    }
 
 
 def _frame_of(renderer: Any, frame: Frame) -> Frame:

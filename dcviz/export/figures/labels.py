@@ -144,7 +144,9 @@ def _clashes(sheet: Sheet, labels: list[Label]) -> list[tuple[int, int]]:
 
 
 def _bring_in(sheet: Sheet, label: Label, room: Box) -> None:
-    label.text = sheet.fonts.wrapped(label.text, label.look, room.width)
+    """Wrap a label to the room that it has from its place, if that is much, and move it inside."""
+    width = {0.0: room.right - label.x, 1.0: label.x - room.left}.get(label.anchor[0], room.width)
+    label.text = sheet.fonts.wrapped(label.text, label.look, max(width, room.width / 2))
     left, top, right, bottom = label.box(sheet).beyond(room)
     label.x, label.y = label.x + left - right, label.y + top - bottom
 

@@ -18,8 +18,8 @@ from dcviz.export.figures.tables import TableBlock
 from dcviz.plots import markup
 from dcviz.plots.base import Pane
 
-# In pixels: around everything, between neighbours, and under a caption.
-_MARGIN, _GAP, _UNDER_CAPTION = 3, 14, 5
+# In pixels: around everything, between neighbours, under a caption, and within a key.
+_MARGIN, _GAP, _UNDER_CAPTION, _BETWEEN_ENTRIES = 3, 14, 5, 2
 # Neighbours go below each other before they get narrower than this, or than their own width.
 _NARROWEST = 280
 
@@ -96,10 +96,12 @@ class Columns:
 
     def _columns(self, width: float) -> Beside:
         entries = self._entries
-        count = max(int((width + _GAP) // (max(own.widest() for own in entries) + _GAP)), 1)
-        length = -(-len(entries) // count)
-        stacks = [Stack([*entries[i * length : (i + 1) * length]], 2) for i in range(count)]
-        return Beside([*stacks], [1] * count, least=0)
+        for length in range(1, len(entries) + 1):
+            columns = [entries[start : start + length] for start in range(0, len(entries), length)]
+            widths = [max(entry.widest() for entry in own) for own in columns]
+            if sum(widths) + _GAP * (len(columns) - 1) <= width:
+                break
+        return Beside([Stack([*own], _BETWEEN_ENTRIES) for own in columns], widths, least=0)
 
 
 def compose(content: Any, paper: Paper, title: str | None) -> tuple[Sheet, Box]:

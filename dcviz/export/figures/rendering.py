@@ -53,14 +53,15 @@ def write(sheet: Sheet, page: Box, paper: Paper, path: Path, kind: str) -> None:
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         figure = Figure(figsize=tuple(inches), facecolor="white")
         axes = figure.add_axes((0, 0, 1, 1), xlim=page[::2], ylim=page[:0:-2])
-        axes.set_axis_off()
+        axes.set_visible(False)  # they only lend their coordinates
         for order, (mark, clip) in enumerate(sheet.marks):
             for artist in _artists(mark, axes, paper.pixel, sheet.fonts):
-                axes.add_artist(artist)
-                artist.set(zorder=order, clip_on=clip is not None)
+                if not artist.is_transform_set():
+                    artist.set_transform(axes.transData)
                 if clip is not None:
-                    artist.set_clip_path(None)
                     artist.set_clip_box(TransformedBbox(Bbox.from_extents(*clip), axes.transData))
+                artist.set_zorder(order)
+                figure.add_artist(artist)
         figure.savefig(path, format=kind, dpi=paper.dpi, metadata=_UNDATED[kind])
 
 
