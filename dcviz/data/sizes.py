@@ -1,14 +1,19 @@
 """A table of places with the size of each, such as its population."""
 
+import warnings
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.schema import kinds
 from dcviz.data.table import Table
 from dcviz.data.validation import as_column
+
+# Among so many rows, one with half of the size, to within this share, is likely to be their total.
+_MANY_ROWS, _NEAR = 30, 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,4 +55,17 @@ def with_sizes(table: Table, size: Any) -> SizedTable:
             f"The size {name!r} cannot be negative or infinite, but it is {sizes[wrong][0]:g} in "
             f"row {column.index[wrong][0]}."
         )
+    if warning := total_warning(column.rename(name)):
+        warnings.warn(warning, stacklevel=4)
     return sized(table, np.nan_to_num(sizes), name)
+
+
+def total_warning(column: pd.Series) -> str:
+    """Say which row's size looks like the total of the others, if one does."""
+    sizes = np.nan_to_num(kinds.as_numbers(column, "number"))
+    if len(sizes) < _MANY_ROWS or abs(sizes.max() - sizes.sum() / 2) >= _NEAR * sizes.sum():
+        return ""
+    return (
+        f"In row {column.index[sizes.argmax()]}, {column.name!r} is as much as in all other rows "
+        "together. If that row is a total, leave it out: its region would reach any floor."
+    )

@@ -233,4 +233,7 @@ def plot_regions(
         if not result.is_associative:
             choices["target"] = _BY_TARGET
     by = choices[one_of("colour", colour, list(choices))]
-    return RegionsView.still(result, _STILL_HEIGHT, colour=by, basemap=basemap).figure
+    (pane,) = RegionsView.still(result, _STILL_HEIGHT, colour=by, basemap=basemap).panes
+    if by != _BY_REGION:  # the legend does not say what it is of
+        pane.figure.title.update(text=style.plain(pane.title), text_font=style.FONT)
+    return pane.figure

@@ -303,6 +303,11 @@ def test_bad_input_is_named(bay, parameters, inputs, cause):
         dcviz.Regionalization(**parameters).fit(**{"X": bay, "y": bay[["u", "v"]]} | inputs)
 
 
+def test_a_row_that_totals_the_others_is_pointed_out(bay):
+    with pytest.warns(UserWarning, match="In row 0, 'size' is as much as in all other rows"):
+        dcviz.Regionalization(2, 10).fit(bay, bay["u"], size=[97] + [1] * 97)
+
+
 # Its shapes, the explorer and the command line.
 
 

@@ -11,6 +11,7 @@ from dcviz.core.kernel.sample import group_sums
 from dcviz.core.regions.attributes import Attributes
 from dcviz.core.types import Floats
 from dcviz.data.schema.roles import numeric, restating_location
+from dcviz.data.sizes import total_warning
 from dcviz.data.table import as_table
 from dcviz.models.preparation import encode_training
 from dcviz.models.rows import EncodedRows
@@ -55,6 +56,13 @@ def sizes(result: Result) -> tuple[str, Floats] | None:
     """Return the name of the column that a floor is of, and its sum in each region."""
     state = result.model.result_
     return (state.attrs["size"], state["region_size"].values) if state.attrs.get("size") else None
+
+
+def size_warning(result: Result) -> str:
+    """Say if one row's size looks like the total of the others."""
+    if result.given is None or (summed := sizes(result)) is None:
+        return ""
+    return total_warning(result.inputs.columns.table[summed[0]])
 
 
 def explained(result: Result) -> float:
