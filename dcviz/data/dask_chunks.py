@@ -312,7 +312,8 @@ def lazy_answers(
     function: Callable[[Table], np.ndarray],
     name: str,
     column_dim: str,
-    row_dims: Dims | None = None,
+    row_dims: Dims | None,
+    /,
     **other_dims: np.ndarray,
 ) -> Any:
     """Return a function's values for each row of X, as a lazy collection of X's kind.

@@ -78,7 +78,8 @@ def patterns(
 
 def field_means(model: Any, encoder: FieldEncoder) -> dict[str, Floats]:
     """Return each field by cluster and cell. A stream keeps only what the EOFs hold of it."""
-    state, centroids, means = model.result_, _centroids(model, encoder), {}
+    state, centroids = model.result_, _centroids(model, encoder)
+    means: dict[str, Floats] = {}
     for number, (name, basis) in enumerate(encoder.bases.items()):
         means[name] = basis.mean + basis.anomalies_of(centroids[:, encoder.components_of(name)])
         if (stored := f"{prefix_of(number)}patterns") in state:

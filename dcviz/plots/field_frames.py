@@ -48,7 +48,8 @@ def frame_of(grid: Grid, layer: int) -> Frame:
     template, cells = grid.template, np.flatnonzero(grid.layers == layer)
     dims = [d for d in template.dims if d not in grid.layer_dims and template.sizes[d] > 1]
     if grid.place is not None and dims and set(grid.place[0].dims) == set(grid.place[1].dims):
-        return _of_places(*(grid.by_cell(own.variable)[cells] for own in grid.place), cells)
+        north, east = (grid.by_cell(own.variable)[cells] for own in grid.place)
+        return _of_places(north, east, cells)
     if len(dims) < 2:
         return _of_curve(template[(dims or template.dims)[-1]], cells)
     sheet = xr.Variable(dims, cells.reshape([template.sizes[dim] for dim in dims]))
@@ -106,10 +107,11 @@ def _of_places(lat: Floats, lon: Floats, cells: Ints) -> Frame:
 
 def _on_earth(pixels: Ints, heights: Floats, widths: Floats) -> Frame:
     """Frame an equirectangular map, which is true to scale at its middle latitude."""
-    height, width = np.ptp(heights), np.ptp(widths)
+    (south, north), (west, east) = heights.tolist(), widths.tolist()
+    height, width = north - south, east - west
     aspect = np.clip(width * np.cos(np.radians(heights.mean())) / height, *_ASPECTS)
-    x_ticks = round_ticks(*widths, write=lambda value: wording.longitude(value, width))
-    y_ticks = round_ticks(*heights, write=lambda value: wording.latitude(value, height))
+    x_ticks = round_ticks(west, east, lambda value: wording.longitude(value, width))
+    y_ticks = round_ticks(south, north, lambda value: wording.latitude(value, height))
     return Frame(pixels, float(aspect), x_ticks, y_ticks)
 
 

@@ -221,7 +221,7 @@ def _target_words(result: Result, are_units: bool) -> list[str]:
         return [f"mostly {names[own.argmax()]}" * bool(own.max() > own.sum() / 2) for own in table]
     subject = measure.choice or result.target.name
     values = (measure.cell_estimates if are_units else measure.estimates)["estimate"].values
-    pairs = zip(values, table.any(axis=1), strict=True)
+    pairs = zip(values, table.sum(axis=1) > 0, strict=True)
     return [f"{subject} {measure.write(value)}" if has_rows else "" for value, has_rows in pairs]
 
 
@@ -271,7 +271,8 @@ def plot_patterns(
     own, frame = (layer := layers[one_of("field", name, list(layers))]).patterns, layer.frame
     one_of("kind", kind, ["auto", "mean", "anomaly", *(["eof"] if own.basis else [])])
     kind, partition = _usual_kind(frame) if kind == "auto" else kind, model._partition()
-    drawn, lattice = np.arange(len(partition)), None
+    drawn: Ints = np.arange(len(partition))
+    lattice = None
     if isinstance(partition, MapUnits) and kind != "eof":
         drawn, lattice = _drawn_units(partition.lattice)
     tiles = _tiles(own, name, kind, drawn)

@@ -40,7 +40,7 @@ class Tiling:
     def of(cls, count: int, aspect: float, lattice: Lattice | None, room: Room) -> Self:
         """Lay out tiles as a lattice's units, or else in reading order."""
         if lattice is not None:
-            return cls._fitted(lattice.positions / [1, lattice.row_height], aspect, room)
+            return cls._fitted(lattice.positions / np.array([1, lattice.row_height]), aspect, room)
         tilings = []
         for n_columns in range(1, count + 1):
             row, column = np.divmod(np.arange(count), n_columns)

@@ -105,7 +105,7 @@ def _where(grid: Grid, cell: int) -> tuple[str, str]:
         return words, words
     lat, lon = (grid.by_cell(own.variable) for own in grid.place)
     lon = axes.unwrapped(lon)
-    height, width = (np.nanmax(own) - np.nanmin(own) for own in (lat, lon))
+    height, width = (float(np.nanmax(own) - np.nanmin(own)) for own in (lat, lon))
     exactly = f"near {wording.latitude(lat[cell], height)} {wording.longitude(lon[cell], width)}"
     if width >= 180 or np.isnan(lat[cell] + lon[cell]):  # a ring around the globe has no east
         return exactly, exactly
