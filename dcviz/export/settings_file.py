@@ -61,6 +61,8 @@ class SavedSettings:
         roles = {role: given.get(role) for role in COLUMN_ROLES}
         roles |= {role: getattr(inputs.columns, role) for role in _FIXED_ROLES}
         wanted = {*result.model.get_params(deep=False), *_OTHER_SETTINGS} - set(roles)
+        if given.get("borders") == "free":
+            wanted |= {"borders", "size"}
         return cls(
             table="" if origin is None else PurePath(origin.name).name,
             reading={} if origin is None else origin.options,
@@ -120,7 +122,8 @@ class SavedSettings:
 
     def missing_columns(self, table: pd.DataFrame) -> list[str]:
         """List the columns with a role that a table lacks, in any letter case."""
-        named = (names for names in self.roles.values() if not isinstance(names, int))
+        given = *self.roles.values(), self.settings.get("size") or ()
+        named = (names for names in given if not isinstance(names, int))
         listed = ([names] if isinstance(names, str) else names for names in named)
         wanted = dict.fromkeys(column for names in listed for column in names)
         absent = [column for column in wanted if column not in table.columns]

@@ -291,7 +291,7 @@ class Page:
 
     def tab(self, title):
         self.page.locator(".bk-tab", has_text=title).last.click()
-        expect(self.page.locator(".bk-Tabs .dcviz-pane:visible").first).to_be_visible()
+        expect(self.page.locator("[class*=Tabs] .dcviz-pane:visible").first).to_be_visible()
 
     def press(self, label):
         self.page.get_by_role("button", name=label, exact=True).last.click()

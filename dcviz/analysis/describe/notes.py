@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dcviz.analysis.describe import places
 from dcviz.analysis.describe.profiles import listed, shorten
 from dcviz.analysis.result import Result
 from dcviz.analysis.roles import columns_in
@@ -129,10 +130,10 @@ def defining_columns(result: Result) -> list[str]:
 
 
 def warning(result: Result) -> str:
-    """Point out features that restate the target; empty if there are none."""
+    """Point out features that restate the target, or a total among the sizes; else nothing."""
     inputs = result.inputs
     if not (restating := [n for n in inputs.giveaways if n not in inputs.recodings]):
-        return ""
+        return places.size_warning(result)
     if len(restating) == 1:
         return f"{listed(restating, 80)} restates the target, or nearly. Try leaving it out."
     return f"{listed(restating, 80)} restate the target, or nearly. Try leaving them out."
