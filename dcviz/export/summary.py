@@ -31,10 +31,13 @@ def _segment_lines(result: Result) -> list[str]:
     def written(name: str, write: Callable[[float], str]) -> list[str]:
         return ["" if np.isnan(value) else write(value) for value in shown[name]]
 
+    labelled = measure.estimates["labelled"].values
+    is_partial = labelled.sum() < table["rows"].sum()
     ends = shown[["low", "high"]].to_numpy()
     columns = {
         "rows": written("rows", "{:,}".format),
         "share": written("share", percent),
+        "labelled": [f"{labelled[group]:,}" if is_partial else "" for group in shown.index],
         shorten(measure.title, _TITLE_LENGTH): written("estimate", measure.write),
         "95% interval": [
             "" if np.isnan(own).any() else measure.write_interval(*own) for own in ends
@@ -45,7 +48,13 @@ def _segment_lines(result: Result) -> list[str]:
         ),
         "stability": written("stability", "{:.2f}".format),
     }
-    overall = [f"{table['rows'].sum():,}", "", measure.write(measure.overall), "", "", "", ""]
+    overall = [
+        f"{table['rows'].sum():,}",
+        "",
+        f"{labelled.sum():,}",
+        measure.write(measure.overall),
+    ]
+    overall += [""] * (len(columns) - len(overall))
     aligned = [
         [cell.rjust(max(map(len, [title, *cells, last]))) for cell in [title, *cells, last]]
         for (title, cells), last in zip(columns.items(), overall, strict=True)
