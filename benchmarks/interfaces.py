@@ -24,6 +24,8 @@ from dcviz.app.runtime.memory import release
 
 K = 8
 DEFAULT_TABLES = ["churn", "1000,12,amounts", "1000,12,counts", "1000,12,survival"]
+# The default run is short, so after churn it has only the rows that an outcome changes most.
+BY_OUTCOME = "fit (DC|rules|SOM|regions)|summarize|monitor|choosing K|report"
 # The roles of the folder's tables, and the columns that restate their target.
 REAL = {
     "lending_club": {"target": "Class"},
@@ -204,7 +206,9 @@ def main():
         header("", *names)
         for title, job in JOBS.items():
             if re.search(arguments.only, title):
-                show(title, *(measured(job(case)) for case in cases))
+                is_brief = names is DEFAULT_TABLES and not arguments.only
+                own = cases[:1] if is_brief and not re.search(BY_OUTCOME, title) else cases
+                show(title, *(measured(job(case)) for case in own), *[""] * (len(cases) - len(own)))
 
 
 if __name__ == "__main__":
