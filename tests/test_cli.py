@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import dcviz
 from dcviz.app.runtime import server
-from dcviz.cli import app
+from dcviz.cli import app, process
 
 
 def run(line):
@@ -139,6 +139,14 @@ def test_a_model_is_handed_over_and_watched(stripes, folder):
     assert "shifted" not in run("predict m.nc new.csv --no-check").stdout
 
 
+def test_a_rate_says_how_many_labelled_rows_it_rests_on(stripes):
+    stripes[:400].assign(kind=stripes["kind"][:150]).to_csv("a.csv", index=False)
+    said = run("fit a.csv --target kind --clusters 2").stdout
+    counts = re.findall(r"^ +[01] +\d+ +\d+% +(\d+) ", said, re.MULTILINE)
+    assert "labelled" in said.splitlines()[3]
+    assert sum(map(int, counts)) == 150
+
+
 def test_an_older_model_predicts_and_asks_for_a_refit(folder):
     shutil.copy(Path(__file__).parent / "saved" / "1-dc.nc", "old.nc")
     (folder / "a.csv").write_text("lon,lat,tail,gäp $,town,day\n25,60,0,1,a,2020-02-03\n", "utf-8")
@@ -209,6 +217,17 @@ def test_figures_show_their_views_at_the_width_asked_for(folder):
     assert "Loyal" in first
     assert 'width="360pt"' in first
     assert first != second
+
+
+def test_a_deferred_module_is_loaded_on_first_use(folder, monkeypatch):
+    (folder / "deferred_module.py").write_text("open('loaded', 'x').close(); answer = 42")
+    monkeypatch.syspath_prepend(folder)
+    with process.deferring("deferred_module"):
+        import deferred_module
+    assert "deferred_module" not in sys.modules
+    assert not (folder / "loaded").exists()
+    assert deferred_module.answer == sys.modules["deferred_module"].answer == 42
+    del sys.modules["deferred_module"]
 
 
 def loaded_by(line):

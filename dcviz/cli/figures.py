@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -36,8 +35,8 @@ class Figures:
             return []
         from dcviz.export.figures import views
 
-        prepare = partial(views.prepare, result, **self._size)
-        return [prepare(path, view) for path, view in zip_longest(self.paths, self.views)]
+        pairs = zip_longest(self.paths, self.views)
+        return [views.prepare(result, path, view, **self._size) for path, view in pairs]
 
     @property
     def _size(self) -> dict[str, Any]:

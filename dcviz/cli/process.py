@@ -7,6 +7,8 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import typer
@@ -34,7 +36,33 @@ def importing(context: typer.Context, *, needs_dask: bool = False) -> Iterator[N
     # Modules live to the end, so the garbage collector need not search them, now or at the exit.
     gc.disable()
     try:
-        yield
+        # A third of scikit-learn's import is of this module, for one function that is seldom used.
+        with deferring("scipy.stats"):
+            yield
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def deferring(name: str) -> Iterator[None]:
+    """Let a block import a module by name alone. It is loaded when something is taken from it.
+
+    importlib's `LazyLoader` does not serve, since an import statement makes it load the module.
+    """
+    stand_in = ModuleType(name)
+
+    def withdraw() -> None:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+
+    def fetch(attribute: str) -> Any:
+        withdraw()
+        return getattr(import_module(name), attribute)
+
+    vars(stand_in)["__getattr__"] = fetch
+    sys.modules.setdefault(name, stand_in)
+    try:
+        yield
+    finally:
+        withdraw()

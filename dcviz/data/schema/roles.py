@@ -6,7 +6,6 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from scipy.stats import rankdata
 
 from dcviz.core.types import Floats, Mask
 from dcviz.data.schema import identifiers, kinds
@@ -206,7 +205,8 @@ def restating_location(table: pd.DataFrame, places: Floats) -> list[str]:
         blocks = len(shares) > 2 and np.mean(values != values[nearest]) < 0.1 * (
             1 - shares @ shares
         )
-        runs_along = np.abs(np.corrcoef(rankdata([values, *flat.T], axis=1))[0, 1:]).max() > 0.995
+        ranks = pd.DataFrame(np.c_[values, flat]).rank()
+        runs_along = np.abs(np.corrcoef(ranks, rowvar=False)[0, 1:]).max() > 0.995
         return bool(blocks or runs_along or _AREA_CODE.search(str(column.name)))
 
     with np.errstate(invalid="ignore"):
