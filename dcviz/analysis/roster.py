@@ -118,11 +118,14 @@ class Roster:
         if self._times is None or self.steps is None:
             raise ValueError("There is no time to go by: give time.")
         known = self._times.iloc[self._first_at]
-        if kinds.kind_of(known) == "date":
-            moment = pd.Series(pd.to_datetime([time]))
-            reached = kinds.as_numbers(known, "date") <= kinds.as_numbers(moment, "date")
-        else:
-            reached = np.asarray(known <= time)
+        try:
+            if kinds.kind_of(known) == "date":
+                moment = pd.Series(pd.to_datetime([time]))
+                reached = kinds.as_numbers(known, "date") <= kinds.as_numbers(moment, "date")
+            else:
+                reached = np.asarray(known <= time)
+        except (TypeError, ValueError):
+            raise ValueError(f"{time!r} is not a time like {self.moment(0)}.") from None
         if not reached.any():
             raise ValueError(f"The time begins at {self.moment(0)}, which is after {time!r}.")
         return int(np.count_nonzero(reached)) - 1

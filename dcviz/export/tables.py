@@ -32,7 +32,7 @@ def with_labels(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     for name, values in labels.items():
         stem = name.removesuffix("_name")  # names follow the column of their numbers
         columns[free_name(table, stem) + name[len(stem) :]] = values
-    return table.assign(**columns)
+    return table.copy().assign(**columns)  # a copy joins the blocks of a wide table
 
 
 def names_by_row(names: list[str], labels: Ints) -> Any:

@@ -29,6 +29,8 @@ from dcviz.plots.layers import LAYERS, Area, Layer, areas_of, layer_of, offered_
 
 # A map is about as high as it is wide, so at the usual height it would be small.
 _LEAST_HEIGHT = 420
+# For the same reason it takes more of a row than its neighbour, and in a notebook all.
+_SHARE = 1.5
 # So many of a unit's names are hovered, and so many in all are tried on the map.
 _HOVERED_NAMES, _TRIED_NAMES = 3, 400
 # More new rows than these are placed only once the map has settled.
@@ -64,6 +66,7 @@ class MapView(View):
                 menus=menus,
                 on_click=self._clicked,
                 on_lasso=_lassoed,
+                share=_SHARE,
                 follows_size=True,
             )
         ]
@@ -89,7 +92,7 @@ class MapView(View):
             scene = tracks.scene_of(placement, chosen, self._time.value)
             if (scene.is_following or len(scene.marked)) and not is_area:
                 selected = None
-            if scene.paths or len(scene.dots):
+            if scene.paths or scene.step is not None:
                 layer = layer._replace(shows_regions=False)
         self._plot.update(result, layer, selected, _hovered_names(result))
         self._plot.marks.update(placement, scene)

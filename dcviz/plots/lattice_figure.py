@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from bokeh.models import DataRange1d, HoverTool, LinearColorMapper
+from bokeh.models import DataRange1d, HoverTool, LinearColorMapper, NoOverlap
 from bokeh.plotting import figure
 
 from dcviz.analysis.describe import maps
@@ -63,6 +63,7 @@ class LatticePlot:
         style.badges(plot, self._discs, _DISC_SIZE)
         self.marks, self.labels = RowMarks(plot), Labels(plot)
         self._bar = style.colour_bar(plot, mapper, **bar_title_style())
+        self._bar.major_label_policy = NoOverlap(min_distance=0)  # room for an alphabet
         style.set_ticks(self._bar, {})  # a bar that is drawn would ignore another ticker
         self._hover = HoverTool(renderers=[self._units], visible=False, attachment="left")
         self.marks.hover.attachment = "right"

@@ -146,7 +146,10 @@ class RowMarks:
             return
         is_odd = placement.is_unusual(scene.dots)
         rows = np.r_[scene.dots[is_odd], scene.dots[~is_odd & all_named]][:_MOST_NAMED]
-        names = [shorten(name, NAME_LETTERS) for name in placement.roster.names.iloc[rows]]
+        rows = rows[~np.isin(rows, np.concatenate([scene.marked, *scene.paths]))]
+        roster = placement.roster
+        titles = roster.titles(rows) if scene.step is None else placement.roster.names.iloc[rows]
+        names = [shorten(title, NAME_LETTERS) for title in titles]
         labels.avoid(self._spots(scene.dots[is_odd]), 5)
         labels.avoid(self._spots(rows), 1.5)
         labels.write_all_beside(zip(names, self._spots(rows), strict=True), 5)
