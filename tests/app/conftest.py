@@ -1,14 +1,9 @@
-import gc
 from functools import partial
 
 import pytest
 
 from dcviz.analysis import prepared
 from dcviz.analysis.evaluation.cross_validation import CrossValidation
-
-
-def pytest_collection_finish():
-    gc.freeze()  # a workbench collects garbage after each table, and need not look through modules
 
 
 @pytest.fixture(autouse=True)

@@ -246,6 +246,7 @@ def test_closing_the_page_stops_training(scripts, visit, tmp_path):
         time.sleep(0.2)
 
 
+@pytest.mark.slow
 def test_a_geographic_map_is_true_to_aspect_explains_itself_and_links_both_spaces(scripts, visit):
     page = visit(scripts(HOUSES))
     page.settle()

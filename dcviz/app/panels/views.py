@@ -53,7 +53,7 @@ class Views:
         self._behind_since = None if is_due else since
         is_first_step = result.status.number == 0 and result is not self._drawn
         self._drawn = result
-        if is_first_step and not is_due:  # it is being waited for, so one view goes ahead
+        if is_first_step and not (is_late or result.done):  # one view goes ahead of the others
             self._main[0].draw(result, selection)
             self._redraw()
             return
