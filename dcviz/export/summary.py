@@ -33,12 +33,14 @@ def _segment_lines(result: Result) -> list[str]:
 
     labelled = measure.estimates["labelled"].values
     is_partial = labelled.sum() < table["rows"].sum()
+    figure = shorten(measure.title, _TITLE_LENGTH)
     ends = shown[["low", "high"]].to_numpy()
     columns = {
         "rows": written("rows", "{:,}".format),
         "share": written("share", percent),
+        "size": written("size", "{:,.0f}".format) if "size" in table else [],
         "labelled": [f"{labelled[group]:,}" if is_partial else "" for group in shown.index],
-        shorten(measure.title, _TITLE_LENGTH): written("estimate", measure.write),
+        figure: written("estimate", measure.write),
         "95% interval": [
             "" if np.isnan(own).any() else measure.write_interval(*own) for own in ends
         ],
@@ -48,16 +50,16 @@ def _segment_lines(result: Result) -> list[str]:
         ),
         "stability": written("stability", "{:.2f}".format),
     }
-    overall = [
-        f"{table['rows'].sum():,}",
-        "",
-        f"{labelled.sum():,}",
-        measure.write(measure.overall),
-    ]
-    overall += [""] * (len(columns) - len(overall))
+    overall = {
+        "rows": f"{table['rows'].sum():,}",
+        "size": f"{table['size'].sum():,.0f}" if "size" in table else "",
+        "labelled": f"{labelled.sum():,}",
+        figure: measure.write(measure.overall),
+    }
     aligned = [
         [cell.rjust(max(map(len, [title, *cells, last]))) for cell in [title, *cells, last]]
-        for (title, cells), last in zip(columns.items(), overall, strict=True)
+        for title, cells in columns.items()
+        for last in [overall.get(title, "")]
         if any(cells)
     ]
     head, *figures, foot = map("  ".join, zip(*aligned, strict=True))
