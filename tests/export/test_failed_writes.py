@@ -32,14 +32,16 @@ def stream(path):
 
 writers = {f"a{suffix}": lambda path: writing.write(table, path) for suffix in writing.SUFFIXES}
 writers |= {"a.nc": explorer.export, "a.zip": explorer.export, "a.html": explorer.export}
+writers["a.svg"] = explorer.export
 writers |= {"streamed.csv": stream, "streamed.parquet": stream}
 unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
 for name, write in writers.items():
     write(whole := Path("whole", name))
     size = next(whole.iterdir()).stat().st_size if whole.is_dir() else whole.stat().st_size
     path, old = Path("out", name), [] if whole.is_dir() else ["old"]
-    # A report takes long to draw, and is written in one piece.
-    for limit in [size - 40] if name in ("a.zip", "a.html") else [100, size // 2, size - 40]:
+    # A report or a figure takes long to draw.
+    is_slow = name in ("a.zip", "a.html", "a.svg")
+    for limit in [size - 40] if is_slow else [100, size // 2, size - 40]:
         if old:
             path.write_text("old")
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, unlimited[1]))

@@ -68,7 +68,8 @@ def _band(sheet: Sheet, rows: Rows, frame: Frame) -> None:
 
 
 def _whisker(sheet: Sheet, rows: Rows, frame: Frame) -> None:
-    _headed(sheet, rows, *_ends(rows, frame), (rows.model.lower_head, rows.model.upper_head))
+    lower, upper = _ends(rows, frame)
+    _headed(sheet, rows, lower, upper, (rows.model.lower_head, rows.model.upper_head))
 
 
 def _arrow(sheet: Sheet, rows: Rows, frame: Frame) -> None:

@@ -62,7 +62,7 @@ class Contents:
 
     def coloured(self, mapper: Any) -> Floats:
         """Return the values that a mapper colours."""
-        found = [np.empty(0)]
+        found: list[Floats] = [np.empty(0)]
         for renderer in self._renderers:
             rows = Rows(renderer.glyph, renderer.data_source.data)
             if getattr(rows.model, "color_mapper", None) is mapper:

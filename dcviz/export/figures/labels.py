@@ -21,6 +21,8 @@ _DOWN = {"top": 0, "hanging": 0, "middle": 0.5, "alphabetic": 0.8, "bottom": 1, 
 _LEADING = (LINE_HEIGHT - 0.8) / 2
 # Crowded labels shrink by so many pixels at a time.
 _STEP = 0.5
+# A disc reaches about so many pixels beyond its number. This share of labels may touch one.
+_AROUND_NUMBER, _TOUCHING = 2, 0.2
 # A crowded disc looks for room on these rings around its place, in diameters.
 _AROUND = np.concatenate(
     [
@@ -85,7 +87,8 @@ def labels_of(sheet: Sheet, rows: Rows, frame: Frame, is_fixed: bool = False) ->
     return [
         Label(
             text,
-            *places[row],
+            x=places[row, 0],
+            y=places[row, 1],
             look=looks[row],
             anchor=(_ACROSS[aligns[row]], _DOWN[baselines[row]])
             if anchors[row] == "auto"
@@ -109,7 +112,7 @@ def _padding(given: Any) -> tuple[float, float]:
 
 
 def fit(sheet: Sheet, labels: list[Label], room: Box) -> None:
-    """Shrink each size of label until all are apart and within the `room`.
+    """Shrink each size of label until they are apart, off the discs, and within the `room`.
 
     If even the smallest type would not do, a label gives way to those before it.
     """
@@ -117,12 +120,24 @@ def fit(sheet: Sheet, labels: list[Label], room: Box) -> None:
     for label in labels:
         if not label.is_fixed:
             groups[label.look.size].append(label)
+    numbers = shapely.union_all([shapely.box(*own.box(sheet)) for own in labels if own.is_fixed])
+    discs = numbers.buffer(_AROUND_NUMBER)
+
+    def n_on_discs(group: list[Label], size: float) -> int:
+        for label in group:
+            label.look = label.look._replace(size=size)
+        return sum(discs.intersects(shapely.box(*own.box(sheet))) for own in group)
+
     for size, group in groups.items():
+        unavoidable = n_on_discs(group, sheet.smallest)
         for smaller in [*np.arange(size, sheet.smallest, -_STEP), sheet.smallest]:
-            for label in group:
-                label.look = label.look._replace(size=smaller)
+            is_clear = n_on_discs(group, smaller) <= unavoidable + _TOUCHING * len(group)
             clashes = _clashes(sheet, group)
-            if not clashes and not any(max(own.box(sheet).beyond(room)) > 1 for own in group):
+            if (
+                is_clear
+                and not clashes
+                and not any(max(own.box(sheet).beyond(room)) > 1 for own in group)
+            ):
                 break
         for later, earlier in clashes:
             group[later].is_crowded |= not group[earlier].is_crowded
@@ -181,7 +196,7 @@ def spread(data: dict[str, Any], diameter: float, frame: Frame) -> dict[str, Any
             discs[row] = anchors[row] = spot
         elif len(spots):
             anchors[row] = spots[0]
-    for row in np.flatnonzero(np.isnan(discs[:, 0]) & ~np.isnan(anchors[:, 0])):
+    for row in np.flatnonzero(np.isnan(discs[:, 0]) & ~np.isnan(anchors[:, 0])).tolist():
         spot = first_free(anchors[row] + diameter * _AROUND)
         discs[row] = anchors[row] if spot is None else spot
     moved = {}

@@ -159,7 +159,7 @@ def _beside(sheet: Sheet, parts: Sequence[Any], least: float | None = None) -> B
     widths = [_own_width(own) for own in parts]
     shares = widths if all(widths) else [getattr(own, "share", 1) for own in parts]
     if least is None:
-        least = min(np.mean(widths) if all(widths) else np.inf, _NARROWEST)
+        least = min(sum(widths) / len(widths), _NARROWEST) if all(widths) else _NARROWEST
     return Beside([_block(sheet, own) for own in parts], shares, least)
 
 

@@ -77,7 +77,9 @@ def key_of(sheet: Sheet, model: Any) -> Key | None:
         names = [words(given[own]) for own in values]
     else:
         return None
-    samples = [[partial(_swatch, tuple(own))] for own in colours.mapped(mapper, values)]
+    samples: list[list[Sample]] = [
+        [partial(_swatch, tuple(own))] for own in colours.mapped(mapper, values)
+    ]
     look = rows.types(sheet.smallest, "major_label_")[0]
     return Key(list(zip(names, samples, strict=True)), look, title, Look())
 
@@ -88,7 +90,8 @@ def _swatch(colour: Any, sheet: Sheet, box: Box) -> None:
 
 def _entries(item: Any) -> list[tuple[str, list[Sample]]]:
     """Return a legend item's entry, or if its label is a column one for each value in that."""
-    label, found = Rows(item).spec("label"), {}
+    label = Rows(item).spec("label")
+    found: dict[str, int] = {}
     if isinstance(label, Field):
         for row, name in enumerate(item.renderers[0].data_source.data[label.field]):
             found.setdefault(str(name), row)

@@ -12,6 +12,8 @@ POINTS_PER_MM = POINTS_PER_INCH / 25.4
 WIDTHS = {"column": "85mm", "page": "170mm", "slide": "300mm"}
 # Most journals accept no smaller type, in points.
 SMALLEST_TYPE = 5.0
+# About the pixels that a colour bar takes with its labels.
+BAR_WIDTH = 66
 
 _UNITS = {"mm": POINTS_PER_MM, "cm": 10 * POINTS_PER_MM, "in": 72, "pt": 1, "px": 0.75}
 # A PDF's page is at most 200 inches long.

@@ -9,7 +9,7 @@ from dcviz.export.figures import axes, legends
 from dcviz.export.figures.axes import Side
 from dcviz.export.figures.contents import Contents
 from dcviz.export.figures.frame import Frame
-from dcviz.export.figures.paper import Box, CrampedError, UndrawableError
+from dcviz.export.figures.paper import BAR_WIDTH, Box, CrampedError, UndrawableError
 from dcviz.export.figures.sheet import Sheet, outline
 from dcviz.export.figures.specs import Rows
 
@@ -60,7 +60,7 @@ class PlotBlock:
         plot = self._plot
         height = plot.frame_height + _USUAL_MARGINS if plot.frame_height else plot.height or 600
         if plot.sizing_mode in (None, "fixed") and plot.width and not plot.frame_height:
-            return height * width / plot.width
+            height *= width / plot.width
         return height if self._aspect is None else max(height, min(_STEEPEST * width, _TALLEST))
 
     def _arrange(self, box: Box, grows: bool = False) -> tuple[Frame, np.ndarray]:
@@ -126,10 +126,15 @@ class PlotBlock:
         key = legends.key_of(sheet, part)
         if key is None:
             values = self._contents.coloured(part.color_mapper)
+            bars = [own for own in self._plot.select(models.ColorBar) if own.visible]
+            if len(bars) > 1 and len(bars) * BAR_WIDTH > _WIDEST_KEY * room.width:
+                side = Side.of("below", sheet.extent)
             legends.draw_colour_bar(sheet, part, values, frame.box, side, room)
         elif key.entries:
             width, height = key.size(sheet, room.width, is_level=False)
             tallest = min(room.height, self._tallest(room.width) - _USUAL_MARGINS)
+            if self._aspect is not None:
+                tallest = min(tallest, max((room.width - width) / self._aspect, _THINNEST))
             if not side.is_level and (width > _WIDEST_KEY * room.width or height > tallest):
                 side = Side.of("below", sheet.extent)
             legends.draw_key(sheet, key, frame.box, side, room)

@@ -92,7 +92,7 @@ def _collection(shapes: Shapes, axes: Axes, pixel: float) -> PathCollection:
     )
     if shapes.places is not None:
         collection.set(offsets=shapes.places, offset_transform=axes.transData)
-        collection.set_transform(AffineDeltaTransform(axes.transData))
+        collection.set_transform(AffineDeltaTransform(axes.transData.get_affine()))
     return collection
 
 

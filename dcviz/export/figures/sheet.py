@@ -137,7 +137,9 @@ class Sheet:
             return
         if self._clip is None:
             self._reach(ends[seen].reshape(-1, 2))
-        dashes = look.dashes if len(look.dashes) == 1 else [look.dashes[row] for row in seen]
+        dashes = (
+            look.dashes if len(look.dashes) == 1 else [look.dashes[row] for row in seen.tolist()]
+        )
         look = look._replace(fill=fill[seen], line=line[seen], width=width[seen], dashes=dashes)
         paths = paths if len(paths) == 1 else [paths[row] for row in seen]
         self.marks.append(

@@ -36,6 +36,10 @@ class _Row(NamedTuple):
     flows: list[Flow]
 
 
+# A row, its top and bottom, and its cells by their columns.
+_Placed = tuple[_Row, float, float, dict[int, Box]]
+
+
 class _Part(NamedTuple):
     """The columns that stand side by side, and those on lines `above` and `below` them."""
 
@@ -93,8 +97,8 @@ class TableBlock:
         else:
             least = max(least, most)
         unbroken = max(flow.widest() for flow in head + body)
-        padded = np.array([least, most, max(least, unbroken)]) + 2 * _BESIDE
-        return *padded, has_tracks
+        padding = 2 * _BESIDE
+        return least + padding, most + padding, max(least, unbroken) + padding, has_tracks
 
     def _parts(self, width: float) -> list[_Part]:
         columns = list(range(len(self._least)))
@@ -102,7 +106,7 @@ class TableBlock:
         long = [own for own in columns[1:] if is_long[own]]
         rest = [own for own in columns if own not in long]
         # Long text stays in its column only if it gets enough of the width there.
-        roomy = np.where(self._tracks, self._most, self._least)
+        roomy = self._least + self._tracks * (self._most - self._least)
         if roomy.sum() + _READABLE * len(long) <= width:
             return [_Part(columns, [], [])]
         choices = [_Part(rest, [], long)] if len(rest) > 1 else [_Part(columns, [], [])]
@@ -130,11 +134,10 @@ class TableBlock:
                 widths = widths + lacking * min((width - widths.sum()) / lacking.sum(), 1)
         return widths
 
-    def _lay_out(
-        self, width: float
-    ) -> tuple[list[tuple[_Row, float, float, dict[int, Box]]], float]:
-        """Return each row of each part with its top, its bottom and its cells, and the height."""
-        placed, y = [], 0.0
+    def _lay_out(self, width: float) -> tuple[list[_Placed], float]:
+        """Return each row of each part in its place, and the height of all."""
+        placed: list[_Placed] = []
+        y = 0.0
         for part in self._parts(width) if self._rows else []:
             edges = np.append(0, np.cumsum(self._shared(part.beside, width)))
             lines = [
@@ -144,7 +147,8 @@ class TableBlock:
             ]
             y += _BETWEEN_PARTS if placed else 0
             for row in self._rows:
-                top, cells = y, {}
+                top = y
+                cells: dict[int, Box] = {}
                 for line in lines:
                     height = max(self._height(row, own, *ends) for own, ends in line.items())
                     if height:

@@ -29,7 +29,7 @@ def places(ticker: Any, scale: Scale) -> list[Any]:
     elif isinstance(ticker, models.FixedTicker):
         found = ticker.ticks
     else:
-        found = _automatic(ticker, *sorted(scale.ends), scale.length).tolist()
+        found = _automatic(ticker, min(scale.ends), max(scale.ends), scale.length).tolist()
     return [own for own, is_on in zip(found, scale.holds(scale(found)), strict=True) if is_on]
 
 
@@ -44,7 +44,7 @@ def _automatic(ticker: Any, low: float, high: float, length: float) -> Floats:
     if isinstance(ticker, models.SingleIntervalTicker):
         return ticker.interval * np.arange(low // ticker.interval, high // ticker.interval + 1)
     if isinstance(ticker, models.LogTicker) and high >= 100 * low > 0:
-        return 10 ** MaxNLocator(most, integer=True).tick_values(*np.log10([low, high]))
+        return np.power(10, MaxNLocator(most, integer=True).tick_values(*np.log10([low, high])))
     is_whole = getattr(ticker, "min_interval", 0) >= 1
     locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=is_whole)
     return np.asarray(locator.tick_values(low, high))

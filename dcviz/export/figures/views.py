@@ -13,7 +13,7 @@ from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.export.figures import saving
-from dcviz.export.figures.paper import Paper
+from dcviz.export.figures.paper import BAR_WIDTH, Paper
 from dcviz.plots import markup
 from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, View, one_of
 from dcviz.plots.contingency import ContingencyView
@@ -25,8 +25,8 @@ from dcviz.plots.views import views_of
 _MOST_IN_KEY = 12
 # A view's height as a share of its width, and its least pixels.
 _LANDSCAPE, _LOWEST = 0.85, 280
-# About the pixels that a colour bar takes with its labels.
-_BAR_WIDTH = 54
+# A frame keeps this share of the width, since bars that would take more go below it.
+_LEAST_FRAME = 0.8
 # Labels that were placed for a screen would collide in less than this share of its width.
 _SQUEEZED = 0.85
 # On a page these drop the groups' numbers when they are many. Paper has no hover, so they grow:
@@ -105,7 +105,9 @@ def _panes(
     plots = [pane.figure for pane in view.panes if isinstance(pane.figure, Plot)]
     for plot in plots:  # as a browser would, for the views that arrange themselves by their size
         n_bars = sum(bar.visible for bar in plot.select(ColorBar))
-        plot.set_from_json("inner_width", max(round(width) - _BAR_WIDTH * n_bars, _BAR_WIDTH))
+        plot.set_from_json(
+            "inner_width", max(round(width) - BAR_WIDTH * n_bars, round(_LEAST_FRAME * width))
+        )
         plot.set_from_json("inner_height", plot.height)
     for name, choice in choices.items():  # one at a time, as a choice can fill another menu
         menus = {menu.name: menu for menu in _menus(view)}
@@ -118,8 +120,7 @@ def _panes(
     panes = view.panes
     if shown is not None and shown.is_current and not choices and _suits(shown.view, width):
         panes = list(map(_with_figure, panes, shown.view.panes))
-    panes = [pane for pane in panes if pane.figure is not None or pane.html]
-    if not panes:
+    if kind.follows_training and not any(pane.figure is not None or pane.html for pane in panes):
         raise ValueError(f"{kind.title} has nothing to show yet. Run it on the page first.")
     return panes
 
