@@ -174,4 +174,5 @@ class Roster:
 def _spelt(time: object) -> str:
     if isinstance(time, pd.Timestamp):
         return str(time.tz_localize(None)).removesuffix(" 00:00:00")
-    return f"{time:.12g}" if isinstance(time, float) else str(time)
+    # Six digits keep the quarters of a year, and a count of seconds is written out in full.
+    return f"{time:{'.6g' if abs(time) < 1e5 else '.0f'}}" if isinstance(time, float) else str(time)
