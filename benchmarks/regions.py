@@ -1,13 +1,14 @@
 """Connected regions: against pygeoda, against connected Ward on unseen places, and at scale.
 
-Times are seconds of CPU on one thread. Those of dcviz include scaling the table and finding the
-neighbours, which pygeoda is given. It needs `pip install pygeoda`.
+Against pygeoda, times are seconds of CPU on one thread. Those of dcviz include scaling the table
+and finding the neighbours, which pygeoda is given. It needs `pip install pygeoda`.
 """
 
 import argparse
 import multiprocessing
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import geopandas
@@ -19,7 +20,7 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.model_selection import train_test_split
 
 import dcviz
-from benchmarks.common import extra_memory, header, show
+from benchmarks.common import extra_memory, header, show, timed
 
 PLACE, SEEDS = ["lon", "lat"], range(5)
 # The floor of a comparison with pygeoda is this share of the population.
@@ -176,8 +177,9 @@ def at_scale(side=317, n_columns=20):
     squares = geopandas.GeoSeries.from_xy(*corners.T).buffer(50, cap_style="square")
     for name, X in {"points": points, "polygons": squares}.items():
         model = dcviz.Regionalization(50, FLOOR_SHARE * size.sum() / 2, progress=False)
-        with extra_memory() as peak:
-            seconds, _ = on_cpu(model.fit, X, Y, size=size)
+        with extra_memory() as peak:  # its watching takes time, so the fit is timed apart
+            model.fit(X, Y, size=size)
+        seconds, _ = timed(partial(model.fit, X, Y, size=size))
         show(name, f"{seconds:.1f}", f"{peak[0] / 1e6:.0f}", f"{model.explained(X, Y):.3f}")
 
 
