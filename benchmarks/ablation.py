@@ -43,7 +43,6 @@ CASES = {
     "screening": ({"IDLE_COLUMNS": np.inf}, IDLE),
     "cautious whitening": ({"SHRINKAGES": (0.1,), "FEW_ROWS_SHRINKAGES": (0.95,)}, WIDEST),
     "heavy shrinkage": ({"FEW_ROWS_SHRINKAGES": (0.55,)}, WIDEST),
-    "weighted axes": ({"AXIS_WEIGHTING": 0}, WIDEST),
     "off-axis weight": ({"OFF_AXIS": 0}, WIDEST),
     "projected K-means": ({"PROJECT_CROWDED": False}, ["iris", "vowels, 2 columns", WIDE[-1]]),
     "class means in starts": ({"CLASS_PULL": 0}, MANY_CLASSES),

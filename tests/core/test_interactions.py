@@ -24,7 +24,7 @@ def test_a_sum_of_effects_seldom_shows_an_interaction(rng, offset):
     for _ in range(20):
         x = np.c_[rng.standard_t(3, (1500, 10)), rng.random((1500, 10)) < 0.05]
         logits = x.clip(-6, 6) @ rng.normal(size=20) / 4 + offset
-        shares.append(regression(x, logits, rng)[0].missed_share)
+        shares.append(regression(x, logits, rng)[0].missed.share)
     assert np.count_nonzero(shares) <= 2
 
 
@@ -36,7 +36,7 @@ def test_the_share_is_about_what_the_product_gains_in_a_refit(rng):
         return log_loss(classes, LogisticRegression().fit(columns, classes).predict_proba(columns))
 
     none, additive, both = loss(0 * x), loss(x), loss(np.c_[x, x[:, 1] * x[:, 2]])
-    assert 0.5 < found.missed_share / ((additive - both) / (none - additive)) < 1.1
+    assert 0.5 < found.missed.share / ((additive - both) / (none - additive)) < 1.1
 
 
 @pytest.mark.parametrize("kind", ["classes", "amounts", "counts"])

@@ -26,12 +26,6 @@ def gaussians(rng, n, d, n_classes=2, used=None, gap=2.0):
     return x, classes
 
 
-def ordered(rng, n, d):
-    """Eight classes along one direction, so that LDA's other axes are noise."""
-    classes = rng.integers(8, size=n)
-    return rng.normal(size=(n, d)) + classes[:, None] / np.sqrt(d), classes
-
-
 def thresholds(rng, n, d):
     x = rng.normal(size=(n, d))
     return x, 1 * (np.abs(x[:, 0]) > 1)
@@ -88,7 +82,6 @@ FOR_BITS = [
     ({"SPARE_LEAVES": (8,)}, patches, 1000, 8, 8, 0),
     ({"IDLE_COLUMNS": np.inf}, partial(gaussians, used=8, gap=3), 200, 400, 3, 2),
     ({"FEW_ROWS_SHRINKAGES": (0.55,)}, partial(gaussians, gap=4), 150, 310, 3, 2),
-    ({"AXIS_WEIGHTING": 0}, ordered, 1200, 310, 5, 0),
     ({"PROJECT_CROWDED": False}, partial(gaussians, n_classes=3, gap=4), 150, 3, 10, 2),
     ({"MOST_SPARE_CELLS": 0}, patches, 5000, 2, 14, 1),
     ({"TREE_START": False}, incomes, 17_000, 2, 10, 0),

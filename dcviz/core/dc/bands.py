@@ -16,7 +16,7 @@ from dcviz.core.dc.planes import Standardized
 from dcviz.core.kernel.memberships import with_offsets
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.stats import logistic
-from dcviz.core.stats.interactions import missed_nats
+from dcviz.core.stats.interactions import Interactions, interactions
 from dcviz.core.stats.kmeans import best_kmeans
 from dcviz.core.types import Floats, Ints
 
@@ -47,21 +47,21 @@ class Regression:
         return self._model.probabilities(self._rows.sample.x)
 
     @cached_property
-    def _gain(self) -> float:
-        """The nats that the regression gains on all of its rows."""
+    def bits(self) -> float:
+        """What the regression gains on each of its own rows."""
         weights = self._rows.sample.weights
         totals = self._targets @ weights
         own = np.log(np.einsum("cn,cn->n", self._shares, self._targets) + 1e-30)
-        return float(own @ weights + totals.sum() * entr(totals / totals.sum()).sum())
+        return float((own @ weights / totals.sum() + entr(totals / totals.sum()).sum()) / np.log(2))
 
     @cached_property
-    def missed_share(self) -> float:
-        """What interactions would gain, as a share of what the regression does."""
+    def missed(self) -> Interactions:
+        """The interactions that the regression misses."""
         rows, told = self._rows.sample, slice(int(len(self._present) == 2), None)
         weights, shares = rows.weights.astype(np.float32), self._shares[told]
         residuals = (self._targets[told] - shares) * weights
         variances = shares * (1 - shares) * weights**2
-        return missed_nats(rows.x, self._model.planes, residuals, variances) / max(self._gain, 1)
+        return interactions(rows, self._model.planes, residuals, variances, self.bits)
 
     def prototypes(self, n_clusters: int, criterion: Criterion, rng: np.random.Generator) -> Floats:
         """Return one start's prototypes, of at most `n_clusters` cells."""
@@ -70,8 +70,7 @@ class Regression:
             return self._rows.prototypes(_bands(sample, planes[1] - planes[0], n_clusters))
         roots = sample.moved(np.sqrt(self._shares).T)
         cells = _cells(roots, n_clusters, rng)
-        fills_cells = self._gain > schedule.SHARING_FILL * np.log(n_clusters) * sample.weights.sum()
-        if len(planes) > n_clusters and fills_cells:
+        if len(planes) > n_clusters and self.bits > schedule.SHARING_FILL * np.log2(n_clusters):
             logits = sample.moved(sample.x @ planes.T.astype(np.float32))
             spare = _cells(roots, min(n_clusters + sharing.SPARE_CELLS, len(planes)), rng)
             cells = sharing.improved(logits, cells, spare, criterion, rng)

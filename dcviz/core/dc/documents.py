@@ -1,7 +1,7 @@
 """Discriminative clustering of sparse rows, on the sphere or the simplex.
 
 With thousands of words, any training table can be made pure. So the borders are held back by
-weight decay, which takes the place of the smoothing and is chosen on held-out rows.
+weight decay, which takes the place of the smoothing.
 """
 
 from collections.abc import Iterator
@@ -23,8 +23,11 @@ from dcviz.core.stats.scores import mutual_information
 from dcviz.core.stats.sparse_kmeans import cells, class_cells, lloyd, spherical_kmeans
 from dcviz.core.types import Floats, Ints
 
-# From cautious to sharp. The second serves where no rows can be held out.
+# From cautious to sharp. The second serves for words: a sharper one adds a percent or two to the
+# mutual information, and is so sure of itself that it costs far more of the score.
 DECAYS = (0.6, 0.3, 0.15, 0.06, 0.02)
+# The others are tried with so many rows for each column, or rows as full as embeddings are.
+_AMPLE_ROWS, _FULL_ROWS = 10, 0.25
 # More rows than these add time and no bits.
 _MOST_ROWS = 60_000
 # A decay is chosen by mutual information, and this much by the score, which minds overconfidence.
@@ -160,7 +163,9 @@ def search(
         return
 
     borders: Floats = np.zeros((count, len(emphasis)))
-    if masks := fold_masks(sample, 4, rng) if decay is None else []:
+    is_full = sample.x.nnz > _FULL_ROWS * np.prod(sample.x.shape)
+    chooses = decay is None and (is_full or len(sample) > _AMPLE_ROWS * len(emphasis))
+    if masks := fold_masks(sample, 4, rng) if chooses else []:
         train, validation = masks[0][0], sample.take(masks[0][1])
         part = replace(whole, sample=sample.take(train))
         selector = Selector[tuple[Floats, float]]([validation])

@@ -18,8 +18,8 @@ from dcviz.core.stats.marginals import cell_means
 from dcviz.core.stats.whitening import Scatter, Whitener
 from dcviz.core.types import Floats, Ints
 
-# Axes weaker than these shares of the first are rounding, and too weak to project on.
-_NULL_AXIS, _MAIN_AXIS = 1e-3, 0.4
+# Axes weaker than this share of the first are rounding.
+_NULL_AXIS = 1e-3
 # K-means along axes is a result and not a start, so it takes more rows.
 _KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 5000, 60
 # A tree's time grows with its columns, rows and classes. It gets the columns that are significant
@@ -45,7 +45,7 @@ def kmeans_starts(
     K-means of the rows as they are.
     """
     few, whitener = optimizer.few_rows(n_clusters), optimizer.whitener
-    whitened, (axes, _) = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
+    whitened, axes = whitener.whiten(few.points), discriminant_axes(whitener, scatter)
 
     projected, rng = few.moved(whitened @ axes.T), optimizer.rng
     planes = voronoi_planes(kmeans(projected, n_clusters, rng, n_starts=n_each, n_steps=4))
@@ -63,11 +63,10 @@ def kmeans_starts(
     return np.concatenate(starts)
 
 
-def discriminant_axes(whitener: Whitener, scatter: Scatter) -> tuple[Floats, Floats]:
-    """Return the whitened axes of shrunk LDA, and their strengths relative to the first."""
+def discriminant_axes(whitener: Whitener, scatter: Scatter) -> Floats:
+    """Return the whitened axes of shrunk LDA."""
     _, strengths, axes = np.linalg.svd(whitener.whiten(scatter.between), full_matrices=False)
-    kept = strengths >= _NULL_AXIS * strengths[0]
-    return axes[kept], (strengths[kept] + 1e-100) / (strengths[0] + 1e-100)
+    return np.asarray(axes[strengths >= _NULL_AXIS * strengths[0]])
 
 
 def kmeans_along(
@@ -93,8 +92,7 @@ def kmeans_along(
     prototypes = _prototypes(few, whitener, centres @ axes + off_axis * means, -squares / 2)
     if n_clusters <= n_columns + 1 or not schedule.PROJECT_CROWDED:
         return prototypes
-    main = axes[np.linalg.norm(axes, axis=1) >= _MAIN_AXIS]
-    basis = np.linalg.qr(whitener.to_normals(main).T)[0]
+    basis = np.linalg.qr(whitener.to_normals(axes).T)[0]
     return np.concatenate([prototypes, centres_in(few.moved(few.points @ basis)) @ basis.T])
 
 

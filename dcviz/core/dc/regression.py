@@ -11,8 +11,8 @@ from dcviz.core.dc.planes import Standardized
 from dcviz.core.kernel.memberships import voronoi_planes
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.outcomes.base import Outcome
-from dcviz.core.outcomes.quantity import Quantity
-from dcviz.core.stats.interactions import missed_nats
+from dcviz.core.outcomes.quantity import TINY, Quantity
+from dcviz.core.stats.interactions import Interactions, interactions
 from dcviz.core.stats.kmeans import best_kmeans
 from dcviz.core.stats.regression import with_link
 from dcviz.core.types import Floats
@@ -50,21 +50,30 @@ class QuantityRegression:
         return self._model.means(self._rows.sample.x)
 
     @cached_property
-    def missed_share(self) -> float:
-        """What interactions would gain, as a share of what the regression does."""
-        rows, means = self._rows.sample, self._means
+    def _residuals(self) -> tuple[Floats, Floats]:
+        """The rows' totals less those expected, and their variances: (columns, rows) each."""
+        rows = self._rows.sample
+        totals, exposures = self._outcome.regressands(rows.quantities)
+        residuals = (totals - exposures[:, None] * self._means).T
+        variances = self._model.variances(self._means, exposures) + TINY
+        dispersions = residuals**2 @ rows.weights / (variances @ rows.weights) + TINY
+        return residuals, np.outer(dispersions, variances)
+
+    @cached_property
+    def bits(self) -> float:
+        """About what the regression gains on each of its own rows, as if they were normal."""
+        rows = self._rows.sample
         (totals, exposures), weights = self._outcome.regressands(rows.quantities), rows.weights
-        residuals = (totals - exposures[:, None] * means).T
-        variances = self._model.variances(means, exposures) + 1e-12
-        dispersions = residuals**2 @ weights / (variances @ weights) + 1e-12
-        variances = np.outer(dispersions, variances)
-        overall = weights @ totals / (weights @ exposures)
-        explained = ((means - overall).T * exposures) ** 2 / variances @ weights / weights.sum()
-        gain = float(weights.sum() * np.log1p(explained).sum() / 2)
-        missed = missed_nats(
-            rows.x, self._model.planes, residuals * weights, variances * weights**2
-        )
-        return missed / max(gain, 1)
+        excess = (self._means - weights @ totals / (weights @ exposures)).T * exposures
+        explained = excess**2 / self._residuals[1] @ weights / weights.sum()
+        return float(np.log2(1 + explained).sum() / 2)
+
+    @cached_property
+    def missed(self) -> Interactions:
+        """The interactions that the regression misses."""
+        rows, (residuals, variances) = self._rows.sample, self._residuals
+        weighted = residuals * rows.weights, variances * rows.weights**2
+        return interactions(rows, self._model.planes, *weighted, self.bits)
 
     def prototypes(self, n_clusters: int, _: Criterion, rng: np.random.Generator) -> Floats:
         """Return one start's prototypes, of at most `n_clusters` cells."""

@@ -78,6 +78,8 @@ TRY_BANDS = TRY_LDA = TRY_TREE = True
 # Unless interactions would add this share to what the regression gains, no other strategy beats
 # it by more than the luck of the folds, and none is tried.
 ADDITIVE_SHARE = 0.03
+# If compactness counts too, such a target gets the softest borders below these bits a parameter.
+FAIR_BITS, FAIR_SHRINKAGE = 10.0, 0.25
 # Where classes outnumber the cells, and the regression tells this share of what the cells could,
 # the objective chooses which classes share one.
 SHARING_FILL = 0.5
@@ -93,8 +95,6 @@ FEW_CLASSES = 8
 # On such tables the logistic regression's cells change least with the rows, so the objective,
 # sparse or not, must beat them by so many standard errors.
 STEADY_MARGIN = 1.5
-# A weak axis of LDA may be noise, so they are also tried weighted by this power of their strength.
-AXIS_WEIGHTING = 0.5
 # Under this many columns, cells that outnumber them have few parameters each, and can be sharper.
 CROWDED_COLUMNS, CROWDED_SMOOTHING = 8, 0.02
 # Such cells are also narrow, and need steeper logits for the same overlap.
@@ -116,5 +116,5 @@ SKIP_COLUMNS = 16.0
 # In K-means along axes, the squared weight of the other directions, for up to 10 columns. It lets
 # Voronoi prototypes reproduce the cells if K ≤ d + 1.
 OFF_AXIS = 0.03
-# With more cells than that, K-means is also run in the orthogonal projection on the main axes.
+# With more cells than that, K-means is also run in the orthogonal projection on the axes.
 PROJECT_CROWDED = True

@@ -18,8 +18,6 @@ from dcviz.core.types import Floats
 _SHARPER_TRAILS, _DECISIVE = 1, 4
 # The sparse fit must also gain so many standard errors over no clusters at all.
 _ABOVE_CHANCE, _ROUNDING = 1, 1e-6
-# Interactions would add this share to what the regression gains.
-_STRONG_INTERACTIONS = 0.5
 _BANDS = Strategy(BANDS, np.inf, schedule.SCREENED_SHRINKAGE)
 _TREE = Strategy(TREE, shrinkage=schedule.SCREENED_SHRINKAGE)
 
@@ -29,12 +27,14 @@ Selection = tuple[Strategy, Floats | None]
 
 def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
     """Select a strategy, yielding previews up to a progress of 0.7."""
+    if task.criterion.vq_weight > 0 and task.smoothing is None and _is_additive(task, sample):
+        return _smoothed_by_bits(task, sample), None
     # Where classes must share cells, only the objective finds which of them should.
     cell_for_each = _n_kinds(task, sample) <= task.n_clusters
     planes_suffice = bool(cell_for_each) and _suits_planes(task, sample)
     if not planes_suffice and (ample := (yield from _if_ample(task, sample))):
         return ample
-    if _is_additive(task, sample):
+    if _tries_bands(task, sample) and _is_additive(task, sample):
         return _BANDS, None
     scatter = task.scatter(sample)
     rough = Strategy(LDA, np.inf, schedule.SCREENED_SHRINKAGE, screened=True)
@@ -87,17 +87,27 @@ def _suits_planes(task: Task, sample: Sample) -> bool:
 
 
 def _is_additive(task: Task, sample: Sample) -> bool:
-    """Tell whether the target follows a sum of effects, so that the regression has no rival."""
+    """Tell whether the target follows a sum of effects, so that no strategy need be tried."""
     width = sample.points.shape[1]
     # Cells that outnumber the features cannot have every border of the regression's, which the
     # objective makes up for if it has the rows.
     few_rows = sample.n_labelled < schedule.FEW_ROWS_PER_COLUMN * width * (width + 1)
     return (
-        _tries_bands(task, sample)
-        and width > 2
+        2 < width <= schedule.BANDS_COLUMNS
         and (task.n_clusters <= width + 1 or few_rows)
-        and task.regression(sample).missed_share < schedule.ADDITIVE_SHARE
+        and task.regression(sample).missed.share < schedule.ADDITIVE_SHARE
     )
+
+
+def _smoothed_by_bits(task: Task, sample: Sample) -> Strategy:
+    """Return the objective, as sharp as the bits that the regression finds per parameter allow."""
+    bits = min(task.regression(sample).bits, np.log2(task.n_clusters))
+    per_parameter = bits * sample.n_labelled / (task.n_clusters * sample.x.shape[1])
+    screened = _mostly_idle(task.scatter(sample))
+    if per_parameter > schedule.AMPLE_BITS:
+        return Strategy(screened=screened)
+    smoothing = schedule.SMOOTHINGS[0] if per_parameter > schedule.FAIR_BITS else schedule.SOFTEST
+    return Strategy(OBJECTIVE, smoothing, schedule.FAIR_SHRINKAGE, screened)
 
 
 def _mostly_idle(scatter: Scatter) -> bool:
@@ -189,7 +199,7 @@ class _Fold:
     def sparse_gains(self) -> Floats:
         task, n_leaves = self._task, self._task.n_clusters + schedule.SPARE_LEAVES[0]
         tree = task.tree(self.train, task.scatter(self.train), n_leaves)
-        (found,) = strategies.from_tree(task, self.train, [tree])
+        (found,) = strategies.from_tree(task, self.train, [tree], task.interacting(self.train))
         return self._task.criterion.held_out(self.train, self.validation, found)
 
 
@@ -212,15 +222,11 @@ def _cross_validate(
 
     margin = schedule.STEADY_MARGIN if _suits_planes(task, sample) else 0
     if planes_suffice:
-        if (yield from _sparse_wins(splits, selector, bands_gains, margin)):
-            return _TREE
-        # A tree is blind to features that matter only together, and the objective may not be.
-        if task.regression(sample).missed_share < _STRONG_INTERACTIONS:
-            return _BANDS
+        return _TREE if (yield from _sparse_wins(splits, selector, bands_gains, margin)) else _BANDS
     if _tries_bands(task, sample):
         selector.offer(_BANDS, bands_gains(len(splits)))
     best = yield from _offer_whitened(task, splits, _whitenings(sample, scatter), selector, margin)
-    if planes_suffice or not _free_choice(task):
+    if not _free_choice(task):
         return best
     margin = margin if best == _BANDS else 0
     wins = yield from _sparse_wins(splits, selector, lambda _: selector.best_gains, margin)

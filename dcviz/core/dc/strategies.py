@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -100,6 +101,11 @@ class Task:
         """Return one start's prototypes, of cells of the `regression`'s like predictions."""
         return self.regression(sample).prototypes(self.n_clusters, self.criterion, self.rng)
 
+    def interacting(self, sample: Sample) -> tuple[int, ...]:
+        """Return the two features that matter most together, if any do."""
+        is_narrow = sample.points.shape[1] <= schedule.BANDS_COLUMNS
+        return self.regression(sample).missed.pair if is_narrow else ()
+
     def tree(self, sample: Sample, scatter: Scatter, n_leaves: int) -> initialization.Tree:
         """Grow the tree that suits the outcome."""
         return initialization.Tree(sample, scatter, n_leaves, self.rng, self.quantity)
@@ -172,21 +178,32 @@ def lda_kmeans(
     On few rows the objective's optimum makes the training table too pure, or if it is smoothed
     enough, fuses its cells. K-means has cells for the doubtful rows too.
     """
-    axes, strengths = initialization.discriminant_axes(optimizer.whitener, scatter)
-    weightings = [axes]
-    if schedule.AXIS_WEIGHTING and len(axes) > 1:
-        weightings.append(axes * strengths[:, None] ** schedule.AXIS_WEIGHTING)
-    found = [initialization.kmeans_along(optimizer, each, n_clusters, start) for each in weightings]
-    return optimizer.best(*found)
+    axes = initialization.discriminant_axes(optimizer.whitener, scatter)
+    return optimizer.best(initialization.kmeans_along(optimizer, axes, n_clusters, start))
 
 
-def from_tree(task: Task, sample: Sample, trees: list[initialization.Tree]) -> Floats:
-    """Optimise the objective under a lasso penalty, into at most the cells asked for."""
-    rows = Standardized.of(sample, trees[0].eligible_columns)
+def from_tree(
+    task: Task, sample: Sample, trees: list[initialization.Tree], pair: tuple[int, ...]
+) -> Floats:
+    """Optimise the objective under a lasso penalty, into at most the cells asked for.
+
+    A tree is blind to two features that matter only together. So if the quadrants of such a `pair`
+    tell more than the result, the search begins again from those.
+    """
+    rows = Standardized.of(sample, np.union1d(trees[0].eligible_columns, np.array(pair, int)))
     leaves = [tree.leaves(rows.original) for tree in trees]
     # A pull to equal sizes would spend cells on cutting the largest one, anywhere at all.
     criterion = replace(task.criterion, equalize=0)
-    planes = sparse.from_leaves(rows.sample, leaves, task.n_clusters, criterion, task.solver)
+    search = partial(sparse.from_leaves, rows.sample)
+    planes = search(leaves, task.n_clusters, criterion, task.solver)
+    if pair and task.n_clusters > 2:
+        both = rows.original.points[:, pair]
+        quadrants = (both > both.mean(axis=0)) @ np.array([1, 2])
+        reached = criterion.log_posterior(rows.sample.table(planes))
+        if criterion.log_posterior(rows.sample.tabulate(quadrants, 4)) > reached:
+            again = search([quadrants], task.n_clusters, criterion, task.solver)
+            if criterion.log_posterior(rows.sample.table(again)) > reached:
+                planes = again
     return rows.prototypes(planes)
 
 
@@ -198,7 +215,7 @@ def free_planes(task: Task, sample: Sample, strategy: Strategy) -> Step:
     else:
         sizes = [task.n_clusters + spare for spare in schedule.SPARE_LEAVES]
         trees = [task.tree(rows, task.scatter(sample), size) for size in sizes]
-        found = from_tree(task, rows, trees)
+        found = from_tree(task, rows, trees, task.interacting(sample))
     if found.shape[1] == task.n_clusters:
         return Step(found[0], strategy)
     optimizer = task.optimizer(rows, task.scatter(sample), strategy)

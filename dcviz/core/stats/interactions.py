@@ -1,7 +1,10 @@
 """How much a regression misses by being a sum of effects: score tests of all products of two."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from dcviz.core.kernel.sample import Sample
 from dcviz.core.types import Floats
 
 # The chance that noise alone makes some product stand out.
@@ -12,27 +15,44 @@ _FARTHEST = 3
 _MOST_ROWS, _MOST_TARGETS, _MOST_COLUMNS = 8000, 8, 64
 
 
-def missed_nats(x: Floats, planes: Floats, residuals: Floats, variances: Floats) -> float:
-    """Add up what products of two features would each gain, or return 0 if none stands out.
+class Interactions(NamedTuple):
+    """What products of two features would gain, as a `share` of what the regression does.
+
+    The strongest is of the `pair`. If none stands out, the share is 0 and there is no pair.
+    """
+
+    share: float = 0
+    pair: tuple[int, ...] = ()
+
+
+def interactions(
+    rows: Sample, planes: Floats, residuals: Floats, variances: Floats, bits: float
+) -> Interactions:
+    """Try every product of two features on a regression's residuals.
 
     Parameters
     ----------
-    x : (rows, features + 1)
+    rows
         The standardized rows.
     planes : (targets, features + 1)
         The regression. Only the features that count most in it are tried.
     residuals, variances : (targets, rows)
         Each row's weighted residual, and the variance that the regression expects of it.
+    bits
+        What the regression gains on a row.
     """
-    step = -(-len(x) // _MOST_ROWS)
+    step = -(-len(rows) // _MOST_ROWS)
     columns = np.argsort(-np.sum(planes[:, :-1] ** 2, axis=0), kind="stable")[:_MOST_COLUMNS]
     targets = np.argsort(-variances.sum(axis=1), kind="stable")[:_MOST_TARGETS]
-    x = x[::step].take(columns, axis=1).clip(-_FARTHEST, _FARTHEST)
+    x = rows.x[::step].take(columns, axis=1).clip(-_FARTHEST, _FARTHEST)
     squares = np.array([_squares(x, residuals[t, ::step], variances[t, ::step]) for t in targets])
     bar = 2 * np.log(squares.size / 2 / _LEVEL)  # Bonferroni's, for a normal tail
     if squares.max() < bar:
-        return 0
-    return step * float(np.maximum(squares - bar / 2, 0).sum() / 2)
+        return Interactions()
+    nats = step * np.maximum(squares - bar / 2, 0).sum() / 2
+    _, *places = np.unravel_index(squares.argmax(), squares.shape)
+    share = nats / max(bits * np.log(2) * rows.weights.sum(), 1)
+    return Interactions(float(share), tuple(columns[places].tolist()))
 
 
 def _squares(x: Floats, residuals: Floats, variances: Floats) -> Floats:
