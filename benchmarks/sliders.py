@@ -55,6 +55,12 @@ CASES = {
         "regions",
         {"n_clusters": [68, 72, 60, 50, 70, 40, 70], "vq_weight": [0.1, 0.3, 0.6, 0.2, 0]},
     ),
+    "Regions of the counties": (
+        'table = dcviz.datasets.load("counties", shapes=True)\n'
+        'dcviz.explore(table, n_clusters=(20, 6), size="population_1990", floor=2e6)',
+        "regions",
+        {"n_clusters": [21, 22, 19, 15, 25, 30, 12, 20]},
+    ),
 }
 _MADE_UP = (
     "import sys; sys.path.append({root!r})\nfrom benchmarks.common import made_up\n"

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.stats import rankdata
 
 from dcviz.core.outcomes.base import Outcome
 from dcviz.core.outcomes.classes import Classes
@@ -292,7 +291,7 @@ def _is_quantity(numbers: Floats) -> bool:
         return len(values) > min(12, max(len(numbers) / 2, 2))
     numbered = values[0] in (0, 1) and np.ptp(values) < 1.1 * len(values) <= 1.1 * MOST_CLASSES
     # Neighbouring scores or ages are about equally common, which neighbouring codes are not.
-    excess = rankdata(counts) - (len(counts) + 1) / 2
+    excess = pd.Series(counts).rank().to_numpy() - (len(counts) + 1) / 2
     smooth = excess[1:] @ excess[:-1] > 0.55 * excess @ excess and np.any(np.diff(counts) > 0)
     return bool(len(values) > 12 and (smooth or (len(values) > 30 and not numbered)))
 

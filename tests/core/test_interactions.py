@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.metrics import adjusted_rand_score, log_loss
 
 import dcviz
 from dcviz.core.dc import bands, schedule
@@ -74,3 +74,12 @@ def test_a_link_gains_where_an_amount_is_a_product_of_effects(rng):
         linked = score()
         with patch.multiple(schedule, TRY_LINK=False):
             assert linked > 1.01 * score()
+
+
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_clumps_stay_whole_where_bands_would_cut_across_them(rng, as_classes):
+    clump = rng.integers(4, size=3000)
+    x = 5 * np.eye(4, 8)[clump] + rng.normal(size=(3000, 8))
+    y = clump + rng.normal(size=3000)
+    model = dcviz.DiscriminativeClustering(4).fit(x, y > 1.5 if as_classes else y)
+    assert adjusted_rand_score(clump, model.labels_) > 0.85

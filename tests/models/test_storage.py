@@ -51,6 +51,7 @@ def cases():
         "amounts": (dcviz.DiscriminativeClustering(3), X, (X[["lon", "lat"]] ** 2).add_suffix("²")),
         "counts": (dcviz.DiscriminativeClustering(3), X, dcviz.Counts(visits, 1 + n % 3)),
         "survival": (dcviz.DiscriminativeRules(3), X, dcviz.Survival(visits + 1, n % 4 > 0)),
+        "regions": (dcviz.Regionalization(3, floor=40), X[["lon", "lat"]], X["lon"] > 25),
         "ac": (
             dcviz.AssociativeClustering((4, 2), geographic=True),
             X[["lon", "lat"]],

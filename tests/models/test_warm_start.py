@@ -46,6 +46,7 @@ def test_associative_clustering_chooses_afresh_on_new_rows(rng):
 
 def test_the_strategy_is_selected_again_only_on_other_rows(stripes):
     X, y = stripes[["signal", "noise"]], stripes["kind"]
+    y = y.where(np.arange(len(y)) % 3 > 0, "mid")  # or else the rows would be ample
     model = DC(3, warm_start=True).fit(X[:200], y[:200])
     assert "choosing the strategy" not in stages(model.set_params(n_clusters=4), X[:200], y[:200])
     before = model.predict(X)

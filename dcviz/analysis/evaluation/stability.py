@@ -53,7 +53,7 @@ def bootstrapping(
         model = cold_copy(result.model, random_state=int(rng.integers(2**31)))
         labels = model._fit_rows(_resampled(rows, rng)).labels_
         if result.is_map:
-            labels = maps.regions(model._partition(), count)[labels]
+            labels = maps.regions_of(model, count)[labels]
         overlaps.append(jaccard(result.labels[positions], count, labels, rows.weights))
         if result.is_associative:
             n_types = len(result.class_names)

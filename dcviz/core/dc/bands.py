@@ -40,13 +40,14 @@ class Regression:
         rows = self._rows.sample
         self._present, classes = np.unique(rows.classes, return_inverse=True)
         self._targets = logistic.one_hot(classes, len(self._present))
-        self._model = logistic.fit(rows.x, self._targets, rows.weights, prior_updates(rows))
+        for n_updates in range(prior_updates(rows), _PRIOR_UPDATES + 1):
+            self._model = logistic.fit(rows.x, self._targets, rows.weights, n_updates)
+            self._shares = self._model.probabilities(rows.x)
+            # Under a bit for each feature may be all noise, of which the last update drops more.
+            if self.bits * len(rows) > rows.x.shape[1]:
+                break
 
-    @cached_property
-    def _shares(self) -> Floats:
-        return self._model.probabilities(self._rows.sample.x)
-
-    @cached_property
+    @property
     def bits(self) -> float:
         """What the regression gains on each of its own rows."""
         weights = self._rows.sample.weights
@@ -61,7 +62,9 @@ class Regression:
         weights, shares = rows.weights.astype(np.float32), self._shares[told]
         residuals = (self._targets[told] - shares) * weights
         variances = shares * (1 - shares) * weights**2
-        return interactions(rows, self._model.planes, residuals, variances, self.bits)
+        return interactions(
+            rows, self._rows.original, self._model.planes[told], residuals, variances, self.bits
+        )
 
     def prototypes(self, n_clusters: int, criterion: Criterion, rng: np.random.Generator) -> Floats:
         """Return one start's prototypes, of at most `n_clusters` cells."""

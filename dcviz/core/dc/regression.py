@@ -73,7 +73,7 @@ class QuantityRegression:
         """The interactions that the regression misses."""
         rows, (residuals, variances) = self._rows.sample, self._residuals
         weighted = residuals * rows.weights, variances * rows.weights**2
-        return interactions(rows, self._model.planes, *weighted, self.bits)
+        return interactions(rows, self._rows.original, self._model.planes, *weighted, self.bits)
 
     def prototypes(self, n_clusters: int, _: Criterion, rng: np.random.Generator) -> Floats:
         """Return one start's prototypes, of at most `n_clusters` cells."""

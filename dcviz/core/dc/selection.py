@@ -199,7 +199,7 @@ class _Fold:
     def sparse_gains(self) -> Floats:
         task, n_leaves = self._task, self._task.n_clusters + schedule.SPARE_LEAVES[0]
         tree = task.tree(self.train, task.scatter(self.train), n_leaves)
-        (found,) = strategies.from_tree(task, self.train, [tree], task.interacting(self.train))
+        (found,) = strategies.from_tree(task, self.train, [tree], task.missed(self.train))
         return self._task.criterion.held_out(self.train, self.validation, found)
 
 

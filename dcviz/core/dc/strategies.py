@@ -15,6 +15,7 @@ from dcviz.core.kernel.optimize import Solver
 from dcviz.core.kernel.sample import Sample
 from dcviz.core.kernel.steps import SearchStep
 from dcviz.core.outcomes.quantity import Quantity
+from dcviz.core.stats.interactions import Interactions, clumps
 from dcviz.core.stats.kmeans import lloyd_steps
 from dcviz.core.stats.marginals import MARGINALS
 from dcviz.core.stats.whitening import Scatter
@@ -101,10 +102,10 @@ class Task:
         """Return one start's prototypes, of cells of the `regression`'s like predictions."""
         return self.regression(sample).prototypes(self.n_clusters, self.criterion, self.rng)
 
-    def interacting(self, sample: Sample) -> tuple[int, ...]:
-        """Return the two features that matter most together, if any do."""
+    def missed(self, sample: Sample) -> Interactions:
+        """Return what the `regression` misses, if the sample is narrow enough to have one."""
         is_narrow = sample.points.shape[1] <= schedule.BANDS_COLUMNS
-        return self.regression(sample).missed.pair if is_narrow else ()
+        return self.regression(sample).missed if is_narrow else Interactions()
 
     def tree(self, sample: Sample, scatter: Scatter, n_leaves: int) -> initialization.Tree:
         """Grow the tree that suits the outcome."""
@@ -183,15 +184,19 @@ def lda_kmeans(
 
 
 def from_tree(
-    task: Task, sample: Sample, trees: list[initialization.Tree], pair: tuple[int, ...]
+    task: Task, sample: Sample, trees: list[initialization.Tree], missed: Interactions
 ) -> Floats:
     """Optimise the objective under a lasso penalty, into at most the cells asked for.
 
-    A tree is blind to two features that matter only together. So if the quadrants of such a `pair`
-    tell more than the result, the search begins again from those.
+    Besides the trees' leaves it starts from any clumps that the regression has `missed`. A tree is
+    also blind to two features that matter only together. So if their quadrants tell more than the
+    result, the search begins again from those.
     """
+    pair = missed.pair
     rows = Standardized.of(sample, np.union1d(trees[0].eligible_columns, np.array(pair, int)))
     leaves = [tree.leaves(rows.original) for tree in trees]
+    if missed.clumped:
+        leaves.append(clumps(rows.original, task.n_clusters + schedule.SPARE_LEAVES[-1]))
     # A pull to equal sizes would spend cells on cutting the largest one, anywhere at all.
     criterion = replace(task.criterion, equalize=0)
     search = partial(sparse.from_leaves, rows.sample)
@@ -215,7 +220,7 @@ def free_planes(task: Task, sample: Sample, strategy: Strategy) -> Step:
     else:
         sizes = [task.n_clusters + spare for spare in schedule.SPARE_LEAVES]
         trees = [task.tree(rows, task.scatter(sample), size) for size in sizes]
-        found = from_tree(task, rows, trees, task.interacting(sample))
+        found = from_tree(task, rows, trees, task.missed(sample))
     if found.shape[1] == task.n_clusters:
         return Step(found[0], strategy)
     optimizer = task.optimizer(rows, task.scatter(sample), strategy)

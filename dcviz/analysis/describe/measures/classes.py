@@ -95,12 +95,16 @@ class ClassRate(Measure):
         rates = self.result.rates
         pairs = zip(rates["estimate"].values, rates["labelled"].values, strict=True)
         cells = [self._commonest(own) if labelled else "" for own, labelled in pairs]
-        return [Column("commonest classes", cells)]
+        return [
+            Column("commonest type" if self.result.is_associative else "commonest classes", cells)
+        ]
 
     def _commonest(self, rates: Floats) -> str:
         leading = np.argsort(-rates, kind="stable")[:_MOST_LISTED]
         leading = leading[rates[leading] >= _ALSO * rates.max()]
         classes = self.result.target.classes
+        if self.result.is_associative:  # a type's name is a phrase, which is of no use cut short
+            return f"{classes[leading[0]]}: {percent(rates[leading[0]])}"
         if is_ordered(self.result.target):
             leading = np.sort(leading)
         if self.result.is_associative:  # the types' own names are too long for a cell
