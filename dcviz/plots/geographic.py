@@ -235,5 +235,5 @@ def plot_regions(
     by = choices[one_of("colour", colour, list(choices))]
     (pane,) = RegionsView.still(result, _STILL_HEIGHT, colour=by, basemap=basemap).panes
     if by != _BY_REGION:  # the legend does not say what it is of
-        pane.figure.title.update(text=style.plain(pane.title), text_font=style.FONT)
+        pane.figure.title.update(text=style.plain(pane.title or ""), text_font=style.FONT)
     return pane.figure
