@@ -168,6 +168,7 @@ class ScatterPlot:
         )
         self._labels.begin(self._bounds.mean(axis=0), frame / np.ptp(self._bounds, axis=0), frame)
         self._labels.avoid(places, _PICKED_SIZE / 2)
+        self._labels.avoid(np.c_[self._badges.data["x"], self._badges.data["y"]], _PICKED_SIZE / 2)
         titles = [] if roster is None else roster.titles(result.positions[rows])
         pairs = zip((shorten(own, NAME_LETTERS) for own in titles), places, strict=True)
         self._labels.write_all_beside(pairs, _PICKED_SIZE / 2 + 1, is_strong=len(rows) == 1)
