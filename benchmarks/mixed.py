@@ -22,7 +22,7 @@ from dcviz.core.stats.scores import contingency, gains
 N_CLUSTERS, N_PAIRS, CHANGED_SHARE = 5, 5, 0.05
 
 
-def boosted_bands(X, y, train, test):
+def boosted_bands(X, y, train, test, count=N_CLUSTERS):
     """Return the held-out score of boosted bands."""
     texts = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
     X, classes = X.astype(dict.fromkeys(texts, "category")), np.unique(y, return_inverse=True)[1]
@@ -32,9 +32,9 @@ def boosted_bands(X, y, train, test):
     rows = X.iloc[train], classes[train]
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
     cross_fitted = cross_val_predict(boosting, *rows, cv=folds, method="predict_proba")
-    kmeans = KMeans(N_CLUSTERS, n_init=10, random_state=0).fit(np.sqrt(cross_fitted))
+    kmeans = KMeans(count, n_init=10, random_state=0).fit(np.sqrt(cross_fitted))
     labels = kmeans.predict(np.sqrt(boosting.fit(*rows).predict_proba(X.iloc[test])))
-    table = contingency(kmeans.labels_, classes[train], (N_CLUSTERS, classes.max() + 1))
+    table = contingency(kmeans.labels_, classes[train], (count, classes.max() + 1))
     return np.nanmean(gains(table, labels, classes[test]))
 
 
@@ -65,23 +65,24 @@ def measure(X, y):
     return *np.mean(results, axis=0), "; ".join(sorted(strategies))
 
 
-tables = mixed_tables(reference_folder(__doc__))
-if not tables:
-    raise SystemExit("Give the folder of the reference tables.")
-header("table", "DC", "boosted bands", "ratio", "adjusted Rand", "CPU time, ms", "strategy")
-ratios, agreements = [], []
-for name, (X, y) in tables.items():
-    score, boosted, seconds, strategies = measure(X, y)
-    ratios.append(score / boosted)
-    agreements.append(np.mean([agreement(X, y, seed) for seed in range(N_PAIRS)]))
-    figures = f"{score:.3f}", f"{boosted:.3f}", f"{ratios[-1]:.2f}", f"{agreements[-1]:.2f}"
-    show(name, *figures, f"{1000 * seconds:.0f}", strategies)
-show(
-    "mean; of ratios, geometric",
-    "",
-    "",
-    f"{gmean(ratios):.2f}",
-    f"{np.mean(agreements):.2f}",
-    "",
-    "",
-)
+if __name__ == "__main__":
+    tables = mixed_tables(reference_folder(__doc__))
+    if not tables:
+        raise SystemExit("Give the folder of the reference tables.")
+    header("table", "DC", "boosted bands", "ratio", "adjusted Rand", "CPU time, ms", "strategy")
+    ratios, agreements = [], []
+    for name, (X, y) in tables.items():
+        score, boosted, seconds, strategies = measure(X, y)
+        ratios.append(score / boosted)
+        agreements.append(np.mean([agreement(X, y, seed) for seed in range(N_PAIRS)]))
+        figures = f"{score:.3f}", f"{boosted:.3f}", f"{ratios[-1]:.2f}", f"{agreements[-1]:.2f}"
+        show(name, *figures, f"{1000 * seconds:.0f}", strategies)
+    show(
+        "mean; of ratios, geometric",
+        "",
+        "",
+        f"{gmean(ratios):.2f}",
+        f"{np.mean(agreements):.2f}",
+        "",
+        "",
+    )

@@ -198,7 +198,8 @@ class Encoder:
         variables = {f"feature_{name}": np.array(own, object) for name, own in texts.items()}
         variables |= {f"scale_{part}": getattr(self.scaler, part) for part in Scaler.ARRAYS}
         return xr.Dataset(
-            {name: ("feature", values) for name, values in variables.items()},
+            # Without the fast path, xarray has pandas look through each array of texts for dates.
+            {name: xr.Variable("feature", own, fastpath=True) for name, own in variables.items()},
             {"feature": np.array(self.features, object), "column": np.array(self.columns, object)},
             {
                 "named_columns": int(self.named),

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from functools import cache
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -163,15 +165,18 @@ _DEFAULTS = {field.name: field.default for field in fields(Treatment)[1:]}
 def to_variables(treatments: Sequence[Treatment]) -> dict[str, Any]:
     """Return the variables by ``column`` that hold the records, and the same in words."""
 
-    def stored(treatment: Treatment) -> str:
-        values = {name: getattr(treatment, name) for name in _DEFAULTS}
-        values["reason"] = None if treatment.reason is None else treatment.reason.name
-        return json.dumps({name: v for name, v in values.items() if v != _DEFAULTS[name]})
+    @cache  # the thousands of columns of a table of counts are all treated alike
+    def stored(*values: Any) -> tuple[str, str]:
+        own = dict(zip(_DEFAULTS, values, strict=True))
+        words = "; ".join(Treatment("", **own).phrases())
+        own["reason"] = None if own["reason"] is None else own["reason"].name
+        return words, json.dumps({name: v for name, v in own.items() if v != _DEFAULTS[name]})
 
-    words = ["; ".join(treatment.phrases()) for treatment in treatments]
+    of_record = attrgetter(*_DEFAULTS)
+    words, records = zip(*(stored(*of_record(own)) for own in treatments), strict=True)
     return {
         "treatment": ("column", np.array(words, object)),
-        "treatment_record": ("column", np.array([*map(stored, treatments)], object)),
+        "treatment_record": ("column", np.array(records, object)),
     }
 
 

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy import sparse
 
@@ -284,9 +283,10 @@ class EncodedRows:
         for rows in (some[self.weights[some] > 0], self.weights > 0):
             points = self.points[rows]
             if self.is_sparse:
-                points = keys_of_points(points)
-                points = points[points != 0]
-            if (distinct := len(pd.DataFrame(points).drop_duplicates())) >= enough:
+                keys = keys_of_points(points)
+                points = keys[keys != 0, None]
+            # Adding 0 makes -0 into 0, so that equal rows have equal bytes.
+            if (distinct := len({row.tobytes() for row in points + 0.0})) >= enough:
                 break
         return distinct
 

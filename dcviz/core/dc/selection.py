@@ -32,9 +32,16 @@ def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
     # Where classes must share cells, only the objective finds which of them should.
     cell_for_each = _n_kinds(task, sample) <= task.n_clusters
     planes_suffice = bool(cell_for_each) and _suits_planes(task, sample)
+
+    def bands_suffice() -> bool:
+        return _tries_bands(task, sample) and _is_additive(task, sample)
+
+    # On many rows the regression would take as long as the starts that show them to be ample.
+    if len(sample) <= schedule.SHARPEN.min_rows and bands_suffice():
+        return _BANDS, None
     if not planes_suffice and (ample := (yield from _if_ample(task, sample))):
         return ample
-    if _tries_bands(task, sample) and _is_additive(task, sample):
+    if bands_suffice():
         return _BANDS, None
     scatter = task.scatter(sample)
     rough = Strategy(LDA, np.inf, schedule.SCREENED_SHRINKAGE, screened=True)

@@ -33,7 +33,7 @@ def leading_eofs(anomalies: Floats) -> tuple[Floats, Floats | None]:
     """
     n_rows, n_cells = anomalies.shape
     variances = np.einsum("ij,ij->j", anomalies, anomalies).astype(float) / n_rows
-    n_varying = np.count_nonzero(variances)
+    n_varying = int(np.count_nonzero(variances))
     is_whole = n_varying <= min(_FEW_CELLS, n_rows // _ROWS_PER_CELL)
     most = min(_MOST_EOFS, max(n_rows // _ROWS_PER_EOF, 2))
     count = max(n_varying, 1) if is_whole else most

@@ -93,7 +93,7 @@ def as_categories(column: pd.Series) -> tuple[Ints, pd.Index]:
 def _arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
     """Return the cells of pandas' usual text column. pandas' own steps cost more than Arrow's."""
     is_arrow = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow"
-    return column.array.__arrow_array__() if is_arrow and len(column) else None  # type: ignore[attr-defined]
+    return column.array.__arrow_array__() if is_arrow and len(column) else None
 
 
 def _text_as_categories(text: pa.ChunkedArray) -> tuple[Ints, pd.Index]:

@@ -92,7 +92,8 @@ def _collection(shapes: Shapes, axes: Axes, pixel: float) -> PathCollection:
     )
     if shapes.places is not None:
         collection.set(offsets=shapes.places, offset_transform=axes.transData)
-        collection.set_transform(AffineDeltaTransform(axes.transData.get_affine()))
+        to_page: Any = axes.transData.get_affine()
+        collection.set_transform(AffineDeltaTransform(to_page))
     return collection
 
 
