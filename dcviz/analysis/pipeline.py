@@ -12,8 +12,6 @@ from typing import Any, TypeVar
 
 from dcviz.analysis import cubes, plan, roles
 from dcviz.analysis.describe import maps
-from dcviz.analysis.evaluation.cross_validation import cold_copy
-from dcviz.analysis.evaluation.n_clusters import default_count, is_too_fine
 from dcviz.analysis.names import Naming
 from dcviz.analysis.prepared import PreparedTable, sample_key
 from dcviz.analysis.result import (
@@ -33,6 +31,8 @@ from dcviz.data.treatment import Reason
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.regionalization import Regionalization
 from dcviz.models.som import LearningMetricSOM
+from dcviz.models.validation.count import default_count, is_too_fine
+from dcviz.models.validation.cross_validation import cold_copy
 
 Results = Generator[Result, None, None]
 Progress = Callable[[str, float], None]

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from dcviz.analysis.describe.atlas import Atlas
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
 from dcviz.analysis.result import (
     Inputs,
     TradeOffPoint,
@@ -18,6 +17,7 @@ from dcviz.data.table import Table
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.preparation import encode_as
 from dcviz.models.rows import EncodedRows
+from dcviz.models.validation.cross_validation import CrossValidation
 
 
 class PreparedTable:

@@ -12,9 +12,7 @@ from dcviz.analysis.describe import maps
 from dcviz.analysis.describe.atlas import Atlas
 from dcviz.analysis.describe.regions import colouring
 from dcviz.analysis.describe.types import with_named_types
-from dcviz.analysis.evaluation.cross_validation import CrossValidation, Validation
 from dcviz.analysis.evaluation.estimates import estimate_rates
-from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.evaluation.quantity_estimates import estimate_quantity
 from dcviz.analysis.labelling import Labelling
 from dcviz.analysis.plan import Method
@@ -28,6 +26,8 @@ from dcviz.data.validation import with_dependence
 from dcviz.models.deployment import names_of
 from dcviz.models.results import numbering
 from dcviz.models.rows import EncodedRows
+from dcviz.models.validation.cross_validation import CrossValidation, Validation
+from dcviz.models.validation.evidence import Evidence
 
 # The stages that follow a fit.
 VALIDATING, COMPARING = "cross-validating", "comparing"

@@ -127,7 +127,7 @@ class Estimator(Parameters, ABC):
         >>> last.progress
         1
         """
-        return self._iter_rows(self._prepare(self._checked(X, y, sample_weight, groups, time)))
+        return self._iter_fit(X, y, sample_weight, groups, time)
 
     def encode(self, X: Any) -> Floats:
         """Put rows in the scaled space, where the prototypes are.
@@ -242,6 +242,9 @@ class Estimator(Parameters, ABC):
         return self.result_
 
     # A fit's three stages: check the input, encode it, and search.
+
+    def _iter_fit(self, *data: Any) -> Iterator[Step]:
+        return self._iter_rows(self._prepare(self._checked(*data)))
 
     def _checked(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None

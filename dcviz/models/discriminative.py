@@ -21,6 +21,7 @@ from dcviz.core.stats.sparse_kmeans import cells
 from dcviz.core.types import Floats, Ints
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing
+from dcviz.data.table import Table
 from dcviz.data.target import Bins, OutcomeName
 from dcviz.models import results, streaming
 from dcviz.models.base import SEARCHED_ROWS
@@ -28,7 +29,9 @@ from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.out_of_core.passes import PopulationPosterior
 from dcviz.models.partitions import DocumentCells, VoronoiCells
 from dcviz.models.rows import EncodedRows
-from dcviz.models.steps import Step
+from dcviz.models.steps import Step, finish
+from dcviz.models.validation.count import default_count, is_too_fine
+from dcviz.models.validation.cross_validation import CrossValidation, cold_copy
 
 # The pull toward equal sizes that "auto" gives at most: it keeps cells alive at little cost.
 _EQUALIZE = 0.1
@@ -42,8 +45,9 @@ class DiscriminativeClustering(Clusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        From 1 to 500.
+    n_clusters : int or "auto", default=8
+        From 1 to 500. "auto" takes the fewest that do as well as any on held-out rows, as an
+        explorer does; the count is then ``result_.sizes["cluster"]``.
     vq_weight : float, default=0
         The λ slider, from 0 (informative clusters) to 1 (compact ones: K-means).
     marginal : {"vq", "mog"}, default="vq"
@@ -117,7 +121,7 @@ class DiscriminativeClustering(Clusterer):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | Literal["auto"] = 8,
         *,
         vq_weight: float = 0.0,
         marginal: Literal["vq", "mog"] = "vq",
@@ -155,7 +159,7 @@ class DiscriminativeClustering(Clusterer):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True)
+        self._require_number("n_clusters", 1, MOST_CLUSTERS, whole=True, also=("auto",))
         self._require_number("refine", 0, 10_000, whole=True)
         self._require_choice("marginal", "vq", "mog")
         self._require_choice("geometry", "euclidean", *GEOMETRIES)
@@ -168,13 +172,44 @@ class DiscriminativeClustering(Clusterer):
             )
         self._check_objective_parameters()
 
+    @property
+    def _count(self) -> int:
+        """The number of clusters. Only `_iter_fit` chooses it."""
+        if self.n_clusters != "auto":
+            return int(self.n_clusters)
+        if not self.__sklearn_is_fitted__():
+            raise ValueError("n_clusters='auto' is chosen by fit. Here, give a number.")
+        return self.result_.sizes["cluster"]
+
+    def _iter_fit(self, *data: Any) -> Iterator[Step]:
+        if self.n_clusters != "auto":
+            return super()._iter_fit(*data)
+        model = cold_copy(self, n_clusters=2)
+        if not isinstance(table := model._checked(*data), Table):
+            raise TypeError("n_clusters='auto' needs rows in memory. Choose it on a sample.")
+        return self._iter_chosen(model, table)
+
+    def _iter_chosen(self, model: Self, table: Table) -> Iterator[Step]:
+        """Choose the count, and fit `model` with it, or with fewer if a cluster is too small."""
+        rows = model._prepare(table)
+        count = finish(default_count(CrossValidation(model, table, rows), model, rows))
+        while True:
+            for step in model.set_params(n_clusters=count)._iter_rows(rows):
+                if step.done and is_too_fine(step.result["contingency"].values):
+                    break
+                self._state = model._state
+                yield step
+            else:
+                return
+            count -= 1
+
     def _bends(self) -> bool:
         """K-means and the plain mixture, at ``vq_weight=1``, must not learn from the target."""
         plain = self.geometry == "euclidean" and not self.geographic
         return plain and self.scale == "auto" and self.vq_weight < 1
 
     def _rows_needed(self, n_columns: int) -> int:
-        per_parameter = schedule.FINISH.rows_per_parameter * self.n_clusters * (n_columns + 1)
+        per_parameter = schedule.FINISH.rows_per_parameter * self._count * (n_columns + 1)
         return int(max(SEARCHED_ROWS, min(per_parameter, 30_000_000 // n_columns)))
 
     def _sample(self, rows: EncodedRows) -> Sample:
@@ -190,11 +225,11 @@ class DiscriminativeClustering(Clusterer):
         equalize = self.equalize
         if equalize == "auto":
             bits = criterion.outcome.information(totals)
-            equalize = _EQUALIZE * min(1, bits / np.log2(max(self.n_clusters, 2)))
+            equalize = _EQUALIZE * min(1, bits / np.log2(max(self._count, 2)))
         criterion = replace(criterion, equalize=equalize)
         smoothing = None if self.smoothing == "auto" else self.smoothing
         solver: Solver = "cg" if self.solver == "cg" else "lbfgs"
-        return Task(int(self.n_clusters), criterion, smoothing, solver, self._rng())
+        return Task(self._count, criterion, smoothing, solver, self._rng())
 
     def _start(self, rows: EncodedRows) -> Floats | None:
         """Return the last fit's prototypes for a warm start; of documents, their normals."""
@@ -235,7 +270,7 @@ class DiscriminativeClustering(Clusterer):
     def _search(
         self, task: Task, sample: Sample, start: Floats | None
     ) -> Iterator[strategies.Step]:
-        if self.solver in solvers.SOLVERS and self.n_clusters > 1 and self.vq_weight < 1:
+        if self.solver in solvers.SOLVERS and self._count > 1 and self.vq_weight < 1:
             start = start if self.warm_start is True else None
             return solvers.solve(task, self.solver, sample, start)
         if start is None:
@@ -259,7 +294,7 @@ class DiscriminativeClustering(Clusterer):
     def _refined(
         self, rows: EncodedRows, task: Task, steps: Iterator[strategies.Step]
     ) -> Iterator[strategies.Step]:
-        if rows.population is None or self.refine == 0 or self.n_clusters == 1:
+        if rows.population is None or self.refine == 0 or self._count == 1:
             yield from steps
             return
         for last in steps:
@@ -275,7 +310,7 @@ class DiscriminativeClustering(Clusterer):
         yield strategies.Step(optimizer.tidy(refined)[0], strategy)
 
     def _steps(self, rows: EncodedRows, like: Ints | None) -> Generator[Step, None, None]:
-        rows.require_distinct(self.n_clusters)
+        rows.require_distinct(self._count)
         task, start = self._task(rows), self._start(rows)
         if like is None and start is not None and rows.is_sparse:
             like = cells(start, rows.points[rows.probe])
@@ -330,7 +365,7 @@ class DiscriminativeClustering(Clusterer):
                 self._state = streaming.begun(step.result, first._task(rows), rows)
                 return self
             state = self.result_
-            if state.sizes["cluster"] != self.n_clusters:
+            if state.sizes["cluster"] != self._count:
                 raise ValueError(
                     "n_clusters cannot change during a stream. Call fit to start anew."
                 )

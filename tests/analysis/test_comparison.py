@@ -4,7 +4,7 @@ import sklearn
 from sklearn.datasets import load_wine
 
 import dcviz
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
+from dcviz.models.validation.cross_validation import CrossValidation
 
 
 def test_a_fallback_is_not_called_dc_unannounced():

@@ -86,3 +86,17 @@ def test_notes_name_what_was_done_to_each_column(stripes, rng):
         "As categories: shop.",
         "Left out: row.",
     ]
+
+
+def test_the_estimator_chooses_the_count_that_an_analysis_does(tmp_path):
+    table = dcviz.datasets.load("churn")[:1500]
+    X, y = table.drop(columns="churn"), table["churn"]
+    model = dcviz.DiscriminativeClustering("auto").fit(X, y)
+    result = analyse(table, target="churn")
+    assert model.n_clusters == "auto"
+    assert model.result_.sizes["cluster"] == result.n_clusters > 2
+    np.testing.assert_array_equal(model.labels_, result.labels)
+    model.save(tmp_path / "model.nc")
+    assert len(dcviz.summarize(dcviz.load(tmp_path / "model.nc"), X, y)) == result.n_clusters
+    with pytest.raises(ValueError, match="give a number"):
+        dcviz.DiscriminativeClustering("auto").partial_fit(X, y)

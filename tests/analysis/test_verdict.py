@@ -9,15 +9,15 @@ from typer.testing import CliRunner
 import dcviz
 from benchmarks.evidence import frame, patients, plain_effect, walks
 from dcviz import DiscriminativeClustering as DC
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
-from dcviz.analysis.evaluation.evidence import weigh
-from dcviz.analysis.evaluation.folds import Fold
 from dcviz.analysis.pipeline import analyse
 from dcviz.cli import app
 from dcviz.core.stats import splits
 from dcviz.data.columns import Columns
 from dcviz.data.schema.dependence import Dependence
 from dcviz.data.treatment import Reason
+from dcviz.models.validation.cross_validation import CrossValidation
+from dcviz.models.validation.evidence import weigh
+from dcviz.models.validation.folds import Fold
 
 
 def quick(table, **options):

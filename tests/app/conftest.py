@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from dcviz.analysis import prepared
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
+from dcviz.models.validation.cross_validation import CrossValidation
 
 
 @pytest.fixture(autouse=True)

@@ -34,7 +34,7 @@ _NETWORK_REMARKS = ("Failed to load resource", "WebSocket connection to")
 # For a script's start. Cross-validation is nine tenths of a small table's fit.
 FEW_FOLDS = """
 import functools, dcviz.analysis.prepared as prepared
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
+from dcviz.models.validation.cross_validation import CrossValidation
 prepared.CrossValidation = functools.partial(CrossValidation, n_folds=2, repeat=False)
 """
 _RUN_NAMED_SCRIPT = """

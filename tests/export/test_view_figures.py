@@ -13,11 +13,11 @@ import xarray as xr
 from bokeh import models
 
 import dcviz
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
 from dcviz.analysis.pipeline import analyse
 from dcviz.export.figures import saving
 from dcviz.export.figures.views import name_of
 from dcviz.export.outputs import export
+from dcviz.models.validation.cross_validation import CrossValidation
 from dcviz.plots.views import VIEWS, views_of
 from tests.export.figures import read_svg, squeezed, texts
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from dcviz.analysis.describe.headline import bits, method_of
 from dcviz.analysis.describe.measures import measure_of
-from dcviz.analysis.evaluation.evidence import N_PERMUTATIONS, Evidence
 from dcviz.analysis.evaluation.stability import DISSOLVED, STABLE
 from dcviz.analysis.result import Result
 from dcviz.models.partitions import RulePartition
+from dcviz.models.validation.evidence import N_PERMUTATIONS, Evidence
 
 _VERDICTS = {
     "found": "The differences are more than chance.",

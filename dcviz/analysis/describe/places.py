@@ -5,7 +5,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from dcviz.analysis import roles
-from dcviz.analysis.evaluation.cross_validation import Validation
 from dcviz.analysis.result import Inputs, Result
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.regions.attributes import Attributes
@@ -15,6 +14,7 @@ from dcviz.data.sizes import total_warning
 from dcviz.data.table import as_table
 from dcviz.models.preparation import encode_training
 from dcviz.models.rows import EncodedRows
+from dcviz.models.validation.cross_validation import Validation
 
 # Encoding more cells than this only to describe regions would hold up their first picture.
 _MOST_CELLS = 5_000_000

@@ -8,12 +8,12 @@ import pandas as pd
 
 from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.measures import measure_of
-from dcviz.analysis.evaluation.cross_validation import CrossValidation
 from dcviz.analysis.result import Result
 from dcviz.data.table import Table
 from dcviz.data.text import encoder_of
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.steps import finish
+from dcviz.models.validation.cross_validation import CrossValidation
 
 _IN_THE_TARGETS_UNITS = "observed", "estimate", "low", "high", "median", "median_low", "median_high"
 

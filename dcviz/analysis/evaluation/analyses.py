@@ -10,7 +10,6 @@ import xarray as xr
 
 from dcviz.analysis.evaluation import baselines
 from dcviz.analysis.evaluation.comparison import comparing
-from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.analysis.evaluation.n_clusters import selecting
 from dcviz.analysis.evaluation.permutation import as_test
 from dcviz.analysis.evaluation.stability import N_RESAMPLES, bootstrapping
@@ -18,6 +17,7 @@ from dcviz.analysis.plan import ENCODING_PARAMETERS
 from dcviz.analysis.result import Result, TradeOffPoint
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
+from dcviz.models.validation.evidence import Evidence
 
 Work = Generator[float, None, xr.Dataset]
 

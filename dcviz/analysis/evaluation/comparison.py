@@ -10,9 +10,6 @@ import xarray as xr
 from scipy.special import stdtr
 
 from dcviz.analysis.evaluation import baselines
-from dcviz.analysis.evaluation.cross_validation import CrossValidation, Split, cold_copy
-from dcviz.analysis.evaluation.evidence import SIGNIFICANCE, Evidence, weigh
-from dcviz.analysis.evaluation.folds import Fold
 from dcviz.core.dc.strategies import FALLBACKS
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.outcomes.quantity import Quantity
@@ -23,6 +20,9 @@ from dcviz.data.target import Bins, OutcomeName
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.steps import finish
+from dcviz.models.validation.cross_validation import CrossValidation, Split, cold_copy
+from dcviz.models.validation.evidence import SIGNIFICANCE, Evidence, weigh
+from dcviz.models.validation.folds import Fold
 
 
 def fold_error(values: Floats) -> Floats:

@@ -4,11 +4,11 @@ import numpy as np
 import xarray as xr
 from scipy.special import betaincinv
 
-from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.core.stats import splits
 from dcviz.core.stats.scores import class_probabilities, contingency
 from dcviz.core.types import Floats, Ints
 from dcviz.models.rows import EncodedRows
+from dcviz.models.validation.evidence import Evidence
 
 TAIL = 0.025
 # Folds train on each other's rows, which doubles the variance of what is measured across them.

@@ -5,10 +5,10 @@ from typing import Any
 
 import xarray as xr
 
-from dcviz.analysis.evaluation.cross_validation import CrossValidation, by_round
-from dcviz.analysis.evaluation.evidence import N_PERMUTATIONS, Evidence, weigh
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.steps import finish
+from dcviz.models.validation.cross_validation import CrossValidation, by_round
+from dcviz.models.validation.evidence import N_PERMUTATIONS, Evidence, weigh
 
 _WORDS = {
     "found": "The clusters are related to the target",

@@ -7,7 +7,6 @@ import xarray as xr
 from scipy.special import ndtri, stdtrit
 
 from dcviz.analysis.evaluation.estimates import TAIL, effective_sizes, shrinking_variance
-from dcviz.analysis.evaluation.evidence import Evidence
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.outcomes.quantity import ratio
 from dcviz.core.stats import splits
@@ -15,6 +14,7 @@ from dcviz.core.stats.scores import contingency
 from dcviz.core.stats.survival import Curve, kaplan_meier
 from dcviz.core.types import Floats, Ints
 from dcviz.models.rows import EncodedRows
+from dcviz.models.validation.evidence import Evidence
 
 LEVELS = 0.05, 0.25, 0.5, 0.75, 0.95
 # Quantiles and curves have settled at this many rows, and a curve is drawn through this many times.

@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from dcviz.analysis.describe import maps
-from dcviz.analysis.evaluation.cross_validation import MOST_ROWS, cold_copy
 from dcviz.analysis.evaluation.permutation import require_count
 from dcviz.analysis.result import Result
 from dcviz.core.stats import splits
@@ -18,6 +17,7 @@ from dcviz.models.clusterer import Clusterer
 from dcviz.models.discriminative import DiscriminativeClustering
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import finish
+from dcviz.models.validation.cross_validation import MOST_ROWS, cold_copy
 
 N_RESAMPLES = 20
 # Hennig's marks: above the first a cluster is stable, and at or below the second it dissolves.

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcviz.analysis.evaluation.cross_validation import N_FOLDS
 from dcviz.analysis.result import Result
 from dcviz.core.metric.distances import by_blocks
 from dcviz.core.stats.splits import assign_folds
@@ -16,6 +15,7 @@ from dcviz.models.clusterer import Clusterer
 from dcviz.models.learning_metric import LearningMetric
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import finish
+from dcviz.models.validation.cross_validation import N_FOLDS
 
 Work = Generator[float, None, pd.DataFrame]
 

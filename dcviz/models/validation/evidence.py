@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from dcviz.analysis.evaluation.folds import Fold, QuantityFold
-from dcviz.analysis.evaluation.measures import Measure, measure
 from dcviz.core.kernel.sample import group_sums
 from dcviz.core.stats.scores import mean_and_error
 from dcviz.core.types import Floats, Ints
+from dcviz.models.validation.folds import Fold, QuantityFold
+from dcviz.models.validation.measures import Measure, measure
 
 Verdict = Literal["found", "nothing", "too few"]
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import kl_div
 
-from dcviz.analysis.evaluation.folds import QuantityFold
 from dcviz.core.outcomes.quantity import TINY, ratio
 from dcviz.core.stats.survival import concordant_pairs
 from dcviz.core.types import Floats
+from dcviz.models.validation.folds import QuantityFold
 
 # Gives a measure's numerator and denominator, from the clusters' means and the overall ones.
 Terms = Callable[[QuantityFold, Floats, Floats], Floats]

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from dcviz.analysis.evaluation.evidence import Evidence, weigh
-from dcviz.analysis.evaluation.folds import Fold, QuantityFold
 from dcviz.core.stats import splits
 from dcviz.core.stats.scores import mean_and_error
 from dcviz.core.types import Floats, Ints, Mask
@@ -19,6 +17,8 @@ from dcviz.data.treatment import Reason, treatments_of
 from dcviz.models.clusterer import Clusterer
 from dcviz.models.preparation import encode_as
 from dcviz.models.rows import EncodedRows
+from dcviz.models.validation.evidence import Evidence, weigh
+from dcviz.models.validation.folds import Fold, QuantityFold
 
 N_FOLDS = 5
 # The score of a fit to this many rows is known to a few thousandths of a bit.
@@ -300,7 +300,10 @@ class CrossValidation:
 
 def cold_copy(model: Clusterer, **parameters: Any) -> Any:
     """Return an estimator with a model's parameters that starts afresh."""
-    given = model.get_params(deep=False) | parameters
+    given = model.get_params(deep=False)
+    if given.get("n_clusters") == "auto" and model.__sklearn_is_fitted__():
+        given["n_clusters"] = model.result_.sizes["cluster"]
+    given |= parameters
     return type(model)(**given | ({"warm_start": False} if "warm_start" in given else {}))
 
 

@@ -1,0 +1,1 @@
+"""Cross-validation of an estimator: its folds, their evidence, and the count of clusters."""
