@@ -57,7 +57,7 @@ class DiscriminativeClustering(Clusterer):
         the target holds fewer bits than the cluster numbers do.
     smoothing : float or "auto", default="auto"
         How soft the borders are in training: 1 over the spread of a logit within a class. 0.6 is
-        soft and 0.08 sharp. "auto" chooses on rows set aside.
+        soft and 0.08 sharp. "auto" chooses from the data.
     prior : float, default=1
         The Dirichlet prior's count in each cell of the table, n⁰. For a quantity, the rows or
         events that the prior on a cluster's mean is worth.

@@ -117,7 +117,7 @@ def test_score_follows_its_definition(make, X, y, rng):
         alpha = np.exp(log_alpha)
         return -n[k, c] @ np.log((n[k, c] - 1 + alpha * p[c]) / (n.sum(axis=1)[k] - 1 + alpha))
 
-    alpha = np.exp(minimize_scalar(loss, bounds=(-4, 8)).x)
+    alpha = np.exp(minimize_scalar(loss, bounds=(np.log(0.01), 8)).x)
     bits = np.log2((table + alpha * p).div(table.sum(axis=1) + alpha, axis=0) / p)
     expected = np.mean(
         [bits.loc[pair] for pair in zip(model.predict(X[602:]), y[602:], strict=True)]

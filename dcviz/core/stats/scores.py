@@ -50,7 +50,7 @@ def prior_strength(table: Floats) -> float:
 
     # The likelihood can have several peaks, so a grid is refined rather than a bracket.
     grid = _LOG_STRENGTHS
-    for _ in range(4):
+    for _ in range(3):
         strength = np.exp(grid)[:, None]
         best = int(np.argmax(np.log((others + strength * share) / (size + strength)) @ counts))
         grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 17)
