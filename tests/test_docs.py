@@ -1,7 +1,11 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+
+import dcviz
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -20,3 +24,18 @@ def test_examples_run(page, tmp_path, monkeypatch):
     assert "dcviz" in names
     if "explorer" in names:
         assert names["explorer"].wait().error is None
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: dcviz\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    assert set(dcviz.__all__) - set(listed) == set()
+
+
+def test_binder_pins_every_dependency():
+    """Binder installs dcviz without its dependencies, so one that is not pinned is missing."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    lines = (ROOT / "binder/requirements.txt").read_text("utf-8").splitlines()
+    pins = dict(line.split("==") for line in lines)
+    for needed in project["dependencies"] + project["optional-dependencies"]["figures"]:
+        requirement = Requirement(needed)
+        assert pins[requirement.name] in requirement.specifier
