@@ -1,5 +1,6 @@
 """Each notebook on one core: its time, and its kernel's peak memory."""
 
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -8,12 +9,24 @@ from nbclient import NotebookClient
 
 from benchmarks.common import header, show, timed
 
-PEAK = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+FOLDER = Path(__file__).parent.parent / "notebooks"
+# An explorer's cell returns before its cross-validation has run.
+PEAK = """
+import resource
+from dcviz.app.explorer import Explorer
+
+for value in list(globals().values()):
+    if isinstance(value, Explorer):
+        value.wait()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
 
 psutil.Process().cpu_affinity([0])
 header("notebook", "s", "MB")
-for path in sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb")):
+for path in sorted(FOLDER.glob("*.ipynb"), key=lambda path: int(path.name.partition("-")[0])):
     notebook = nbformat.read(path, 4)
     notebook.cells.append(nbformat.v4.new_code_cell(PEAK))
-    seconds = timed(NotebookClient(notebook).execute)[0]
+    with tempfile.TemporaryDirectory() as folder:  # some notebooks write files
+        client = NotebookClient(notebook, resources={"metadata": {"path": folder}})
+        seconds = timed(client.execute)[0]
     show(path.stem, f"{seconds:.0f}", f"{int(notebook.cells[-1].outputs[0].text) / 1000:.0f}")
