@@ -22,6 +22,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(example, names)
     assert "dcviz" in names
+    if "bench" in names:
+        names["explorer"] = names["bench"].explorer
     if "explorer" in names:
         assert names["explorer"].wait().error is None
 
