@@ -10,6 +10,7 @@ import shapely
 
 import dcviz
 from dcviz.analysis.describe import segments
+from dcviz.analysis.describe.headline import headline
 from dcviz.plots import basemap
 from dcviz.plots.contingency import ContingencyView
 from dcviz.plots.geographic import RegionsView
@@ -44,6 +45,16 @@ def legend(figure):
     bar = figure.select_one({"name": "map legend"})
     assert bar.visible
     return bar.major_label_overrides
+
+
+def test_regions_lead_with_what_they_explain_and_their_size_is_never_taken_for_a_mean(towns):
+    roles = {"coords": ("lon", "lat"), "paired": ["price", "age"], "size": "age"}
+    explorer = dcviz.explore(towns[:200], **roles, n_clusters=(4, 2), floor=1000)
+    smallest = towns["age"][:200].groupby(explorer.labels).sum().min()
+    finding = headline(explorer.result).finding
+    assert re.match(r"4 regions explain \d\d% of how places differ in price, age;", finding)
+    assert finding.endswith(f"the smallest has {smallest:,.0f} in “age”.")
+    assert {"size", "mean age", "price"} <= set(explorer.region_map())
 
 
 def test_a_click_takes_the_polygon_under_it_however_far_its_centre_is(rng):

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import dcviz
 from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.headline import headline
 from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.pipeline import analyse
-from dcviz.analysis.result import TradeOffPoint
+from dcviz.analysis.result import Result, TradeOffPoint
 from dcviz.analysis.selection import Selection
 from dcviz.export import summary
 from dcviz.export.report import page
@@ -146,3 +147,28 @@ def test_the_bulk_that_the_others_leave_is_called_so(rng):
     found = segments.table(analyse(table, target="left", n_clusters=[2]))
     assert found["name"].iloc[-1] == "All others"
     assert found["name"].iloc[0] == "High size"
+
+
+def test_names_as_people_write_them_make_sentences(table):
+    columns = {
+        "Customer no.": [f"C-{number}" for number in range(400)],
+        "Has a basic plan?": np.where(table["plan"][:400] == "Basic", "Yes", "No"),
+        "Left in May?": table["churn"][:400],
+    }
+    found = analyse(pd.DataFrame(columns), target="Left in May?", n_clusters=[2])
+    assert headline(found).finding.startswith("The rate of “Left in May?” runs from")
+    assert set(segments.names(found)) == {"Has a basic plan", "No basic plan"}
+    assert "Left out: Customer no." in summary.of_result(found)
+
+
+@pytest.mark.parametrize(("name", "cases"), [("Sales (EUR)", "the total"), ("Degree (%)", "")])
+def test_only_an_amount_that_adds_up_has_a_total(table, name, cases):
+    X, y = table[["months"]], (table["months"] + 0.5).rename(name)
+    model = dcviz.DiscriminativeRules(2, n_rules=2).fit(X, y)
+    assert measure_of(Result.of_model(model, X, y)).cases == cases
+
+
+@pytest.mark.parametrize(("n_yes", "shown"), [(440, "Yes"), (720, "No")])
+def test_a_yes_is_shown_unless_nearly_all_rows_have_it(table, result, n_yes, shown):
+    y = pd.Series(np.where(np.arange(len(table)) < n_yes, "Yes", "No"), name="churn")
+    assert measure_of(Result.of_model(result.model, table, y)).choice == shown

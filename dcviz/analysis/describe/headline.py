@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dcviz.analysis.describe import places, segments
 from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.notes import defining_columns
+from dcviz.analysis.describe.patterns import has_stand_in, patterns_of
 from dcviz.analysis.describe.profiles import listed, shorten
+from dcviz.analysis.describe.rates import percent
 from dcviz.analysis.plan import Method
 from dcviz.analysis.result import Result
+from dcviz.data.schema.kinds import spell
 from dcviz.models.partitions import RulePartition
 
 # Scores under a lower ceiling than this, in bits, get a third decimal.
@@ -16,6 +20,10 @@ _LOW_CEILING = 0.5
 _NAME_LENGTH = 80
 # Rules and planes whose scores differ by less than this share count as equal.
 _AS_MUCH = 0.03
+_FOR_REGIONS = (
+    "Try more regions, or pair only a few shares and means: counts mostly tell large places from "
+    "small."
+)
 
 
 class Headline(NamedTuple):
@@ -39,15 +47,51 @@ def _about(result: Result, length: int) -> str:
 def headline(result: Result) -> Headline:
     """Say what was found."""
     verdict, about = result.verdict, _about(result, _NAME_LENGTH)
+    if has_stand_in(result):
+        return _of_fields(result)
     if verdict is None:
         finding = f"Scoring what the {measure_of(result).noun}s say {about}…"
     elif verdict.found:
         finding = measure_of(result).finding()
+        if result.is_geographic and (explained := places.explained(result)) > 0:
+            return Headline(_of_regions(result, explained), finding)
     elif verdict.verdict == "too few":
         finding = f"Too few rows to tell {about}."
     else:
         finding = f"Nothing found {about}."
+        if result.is_geographic and result.is_associative:
+            return Headline(finding, _FOR_REGIONS)
     return Headline(finding, f"{_definition(result)} {_against_planes(result)}".strip())
+
+
+def _of_fields(result: Result) -> Headline:
+    """With no target, tell how much of the first field its groups' patterns hold."""
+    field, noun = patterns_of(result.model, result.encoder)[0], measure_of(result).noun
+    name, largest = shorten(field.name, _NAME_LENGTH), int(result.sizes.argmax())
+    patterns = f"{np.count_nonzero(field.sizes)} typical patterns of {name}"
+    finding = f"{patterns} hold {percent(field.explained)} of its variance in these rows"
+    if result.is_map:
+        finding += f", and fall into {result.n_clusters} {noun}s"
+    share = percent(result.sizes[largest] / result.sizes.sum())
+    return Headline(
+        f"{finding}.",
+        f"The largest {noun}, with {share} of rows, is “{segments.names(result)[largest]}”. With "
+        f"no target, {noun}s are ranked by {shorten(result.target.name, _NAME_LENGTH)}: the "
+        "strength of the field's main pattern, in standard deviations.",
+    )
+
+
+def _of_regions(result: Result, explained: float) -> str:
+    """Tell how much of the paired columns regions explain, and how small a region is."""
+    columns = listed(result.settings["paired"], _NAME_LENGTH)
+    finding = (
+        f"{result.n_clusters} regions explain {percent(explained)} of how places differ in "
+        f"{columns}"
+    )
+    if (sizes := places.sizes(result)) is None:
+        return f"{finding}."
+    name, sums = sizes
+    return f"{finding}; the smallest has {spell(sums.min())} in “{shorten(name, 40)}”."
 
 
 def method_of(result: Result) -> Method:

@@ -57,22 +57,25 @@ def notes(result: Result, room: int | None = 44) -> list[str]:
     chosen = left_out_by_choice(result)
     others = [name for name in result.inputs.left_out if name not in {*recoded, *chosen}]
     gaps = "Gaps kept in" if isinstance(result.partition, RulePartition) else "Gaps filled in"
+    unticked = "Not paired:" if result.is_associative and source.coords else "Left out by choice:"
     columns = {
         gaps: [own.column for own in numeric if own.n_missing],
         "Codes read as missing in": [own.column for own in records if own.missing_codes],
         "As categories:": [own.column for own in records if own.use == "category"],
         "Left out:": [*others, *unused],
-        "Left out by choice:": chosen,
+        unticked: chosen,
         "Left out, for following from the target:": recoded,
     }
     lines = [
-        f"{title} {', '.join(names) if room is None else listed(names, room)}."
+        f"{title} {', '.join(names) if room is None else listed(names, room)}"
         for title, names in columns.items()
         if names
     ]
+    lines = [line if line.endswith(".") else f"{line}." for line in lines]
     lines += _splits(result)
     if count := int(np.count_nonzero(result.rows.classes < 0)):
-        lines.append(f"Assigned but not counted, for want of a target: {counted_rows(count)}.")
+        lacking = "paired values" if result.is_associative else "a target"
+        lines.append(f"Assigned but not counted, for want of {lacking}: {counted_rows(count)}.")
     if count := source.n_unplaced:
         lacking = "a location" if source.coords else "any value"
         lines.append(f"Labelled −1, for want of {lacking}: {counted_rows(count)}.")

@@ -1,6 +1,7 @@
 """The groups' mean fields, or their profiles where a table's columns form a series."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Self
@@ -49,6 +50,14 @@ class Patterns:
         """The means, less that of all rows."""
         return self.means - self.overall
 
+    @property
+    def explained(self) -> float:
+        """The share of a field's variance over its area that lies between the groups."""
+        assert self.basis is not None
+        between = np.nansum((self.anomalies * self.basis.factor) ** 2, axis=1)
+        total = np.nansum((self.basis.layer_deviations * self.basis.factor) ** 2)
+        return float(np.average(between, weights=self.sizes) / (total or np.inf))
+
     def joined(self, groups: Ints, count: int) -> Self:
         """Return the patterns of groups of these groups, such as the regions of a map."""
         members = (groups == np.arange(count)[:, None]) * self.sizes
@@ -60,6 +69,16 @@ class Patterns:
 def has_fields(result: Result) -> bool:
     """Tell whether any of the features is a field."""
     return isinstance(result.encoder, FieldEncoder)
+
+
+def stand_in_of(fields: Iterable[str]) -> str | None:
+    """Return the name of the column that stands in for a target, where there are only fields."""
+    return next((f"{name} PC 1" for name in fields), None)
+
+
+def has_stand_in(result: Result) -> bool:
+    """Tell whether the target is only the first field's leading principal component."""
+    return has_fields(result) and result.target.name == stand_in_of(result.encoder.bases)
 
 
 def patterns_of(model: Any, encoder: Any) -> list[Patterns]:

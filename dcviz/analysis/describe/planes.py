@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from dcviz.analysis.describe.profiles import in_units, shorten
+from dcviz.analysis.describe.profiles import digits_for, in_units, shorten
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats, Ints, Mask
 from dcviz.data.encoder import Feature
@@ -108,6 +108,7 @@ def _span(feature: Feature, values: Floats) -> str:
         names, rates = zip(*feature.rate.by_category.items(), strict=True)
         nearest = [names[np.abs(np.subtract(rates, end)).argmin()] for end in ends]
         return " to ".join(shorten(name or "blank", _CATEGORY_LETTERS) for name in nearest)
-    span = " to ".join(in_units(end, feature.role) for end in ends)
+    digits = int(digits_for(values.mean(), np.ptp(values)))
+    span = " to ".join(in_units(end, feature.role, digits) for end in ends)
     flagged = {"level": shorten(feature.level or "blank", _CATEGORY_LETTERS), "missing": "missing"}
     return f"{span} {flagged.get(feature.role, '')}".strip()

@@ -19,7 +19,7 @@ _NAMED_CATEGORIES, _KEPT_WORDS = 3, 12
 # Enough rows to tell which features say the same thing.
 _SAMPLED_ROWS = 500
 # A mean within this share of a standard deviation from zero is what rounding left of zero.
-_ROUNDING = 1e-5
+ROUNDING = 1e-5
 _NUMBER = re.compile(r"[-−]?\d(?:[.,]?\d)*%?")
 _BY_BOTH = ("cluster", "feature")
 
@@ -62,7 +62,7 @@ def profiles(encoded: EncodedRows, labels: Ints, count: int) -> xr.Dataset:
         overall = encoded.means(encoded.raw, as_one, 1)[0]
     spread = np.abs(scaler.inverse(centre + np.sqrt(variance)) - scaler.inverse(centre))
     for means in (mean, overall):
-        means[np.abs(means) < _ROUNDING * spread] = 0
+        means[np.abs(means) < ROUNDING * spread] = 0
     digits = digits_for(overall, spread)
 
     groups = _dataset(mean, overall, deviation, encoder.features, labels)

@@ -113,7 +113,8 @@ def region_table(model: Clusterer, X: Any, boundary: Any, rated: Result | None) 
         columns["mostly_share"] = rates["estimate"].values
         columns |= {name: rates[name].values for name in ("low", "high", "labelled")}
     if "profiles" in result:
-        taken = {*columns, "geometry"}
+        # Under its bare name, the mean of the size would be taken for its sum.
+        taken = {*columns, "geometry", result.attrs.get("size")}
         for name, values in zip(
             result["y_feature"].values, result["profiles"].values.T, strict=True
         ):

@@ -277,12 +277,14 @@ def _name_options(traits: Sequence[Trait]) -> list[list[str]]:
 def _level_label(noun: str, level: str) -> str:
     """Put a category beside its column as English does: "Premium plan", "no pet", "grade B"."""
     level = re.sub(r"^\d+[.)] +(?=\D)", "", level)  # a questionnaire's numbering
+    if level.casefold() in _YES | _NO:
+        noun = re.sub(r"^(Has|Is) ", lambda verb: verb[0].lower(), noun.removesuffix("?"))
     if level.casefold() in _YES:
         return noun
     if level.casefold() in _NO:
         if noun.startswith("is "):
             return f"not {noun.removeprefix('is ')}"
-        return f"no {noun.removeprefix('has ')}"
+        return "no " + re.sub(r"^has (an? )?", "", noun)
     (level,) = shorten_all([level], _NAMED_COLUMN_LENGTH)
     if len(level) >= _SPEAKS_FOR_ITSELF or noun.casefold() in level.casefold():
         return level

@@ -169,9 +169,9 @@ class Measure(ABC):
         if not self.is_known:
             return [""] * self.result.n_clusters
         parts = (self.estimates[name].values for name in ("estimate", "low", "high", "labelled"))
-        lines = []
+        lines, title = [], self.title if self.title.endswith("?") else f"{self.title}:"
         for estimate, low, high, labelled, size in zip(*parts, self.result.sizes, strict=True):
-            line = f"{self.title}: {self.write(estimate)} ({self.write_interval(low, high)})"
+            line = f"{title} {self.write(estimate)} ({self.write_interval(low, high)})"
             if labelled < size:
                 line += f", from {labelled:,} labelled"
             lines.append(line if labelled else "no labelled row")

@@ -1,5 +1,6 @@
 """The mean of an amount, the rate of a count, and the risk of an event by a time."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dcviz.analysis.describe.measures.base import NAME_LENGTH, Column, Measure
-from dcviz.analysis.describe.profiles import digits_for, shorten
+from dcviz.analysis.describe.profiles import ROUNDING, digits_for, shorten
 from dcviz.analysis.describe.rates import interval, percent
 from dcviz.analysis.result import Result
 from dcviz.core.types import Floats
@@ -16,6 +17,9 @@ from dcviz.data.schema.kinds import spell
 _MEDIANS = ("median", "median_low", "median_high")
 # Of several amounts, the table names so many beside the one that is shown.
 _OTHER_AMOUNTS = 2
+# An amount with one of these words in its name has no total, of which a group could hold a share.
+_NOT_SUMMED = {"%", "pct", "percent", "percentage", "share", "rate", "ratio", "per"}
+_NOT_SUMMED |= {"average", "avg", "mean", "median", "age", "index", "score", "expectancy"}
 
 
 class _Quantity(Measure):
@@ -43,9 +47,13 @@ class _Quantity(Measure):
         return self.values[:, self.part]
 
     @cached_property
-    def _digits(self) -> int:
+    def _some_values(self) -> Floats:
         some = self.row_values[self.result.rows.probe]
-        some = some[~np.isnan(some)]
+        return some[~np.isnan(some)]
+
+    @cached_property
+    def _digits(self) -> int:
+        some = self._some_values
         return int(digits_for(some.mean(), some.std())) if len(some) and self._kind != "date" else 3
 
     def write_value(self, value: float) -> str:
@@ -117,7 +125,15 @@ class Mean(_Quantity):
         if len(names) > 1:
             self.of = f"mean {names[part]}"
         self._is_sum = self._kind != "date" and not np.any(self.row_values < 0)
-        self.cases = "the total" if self._is_sum else ""
+        words = re.findall(r"%|[a-z]+|[A-Z][a-z]+|[A-Z]+", names[part])
+        has_total = self._is_sum and _NOT_SUMMED.isdisjoint(map(str.lower, words))
+        self.cases = "the total" if has_total else ""
+
+    @property
+    def overall(self) -> float:
+        """The mean of all rows, without what rounding leaves of a zero."""
+        mean, some = super().overall, self._some_values
+        return 0.0 if len(some) and abs(mean) < ROUNDING * some.std() else mean
 
     @property
     def lifts(self) -> Floats:
