@@ -106,10 +106,10 @@ def explore(
     beside = {"event": event, "exposure": exposure, "ahead": ahead, "names": names}
     settings |= {role: name for role, name in beside.items() if name is not None}
     if table is None or isinstance(table, str | os.PathLike):
-        if any(role is not None for role in (boundary, weights, groups, time)):
-            raise TypeError(
-                "boundary, weights, groups and time need a DataFrame: see dcviz.read_table."
-            )
+        if boundary is not None:
+            raise TypeError("boundary needs a DataFrame: see dcviz.read_table.")
+        of_rows = {"weights": weights, "groups": groups, "time": time}
+        settings |= {role: name for role, name in of_rows.items() if name is not None}
         given = {"target": target, "features": features, "paired": paired, "coords": coords}
         wishes = {role: value for role, value in given.items() if value is not None} | settings
         if given != dict.fromkeys(given) or method is not None:

@@ -23,6 +23,7 @@ from dcviz.app.workbench.commands import commands_of
 from dcviz.app.workbench.history import History
 from dcviz.app.workbench.links import Link
 from dcviz.app.workbench.new_rows import NewRows
+from dcviz.app.workbench.notices import notices
 from dcviz.app.workbench.setup import Setup
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema.recodings import giveaways
@@ -299,6 +300,23 @@ def test_a_second_file_is_checked_against_the_fit_and_never_shown_stale():
     assert "No column has shifted" in second.html()
     second.open(alike=True)
     assert (bench.sheet.label, bench.explorer.features) == ("<june>.csv", ["lon", "lat", "signal"])
+
+
+def test_a_second_file_that_was_opened_can_still_go_into_the_first_ones_groups():
+    bench = page()
+    bench.open(upload("june.csv"))
+    assert "Put its rows into the groups of first.csv" in notices(bench, set())
+    second = NewRows(bench)
+    second.take_into_earlier()
+    assert "june.csv in the groups of first.csv" in second.html()
+    assert second.can_save
+
+
+def test_a_path_takes_the_roles_of_the_rows(file):
+    inputs = dcviz.explore(
+        file, "kind", weights="lat", time="id", n_clusters=2
+    ).explorer.result.inputs
+    assert (inputs.columns.weights, inputs.dependence.time) == ("lat", "id")
 
 
 def test_a_numeric_target_takes_an_event_an_exposure_or_more_columns(rng):

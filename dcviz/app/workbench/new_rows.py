@@ -13,6 +13,7 @@ from dcviz.app.explorers.maps import GridExplorer
 from dcviz.app.runtime.progress import checkpoint
 from dcviz.app.tables import Sheet
 from dcviz.app.workbench.form import Html, button, menu, tag
+from dcviz.app.workbench.notices import earlier_setup
 from dcviz.app.workbench.setup import Setup
 from dcviz.app.workbench.state import WorkbenchState
 from dcviz.data.schema.kinds import respelt
@@ -85,6 +86,13 @@ class NewRows:
             return False
         self._file, self._under, self._outcome = file, check.setup, check
         return True
+
+    def take_into_earlier(self) -> None:
+        """Go back to the file before, and check the one on screen under its result."""
+        file, earlier = self._state.sheet, earlier_setup(self._state)
+        if earlier is not None:
+            self._state.return_to(earlier.table)
+            self.take(file)
 
     def check_again(self, *answer: Any) -> None:
         """Check the file under the present result, with any option and value that settle it."""

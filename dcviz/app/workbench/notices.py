@@ -26,7 +26,7 @@ def notices(state: WorkbenchState, closed: set[str]) -> Html:
         parts.append(None if key in closed else _problem(state.failure, ("close", key), reset))
     if state.waiting is not None:
         parts.append(_waiting(state.waiting.table))
-    if state.started and (setup.guessed or _lacks_target(setup)):
+    if state.started and setup.method != "ac" and (setup.guessed or _lacks_target(setup)):
         parts.append(_question(state))
     if state.started and (key := f"totals {setup.table}") not in closed:
         parts.append(_totals(state.sheet, key))
@@ -37,7 +37,7 @@ def earlier_setup(state: WorkbenchState) -> Setup | None:
     """Return the setup of the file before, if the table on screen has all of its columns."""
     for setup in reversed(state.history.past):
         if setup.table != state.setup.table and not setup.origin.bundled:
-            return setup if setup.suits(state.sheet.table) and not setup.guessed else None
+            return setup if setup.suits(state.sheet.table) and not _lacks_target(setup) else None
     return None
 
 
@@ -88,6 +88,7 @@ def _question(state: WorkbenchState) -> Html:
     parts.append(tag("span.grow.muted", words))
     if (earlier := earlier_setup(state)) is not None:
         name = shorten(earlier.origin.name, _NAME_LENGTH)
+        parts.append(button(f"Put its rows into the groups of {name}", "into_earlier"))
         parts.append(button(f"Analyse it like {name}", "like_earlier"))
     return tag("div.notice.line.dcviz-question", *parts, data_key="question")
 

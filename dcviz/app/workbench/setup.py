@@ -8,9 +8,12 @@ from typing import Any, Self
 import pandas as pd
 
 from dcviz import datasets
+from dcviz.analysis.cubes import as_asked
+from dcviz.analysis.describe.patterns import stand_in_of
 from dcviz.analysis.plan import require_method
 from dcviz.app.explorer import Explorer
 from dcviz.app.tables import Roles, Sheet, bundled
+from dcviz.data.fields.column import fields_in
 from dcviz.data.schema import kinds
 from dcviz.export.script import Origin
 
@@ -83,6 +86,11 @@ class Setup:
         given = {name: value for name, value in options.items() if value is not None}
         roles = Roles.suggested(sheet, given.get("target"), given.get("coords"))
         has_target = "target" in given or sheet.origin.bundled
+        is_bare_cube = roles.targets == (stand_in_of(fields_in(sheet.table)),)
+        if is_bare_cube and not has_target and "method" not in given:  # as `explore` maps a cube
+            *_, method, settings = as_asked(sheet.table, None, None, given)
+            settings |= {"method": method, "target": roles.targets[0]}
+            return cls.from_options(sheet, settings)
         usual_method = "ac" if roles.shapes is not None and not has_target else "dc"
         method = require_method(given.get("method", usual_method))
         suggested = roles

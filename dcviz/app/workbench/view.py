@@ -38,6 +38,7 @@ class WorkbenchView:
             **commands_of(state),
             "check_new_rows": self._new_rows.check_again,
             "open_new_rows": self._new_rows.open,
+            "into_earlier": self._into_earlier,
             "clear_new_rows": self._new_rows.clear,
             "start": lambda: state.start(self._query),
         }
@@ -180,6 +181,11 @@ class WorkbenchView:
             self._state.refuse(None)
         else:
             self._state.open(file)
+
+    def _into_earlier(self) -> None:
+        self._new_rows.take_into_earlier()
+        # Drawn as a change of table, it would clear the new rows.
+        self._side, self._drawn_table = bar.NEW_ROWS, self._state.setup.table
 
     def _check(self, file: Sheet, _dropped: bool) -> None:
         self._new_rows.take(file)
