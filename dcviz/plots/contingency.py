@@ -125,10 +125,12 @@ class ContingencyPlot:
         *,
         shaded: bool = True,
         as_bars: int | None = None,
+        brief: dict[int, str] | None = None,
     ) -> None:
         """Draw one `measure`, outlining the cells where `selected` counts any rows.
 
-        `as_bars` is a column whose rates are drawn in place of the cells.
+        `as_bars` is a column whose rates are drawn in place of the cells. `brief` has names by
+        column, for where the whole ones do not fit.
         """
         values, clusters = table[measure].values, table["cluster"].values
         names = table["category"].values.tolist()
@@ -180,7 +182,7 @@ class ContingencyPlot:
         is_rated = not np.isnan(table["share"].values).all()
         self._hover.tooltips = self._tooltips if is_rated else self._tooltips[:-2]
         ticks = self._rates.update(table, as_bars, selected)
-        slanted = ticks or dict(enumerate(shorten_all(names, _SLANTED_LETTERS)))
+        slanted = ticks or brief or dict(enumerate(shorten_all(names, _SLANTED_LETTERS)))
         ticks = ticks or dict(enumerate(_wrapped(names)))
         style.set_ticks(self.figure.xaxis[0], ticks)
         self._marks.tags = [
@@ -266,7 +268,12 @@ class ContingencyView(View):
             lines = np.argsort(table["cluster"].values)[rate.order]
             table, marked = table.isel(cluster=lines), None if marked is None else marked[lines]
         table = style.coloured(table, result.colours)
-        self._plot.update(table, measure, marked, shaded=result.differs, as_bars=bars)
+        if measure == "residual" and result.verdict is not None and not result.differs:
+            pane.note = "no differences beyond chance"
+        brief = None  # a type's name is a phrase, which is of no use cut short
+        if result.is_associative and len(target.classes) == table.sizes["category"]:
+            brief = {int(column): f"type {own}" for own, column in enumerate(self._column_of)}
+        self._plot.update(table, measure, marked, shaded=result.differs, as_bars=bars, brief=brief)
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
         cluster, column = self._plot.cell_at(x, y)

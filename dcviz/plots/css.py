@@ -31,6 +31,23 @@ container-type: inline-size; color: {CSS_INK}; line-height: 1.3;
 & .track .mark {{ top: -4px; bottom: -4px; border-left: 1px dotted {CSS_MUTED}; }}
 """
 
+
+def _definitions_below(table: str) -> str:
+    """Return the rules that give each definition in a segment table a line of its own."""
+    return f"""
+  & {table}, & {table} > * {{ display: block; }}
+  & {table} tr {{ display: flex; flex-wrap: wrap; align-items: center;
+    border-bottom: 1px solid {CSS_RULE}; }}
+  & {table} thead tr {{ align-items: end; }}
+  & {table} tr > * {{ border: none; }}
+  & {table} .name {{ flex: 4 1 9em; width: auto; min-width: 0; }}
+  & {table} .figure {{ flex: 1 1 13em; width: auto; min-width: 0; }}
+  & {table} .definition {{ flex: 1 0 100%; padding: 0 7px 4px 37px; }}
+  & {table} .definition small {{ display: inline-block; margin-left: 4px; }}
+  & {table} :is(thead, tfoot) .definition {{ display: none; }}
+"""
+
+
 _SEGMENTS = f"""
 & .segments {{ width: 100%; table-layout: fixed; }}
 & .segments .name {{ width: 21%; position: relative; padding-right: 16px; }}
@@ -62,17 +79,9 @@ _SEGMENTS = f"""
 & input {{ flex: 1; padding: 3px 4px; }}
 & .editing > :is(b, .rename) {{ display: none; }}
 /* Where the table is narrow, a definition gets a line of its own. */
-@container (max-width: 1020px) {{
-  & .segments, & .segments > * {{ display: block; }}
-  & .segments tr {{ display: flex; flex-wrap: wrap; align-items: center;
-    border-bottom: 1px solid {CSS_RULE}; }}
-  & .segments thead tr {{ align-items: end; }}
-  & .segments tr > * {{ border: none; }}
-  & .segments .name {{ flex: 4 1 9em; width: auto; min-width: 0; }}
-  & .segments .figure {{ flex: 1 1 13em; width: auto; min-width: 0; }}
-  & .segments .definition {{ flex: 1 0 100%; padding: 0 7px 4px 37px; }}
-  & .segments .definition small {{ display: inline-block; margin-left: 4px; }}
-  & .segments :is(thead, tfoot) .definition {{ display: none; }}
+@container (max-width: 1020px) {{{_definitions_below(".segments")}}}
+@container (max-width: 1500px) {{{_definitions_below(":where(.crowded) .segments")}
+  & .crowded .further {{ flex: 2 1 11em; width: auto; min-width: 0; }}
 }}
 /* Narrower still, so does a name. */
 @container (max-width: 780px) {{
@@ -91,8 +100,9 @@ _OTHERS = f"""
 & .bars thead th {{ white-space: nowrap; }}
 & .bars .track {{ height: 11px; min-width: 0; width: clamp(30px, 40cqw - 85px, 140px); }}
 & .comparison {{ width: 100%; }}
-& .comparison .words {{ min-width: 9em; overflow-wrap: anywhere; }}
-& .comparison :is(td, thead th:not(.words)) {{ text-align: center; padding-inline: 4px; }}
+& .comparison .words {{ min-width: max(9em, min(16em, 28cqw)); overflow-wrap: anywhere; }}
+& .comparison :is(td, thead th:not(.words)) {{ text-align: center; padding-inline: 4px;
+  white-space: normal; }}
 & .rows thead th {{ color: {CSS_INK}; font-weight: 600; background: {CSS_SURFACE}; }}
 & .rows thead div {{ width: max-content; max-width: 16em; margin-left: auto; }}
 & .rows tbody tr > * {{ vertical-align: top; }}
@@ -103,6 +113,9 @@ _OTHERS = f"""
 & .condition {{ padding: 0 3px; border-radius: 3px; display: inline-block; line-height: 1.3;
   background: color-mix(in srgb, {CSS_INK} 8%, transparent); }}
 & .definition, & .rule {{ line-height: 1.4; }}
+/* A line parts the rules of a group, since their conditions may have a line each. */
+& :is(.definition, .rule) br + b::before {{ content: ""; display: block; margin: 3px 0;
+  border-top: 1px dashed {CSS_RULE}; }}
 & .pairs {{ width: 100%; table-layout: fixed; }}
 & .pairs th {{ width: 34%; }}
 & .pairs th + th {{ width: auto; }}

@@ -152,7 +152,7 @@ class MapView(View):
             rate = ClassRate(result, result.class_names.index(self._class.value))
             pane.title = f"Map of {rate.subject}"
         if not result.lens.informative:
-            pane.note = "Euclidean: the target is not predictable"
+            pane.note = "Euclidean: too weak a signal to learn a metric from"
         if self._time.value is not None:
             pane.note = f"rows at {self._time.words}"
         pane.note = problem or pane.note

@@ -1,17 +1,21 @@
 """The Patterns view: each group's mean field as a small map, or its profile as a curve."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from bokeh.core.property.descriptors import UnsetValueError
 from bokeh.plotting import figure
 
 from dcviz.analysis.describe import segments
 from dcviz.analysis.describe.measures import measure_of
-from dcviz.analysis.describe.patterns import Patterns, has_fields, is_profile, patterns_of
-from dcviz.analysis.describe.profiles import shorten
+from dcviz.analysis.describe.patterns import (
+    Patterns,
+    has_fields,
+    has_stand_in,
+    is_profile,
+    patterns_of,
+)
+from dcviz.analysis.describe.profiles import shorten, shorten_all
 from dcviz.analysis.describe.rates import percent
 from dcviz.analysis.result import Result, colour_index
 from dcviz.analysis.selection import Selection
@@ -24,11 +28,14 @@ from dcviz.models.partitions import MapUnits
 from dcviz.plots import style
 from dcviz.plots.base import HEADER_HEIGHT, Chapter, Menu, Pane, Section, View, named, one_of
 from dcviz.plots.field_frames import Frame, frame_of
+from dcviz.plots.labels import frame_size
+from dcviz.plots.reflow import arranged_by
 from dcviz.plots.small_multiples import USUAL_WIDTH, Room, SmallMultiples, Tiles, Tiling
 
 # Of a larger lattice, every second or third unit is drawn.
 _MOST_ACROSS = 7
-_SHOWN_EOFS, _TALLEST, _NARROWEST = 8, 560, 150
+_SHOWN_EOFS, _TALLEST = 8, 560
+_SHORTEST_NAME, _NO_ROWS = 6, "no rows"
 _KINDS = {"anomalies": "anomaly", "means": "mean", "EOFs": "eof"}
 
 
@@ -79,19 +86,28 @@ def _tiles(own: Patterns, name: str, kind: str, drawn: Ints) -> Tiles:
         shares = map(percent, own.basis.variance_shares[axes])
         captions = [f"{axis} · {share}" for axis, share in zip(names, shares, strict=True)]
         return Tiles(own.basis.anomalies_of(np.eye(count)[axes]), quantity, captions, names)
-    captions = [percent(size / own.sizes.sum()) if size else "no rows" for size in own.sizes[drawn]]
+    captions = [percent(size / own.sizes.sum()) if size else _NO_ROWS for size in own.sizes[drawn]]
     if kind == "mean":
         return Tiles(own.means[drawn], quantity, captions, captions, overall=own.overall)
     return Tiles(own.anomalies[drawn], quantity, captions, captions)
 
 
-def _captioned(tiles: Tiles, words: list[str], letters: int) -> Tiles:
-    """Add words to each caption, as far as there is room."""
-    captions = []
-    for share, own in zip(tiles.captions, words, strict=True):
-        room = letters - len(share) - 3
-        captions.append(f"{share} · {shorten(own, room)}" if own and room > 5 else share)
-    return replace(tiles, captions=captions)
+def _captioned(tiles: Tiles, words: list[str]) -> Tiles:
+    """Add any words to each caption."""
+    pairs = zip(tiles.captions, words, strict=True)
+    return replace(tiles, captions=[f"{share} · {own}" if own else share for share, own in pairs])
+
+
+def _room_for_words(tiles: Tiles, tiling: Tiling) -> int:
+    """Return the letters that the longest caption leaves."""
+    longest = max((len(own) for own in tiles.captions if own != _NO_ROWS), default=0)
+    return tiling.letters - longest - len(" · ")
+
+
+def _with_names(tiles: Tiles, names: list[str], tiling: Tiling) -> Tiles:
+    """Add names to the captions, unless too little of them would be left."""
+    room = _room_for_words(tiles, tiling)
+    return _captioned(tiles, shorten_all(names, room)) if room >= _SHORTEST_NAME else tiles
 
 
 def _usual_kind(frame: Frame) -> str:
@@ -119,7 +135,11 @@ class PatternsView(View):
         self._plot = SmallMultiples(self._height)
         self._tiling: Tiling | None = None
         menus = [self._field, self._groups, self._kind]
-        self.panes = [Pane(self._plot.figure, title="", menus=menus, on_click=self._clicked)]
+        self.panes = [
+            Pane(
+                self._plot.figure, title="", menus=menus, on_click=self._clicked, follows_size=True
+            )
+        ]
 
     def _layout(self, result: Result) -> tuple[Ints, Lattice | None]:
         """Return the groups that are drawn, and their lattice if they are a map's units."""
@@ -132,11 +152,9 @@ class PatternsView(View):
         return np.arange(result.n_clusters), None
 
     def _room(self) -> Room:
-        """On a page the figure keeps its height. On paper it is told its width, and may grow."""
-        if not self.is_live:
-            with suppress(UnsetValueError):
-                return Room(self.figure.inner_width or USUAL_WIDTH)
-        return Room(height=self._height)
+        """On a page the figure keeps its height. On paper it may grow."""
+        width = frame_size(self.figure, USUAL_WIDTH)[0]
+        return Room(width, self._height if self.is_live else None)
 
     def update(self, result: Result, selection: Selection | None) -> None:
         """Draw the chosen layer."""
@@ -153,10 +171,12 @@ class PatternsView(View):
         is_of_rows = kind != "eof"
         laid_out, room = lattice if is_of_rows else None, self._room()
         tiling = Tiling.of(len(tiles.values), frame.aspect, laid_out, room)
-        self.figure.height = tiling.total_height if room.height is None else self._height
+        self.figure.height = self._height if self.is_live else tiling.total_height
         self._tiling, self._drawn = tiling if is_of_rows else None, drawn
+        subject = ""
         if is_of_rows:
-            tiles = _described(tiles, result, drawn, lattice is not None, tiling.letters)
+            tiles = _numbered(tiles, result, drawn, lattice is not None)
+            tiles, subject = _with_target(tiles, result, drawn, lattice is not None, tiling)
         if is_of_rows and selection is not None:
             labels = result.labels if lattice is None else result.cells
             chosen = np.bincount(labels, selection.mask(result), len(own.sizes))
@@ -166,7 +186,8 @@ class PatternsView(View):
         noun = result.group_name if lattice is None else "unit"
         if lattice is not None and len(lattice) < len(result.lattice):
             noun = f"of {len(lattice)} units out of {len(result.lattice)}"
-        self.panes[0].title, self.panes[0].note = _caption(self._field.value, kind, noun, frame)
+        pane = self.panes[0]
+        pane.title, pane.note = _caption(self._field.value, kind, noun, frame, subject)
 
     def _clicked(self, result: Result, x: float, y: float) -> Selection | None:
         if self._tiling is None or (tile := self._tiling.at(x, y)) is None:
@@ -195,49 +216,58 @@ class FieldsView(PatternsView):
         return has_fields(result)
 
 
-def _described(tiles: Tiles, result: Result, drawn: Ints, are_units: bool, letters: int) -> Tiles:
-    """Give tiles their groups' numbers, colours and names, and their figure of the target."""
+def _numbered(tiles: Tiles, result: Result, drawn: Ints, are_units: bool) -> Tiles:
+    """Give tiles their groups' numbers, colours and names."""
     groups = result.regions[drawn] if are_units and result.regions is not None else drawn
-    names, words = segments.names(result), _target_words(result, are_units)
+    names = segments.names(result)
     return replace(
-        _captioned(tiles, [words[tile] for tile in drawn], letters),
+        tiles,
         names=[f"unit {unit}" if are_units else names[unit] for unit in drawn],
         numbers=groups,
         colours=result.colours[groups],
     )
 
 
-def _target_words(result: Result, are_units: bool) -> list[str]:
-    """Give each group's or unit's figure of the target, or of many classes the one most have."""
+def _with_target(
+    tiles: Tiles, result: Result, drawn: Ints, are_units: bool, tiling: Tiling
+) -> tuple[Tiles, str]:
+    """Add each tile's figure of the target, or of many classes the one that most of its rows have.
+
+    Figures are never cut: they are left out unless all fit. Also return what the figures are of.
+    """
     labels, count = (
         (result.cells, len(result.partition)) if are_units else (result.labels, result.n_clusters)
     )
-    if result.rows.target is None or not (result.differs and measure_of(result).is_known):
-        return [""] * count
-    measure, table = measure_of(result), result.rows.table(labels, count)
+    if result.rows.target is None or has_stand_in(result):
+        return tiles, ""
+    if not (result.differs and measure_of(result).is_known):
+        return tiles, ""
+    measure, table = measure_of(result), result.rows.table(labels, count)[drawn]
     is_class = result.target.response is None and not result.target.ordered
     if is_class and len(result.class_names) > 2 and result.settings.get("positive") is None:
         names = result.class_names
-        return [f"mostly {names[own.argmax()]}" * bool(own.max() > own.sum() / 2) for own in table]
-    subject = measure.choice or result.target.name
+        words = [f"mostly {names[own.argmax()]}" * bool(own.max() > own.sum() / 2) for own in table]
+        return _with_names(tiles, words, tiling), ""
     values = (measure.cell_estimates if are_units else measure.estimates)["estimate"].values
-    pairs = zip(values, table.sum(axis=1) > 0, strict=True)
-    return [f"{subject} {measure.write(value)}" if has_rows else "" for value, has_rows in pairs]
+    pairs = zip(values[drawn], table.sum(axis=1) > 0, strict=True)
+    words = [measure.write(value) if has_rows else "" for value, has_rows in pairs]
+    if max(map(len, words)) > _room_for_words(tiles, tiling):
+        return tiles, ""
+    return _captioned(tiles, words), measure.subject
 
 
-def _caption(name: str, kind: str, noun: str, frame: Frame) -> tuple[str, str]:
+def _caption(name: str, kind: str, noun: str, frame: Frame, subject: str) -> tuple[str, str]:
     name = shorten(name, 40) or "profile"
     if kind == "eof":
         return f"EOFs of {name}", "the anomaly at one standard deviation, and the share of variance"
     against = "" if frame.x is None else "; grey is all rows"
+    note = "with its share of the rows" + (f", and {subject}" if subject else "")
     if kind == "mean":
-        return f"Mean {name} in each {noun}", f"with its share of the rows{against}"
-    return f"How {name} departs from its mean in each {noun}", "with its share of the rows"
+        return f"Mean {name} in each {noun}", note + against
+    return f"How {name} departs from its mean in each {noun}", note
 
 
-def plot_patterns(
-    model: Any, field: str | None = None, *, kind: str = "auto", width: int = USUAL_WIDTH
-) -> figure:
+def plot_patterns(model: Any, field: str | None = None, *, kind: str = "auto") -> figure:
     """Draw each cluster's mean field as a small map, or its spectrum or profile as a curve.
 
     Parameters
@@ -248,8 +278,6 @@ def plot_patterns(
         One of several fields, or of its levels, as in "z at 500 hPa". By default the first.
     kind : {"auto", "mean", "anomaly", "eof"}
         As in `patterns`. "auto" draws maps of the anomalies, and curves of the means.
-    width : int
-        The pixels that the tiles are laid out for: 310 suits a journal's column, and 600 a page.
 
     Returns
     -------
@@ -263,8 +291,6 @@ def plot_patterns(
     >>> dcviz.plot_patterns(dcviz.LearningMetricSOM((2, 3), fisher_mix=0).fit(z))
     figure(...)
     """
-    if not width >= _NARROWEST:
-        raise ValueError(f"width must be at least {_NARROWEST} pixels, not {width!r}.")
     layers = _layers(model, encoder_of(model.result_))
     by_name = {own.patterns.name: name for name, own in reversed(layers.items())}
     name = next(iter(layers)) if field is None else by_name.get(field, field)
@@ -276,11 +302,16 @@ def plot_patterns(
     if isinstance(partition, MapUnits) and kind != "eof":
         drawn, lattice = _drawn_units(partition.lattice)
     tiles = _tiles(own, name, kind, drawn)
-    tiling = Tiling.of(len(tiles.values), frame.aspect, lattice, Room(width))
+    names = [""] * len(tiles.values)
     if kind != "eof":
         names = np.array(names_of(model.result_, len(partition)))[drawn].tolist()
         colours = colour_index(drawn if lattice is None else 0 * drawn + style.GREY_INDEX)
-        tiles = replace(_captioned(tiles, names, tiling.letters), numbers=drawn, colours=colours)
-    plot = SmallMultiples(tiling.total_height)
-    plot.update(tiles, frame, tiling, None)
-    return plot.figure
+        tiles = replace(tiles, numbers=drawn, colours=colours)
+    plot = SmallMultiples(1)
+
+    def arrange(width: float | None) -> None:
+        tiling = Tiling.of(len(tiles.values), frame.aspect, lattice, Room(width or USUAL_WIDTH))
+        plot.figure.height = tiling.total_height
+        plot.update(_with_names(tiles, names, tiling), frame, tiling, None)
+
+    return arranged_by(plot.figure, arrange)

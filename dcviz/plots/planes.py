@@ -1,5 +1,6 @@
 """The Features view of a map: each column's values above its relevance."""
 
+import math
 import textwrap
 from numbers import Integral
 from typing import Any
@@ -25,11 +26,12 @@ from dcviz.plots.base import HEADER_HEIGHT, Chapter, Menu, Pane, Section, View, 
 from dcviz.plots.labels import LETTER_WIDTH, frame_size
 from dcviz.plots.lattice import map_result
 from dcviz.plots.lattice_figure import ENDS, SELECTED, bar_title_style, cell_shape, extent, segments
+from dcviz.plots.reflow import arranged_by
 
 # A still figure has so many planes in a row, so many pixels apart, and this room for its legends.
 _PER_ROW, _PITCH, _LEGENDS_WIDTH = 6, 132, 108
 # On paper planes may stand so close, and a row of them is at most so high.
-_PRINTED_PITCH, _ROW_ROOM = 88, 480
+_PRINTED_PITCH, _ROW_ROOM = 100, 480
 _GAP, _FONT_SIZE, _LINE, _NAME_LINES = 14, 11, 14, 4
 # More would make a figure too tall for a browser's canvas.
 _MOST_PLANES = 200
@@ -94,7 +96,7 @@ class PlanesPlot:
         Relevance has one scale in all, so that a dull column is pale.
         """
         names, pitch = planes["feature"].values.tolist(), frame[0] / per_row
-        titles = _wrapped(names, int((pitch - 4) / (LETTER_WIDTH * _FONT_SIZE)))
+        titles = _wrapped(names, int((pitch - _GAP) / (LETTER_WIDTH * _FONT_SIZE)))
         above = _LINE * (1 + max(title.count("\n") for title in titles)) + 4
         count, under = 2 if planes["overall"].notnull().any() else 1, _LINE + 6
         room = pitch - _GAP, (frame[1] - above) / count - under
@@ -158,13 +160,25 @@ def _shares(planes: xr.Dataset, has_selection: bool) -> list[str]:
     return [f"relevance {percent(overall)}" for _, overall in pairs]
 
 
-def _still(shown: xr.Dataset, lattice: Lattice, per_row: int = _PER_ROW) -> figure:
-    plot, per_row = PlanesPlot(1), min(shown.sizes["feature"], per_row)
-    pitch = float(np.clip(_PER_ROW * _PITCH / per_row, _PITCH, 1.3 * _PITCH))
-    height = plot.update(shown, lattice, per_row, np.array([per_row * pitch, _ROW_ROOM]))
-    size = {"width": round(per_row * pitch + _LEGENDS_WIDTH), "height": round(height) + 2}
-    plot.figure.update(sizing_mode="fixed", **size)
-    return plot.figure
+def _printed_per_row(count: int, width: float) -> int:
+    """Return how many planes stand side by side on paper, so that the rows are about as long."""
+    return math.ceil(count / math.ceil(count / max(int(width / _PRINTED_PITCH), 1)))
+
+
+def _still(shown: xr.Dataset, lattice: Lattice, per_row: int | None = None) -> figure:
+    plot, count = PlanesPlot(1), shown.sizes["feature"]
+
+    def arrange(width: float | None) -> None:
+        across = min(count, per_row or _PER_ROW)
+        if width is None:
+            width = across * float(np.clip(_PER_ROW * _PITCH / across, _PITCH, 1.3 * _PITCH))
+        elif per_row is None:
+            across = _printed_per_row(count, width)
+        height = plot.update(shown, lattice, across, np.array([width, _ROW_ROOM]))
+        size = {"width": round(width + _LEGENDS_WIDTH), "height": round(height) + 2}
+        plot.figure.update(sizing_mode="fixed", **size)
+
+    return arranged_by(plot.figure, arrange)
 
 
 class PlanesView(View):
@@ -189,7 +203,9 @@ class PlanesView(View):
         every, frame = planes(result, chosen), frame_size(self.figure, _PER_ROW * _PITCH)
         # As many as fit at the size that the height allows.
         count, pitch = every.sizes["feature"], max(frame[1] / 2 - 2 * _LINE, _PITCH)
-        per_row = max(int(frame[0] / (pitch if self.is_live else _PRINTED_PITCH)), 1)
+        per_row = max(int(frame[0] / pitch), 1)
+        if not self.is_live:
+            per_row = _printed_per_row(min(count, _PER_ROW), frame[0])
         per_page = per_row if self.is_live else _PER_ROW
         pages = {
             f"{first + 1}–{min(first + per_page, count)} of {count}": first
@@ -235,7 +251,7 @@ def _caption(every: xr.Dataset, chosen: Mask | None) -> tuple[str, str]:
 
 
 def plot_planes(
-    model: Any, X: Any, *, features: list[str] | None = None, per_row: int = _PER_ROW
+    model: Any, X: Any, *, features: list[str] | None = None, per_row: int | None = None
 ) -> figure:
     """Draw each column's values over a map, above its relevance to the target.
 
@@ -248,8 +264,8 @@ def plot_planes(
     features : list of str, optional
         Up to 200 columns, or single features of ``result_["feature"]``. By default the six most
         relevant columns.
-    per_row : int
-        How many stand side by side. Three suit a journal's column.
+    per_row : int, optional
+        How many stand side by side. By default six, or in a saved figure as many as fit.
 
     Returns
     -------
@@ -264,7 +280,7 @@ def plot_planes(
     >>> dcviz.plot_planes(model, X, features=["feature_0", "feature_1"])
     figure(...)
     """
-    if not (isinstance(per_row, Integral) and per_row > 0):
+    if not (per_row is None or (isinstance(per_row, Integral) and per_row > 0)):
         raise ValueError(f"per_row must be a whole number from 1 up, not {per_row!r}.")
     result = map_result(model, X)
     if features is None:

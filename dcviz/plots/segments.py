@@ -11,12 +11,16 @@ from dcviz.analysis.describe.rates import percent, write_lift
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.data.conditions import Condition
+from dcviz.data.schema.kinds import spell
+from dcviz.models.partitions import RulePartition
 from dcviz.plots import markup, style
 from dcviz.plots.base import Answer, Chapter, Pane, Section, View
 from dcviz.plots.markup import heading, text
 
 # On a page, more groups than this scroll within so many pixels.
 _SHOWN_WHOLE, _TALLEST = 8, 390
+# A self-organizing map is its own main finding, and must not be pushed off the screen.
+_SHOWN_ABOVE_A_MAP = 6
 _LONGEST_NAME = 120
 # A condition's usual words name so many categories, and count the rest.
 _FEW_CATEGORIES = 6
@@ -37,7 +41,11 @@ class SegmentTable:
         # While the figures are awaited their columns stay, so that nothing jumps.
         self._has_lift = not measure.is_known or bool(self._table["lift"].notna().any())
         self._has_cases = self._has_lift and bool(measure.cases)
-        self._scrolls = is_live and result.n_clusters > _SHOWN_WHOLE
+        shown_whole = _SHOWN_ABOVE_A_MAP if result.is_map else _SHOWN_WHOLE
+        self._scrolls = is_live and result.n_clusters > shown_whole
+        # Types, sizes and whole rules leave a definition too little room beside the figures.
+        is_of_rules = isinstance(result.partition, RulePartition)
+        self._is_crowded = result.is_associative or is_of_rules or "size" in self._table
         self._start, self._end = _axis(measure)
 
     def html(self, selected: int | None = None) -> str:
@@ -49,7 +57,7 @@ class SegmentTable:
         look = f"--value-width:{0.95 * letters:.1f}ch"
         if self._scrolls:
             look += f";--dcviz-tallest:{_TALLEST}px"
-        return f'<div style="{look}">{table}</div>'
+        return f'<div class="{"crowded" * self._is_crowded}" style="{look}">{table}</div>'
 
     def _head(self) -> str:
         measure = self._measure
@@ -161,7 +169,7 @@ def _size_column(result: Result) -> list[Column]:
     if (sizes := places.sizes(result)) is None:
         return []
     name, sums = sizes
-    return [Column(name, list(map(markup.spelt, sums)), markup.spelt(sums.sum()), [""] * len(sums))]
+    return [Column(name, list(map(spell, sums)), spell(sums.sum()), [""] * len(sums))]
 
 
 def _axis(measure: Measure) -> tuple[float, float]:

@@ -14,11 +14,13 @@ from dcviz.plots.field_frames import Frame, round_ticks
 
 # Lengths are in pixels, at the width that the figure has in a notebook. It scales as a whole.
 USUAL_WIDTH, _WIDEST_TILE, _ROOMY_TILE = 860, 300, 170
-_GAP, _CAPTION, _DISC, _LEFT, _BELOW = 10, 28, 16, 40, 18
+_GAP, _CAPTION, _LEFT, _BELOW = 10, 26, 40, 18
+# By the digits of the largest number: the diameter of the discs, and the size of their type.
+_DISCS = {1: (16, 11), 2: (18, 9), 3: (22, 8), 4: (26, 8)}
 # A few extreme cells would leave all others pale.
 _COLOURED_SHARE = 0.998
 _MASKED = "#8592a399"
-_PIXELS_PER_LETTER, _TICK_WIDTH = 6.2, 36
+_PIXELS_PER_LETTER, _TICK_WIDTH = 6.6, 36
 
 
 class Room(NamedTuple):
@@ -72,7 +74,7 @@ class Tiling:
     @property
     def letters(self) -> int:
         """How many letters a caption has room for, beside its disc."""
-        return int((self.width - 2 * _GAP) / _PIXELS_PER_LETTER)
+        return int((self.width - 2.5 * _GAP) / _PIXELS_PER_LETTER)
 
     def at(self, x: float, y: float) -> int | None:
         """Return the tile at a point, if there is one."""
@@ -129,9 +131,9 @@ class SmallMultiples:
         self._curves = style.source("xs", "ys", "colour", "name", "alpha")
         look: dict[str, Any] = {"line_color": style.by_cluster(), "line_alpha": "alpha"}
         curves = plot.multi_line("xs", "ys", source=self._curves, line_width=1.6, **look)
-        self._badges = style.source("x", "y", "colour", "number")
-        style.badges(plot, self._badges, size=_DISC)
-        self._captions = self._text("left", "middle", 11, x_offset=_DISC // 2 + 3)
+        self._badges = style.source("x", "y", "colour", "number", "size")
+        self._numbers = style.badges(plot, self._badges, size="size")
+        self._captions = self._text("left", "middle", 11, x_offset=_DISCS[1][0] // 2 + 5)
         self._x_ticks = self._text("center", "top", 10)
         self._y_ticks = self._text("right", "middle", 10)
         self._bar = style.colour_bar(
@@ -176,10 +178,14 @@ class SmallMultiples:
             "y": [-_BELOW, y.max() + height + _CAPTION],
         }
         above, indent = y + height + 0.45 * _CAPTION, -_GAP if tiles.numbers is None else _GAP
-        self._captions.data = {"x": x + indent, "y": above, "text": tiles.captions}
         if tiles.numbers is not None:
+            diameter, type_size = _DISCS[len(str(tiles.numbers.max()))]
+            self._numbers.glyph.text_font_size = f"{type_size}px"
             numbers = {"colour": tiles.colours, "number": list(map(str, tiles.numbers))}
-            self._badges.data = numbers | {"x": x + indent, "y": above}
+            discs = {"x": x + indent, "y": above, "size": np.full(len(x), diameter)}
+            self._badges.data = numbers | discs
+            indent += (diameter - _DISCS[1][0]) // 2
+        self._captions.data = {"x": x + indent, "y": above, "text": tiles.captions}
         self._label_axes(tiling, frame.x_ticks, y_ticks)
 
     def _scale(self, values: Floats, tiles: Tiles) -> None:

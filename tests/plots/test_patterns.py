@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 import dcviz
 from dcviz.analysis.describe import segments
+from dcviz.analysis.describe.headline import headline
+from dcviz.analysis.describe.measures import measure_of
 from dcviz.analysis.describe.patterns import is_profile
 from dcviz.analysis.result import Result
 from dcviz.cli import app
@@ -18,6 +20,7 @@ from dcviz.plots.field_frames import frame_of
 from dcviz.plots.patterns import FieldsView
 from dcviz.plots.views import views_of
 from tests.cubes import weather
+from tests.export.figures import read_svg
 
 CUBE, REGIME = weather()
 
@@ -66,8 +69,57 @@ def test_everything_is_exported(explorer, tmp_path):
     assert list(dcviz.read_table(tmp_path / "rows.xlsx"))[:3] == ["time", "rain", "cluster"]
 
 
-def test_without_a_target_the_days_are_mapped_and_drawn_as_the_lattice():
-    explorer = dcviz.explore(CUBE["z"].T, shape=(2, 3))
+def captions(figure):
+    sources = (own.data_source.data for own in figure.renderers)
+    return next(data["text"] for data in sources if "text" in data)
+
+
+def test_captions_have_whole_figures_or_none_at_the_width_that_the_page_has(explorer):
+    view, measure = FieldsView(explorer.result, 400), measure_of(explorer.result)
+    figures = [measure.write(own) for own in measure.estimates["estimate"].values]
+    for width, expected in ((800, figures), (120, [""] * 3)):
+        view.figure.set_from_json("inner_width", width)
+        view.figure.set_from_json("inner_height", 400)
+        view.update(explorer.result, None)
+        assert [own.partition(" · ")[2] for own in captions(view.figure)] == expected
+        assert ("mean rain" in view.panes[0].note) == any(expected)
+
+
+@pytest.fixture(scope="module")
+def untargeted():
+    return dcviz.explore(CUBE["z"].T, shape=(3, 4))
+
+
+def test_without_a_target_the_headline_tells_the_variance_that_the_patterns_hold(untargeted):
+    z, labels = CUBE["z"], xr.DataArray(untargeted.labels.to_numpy(), dims="time", name="unit")
+    within = (z.groupby(labels) - z.groupby(labels).mean()) ** 2
+    area = np.cos(np.radians(z["lat"]))
+    share = 1 - within.weighted(area).mean() / z.var("time").weighted(area).mean()
+    assert f"patterns of z hold {float(share):.0%} of" in headline(untargeted.result).finding
+    assert measure_of(untargeted.result).overall == 0
+    assert not any("·" in own for own in captions(FieldsView.still(untargeted.result).figure))
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_small_maps_are_laid_out_anew_for_a_column_and_then_put_back(untargeted, tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 6)))
+    X = X.add_prefix("Disposable income of household ")
+    planes = dcviz.plot_planes(dcviz.LearningMetricSOM((3, 3), fisher_mix=0).fit(X), X)
+    for figure in (planes, dcviz.plot_patterns(untargeted.model)):
+        before = figure.width, figure.height, figure.renderers[0].data_source.data["x"]
+        dcviz.save_figure(figure, tmp_path / "a.svg", width="column")
+        assert min(line.size for line in read_svg(tmp_path / "a.svg")[2]) > 5.5
+        assert before == (figure.width, figure.height, figure.renderers[0].data_source.data["x"])
+
+
+def test_the_workbench_maps_a_cube_without_a_target(tmp_path):
+    CUBE[["z"]].isel(time=slice(100)).to_netcdf(tmp_path / "z.nc")
+    bench = dcviz.explore(tmp_path / "z.nc", shape=(2, 2))
+    assert (bench.model.fisher_mix, bench.setup.guessed) == (0, False)
+
+
+def test_without_a_target_the_days_are_mapped_and_drawn_as_the_lattice(untargeted):
+    explorer = untargeted
     assert (len(explorer.labels), explorer.model.fisher_mix) == (300, 0)
     for figure in (FieldsView.still(explorer.result).figure, dcviz.plot_patterns(explorer.model)):
         images = drawn(figure, Image)

@@ -22,6 +22,8 @@ from dcviz.plots.markup import caption, text
 MAIN_HEIGHT, TAB_HEIGHT = 320, 280
 # A figure, and a table, goes below its neighbour before it gets narrower than this.
 _NARROWEST_FIGURE, _NARROWEST_TABLE = 300, 380
+# Menus go below a caption before it gets narrower than this.
+_NARROWEST_CAPTION = 130
 # A new legend changes a frame's size by less than this share, and must not ask for a drawing.
 _SLIGHT_RESIZE = 0.06
 
@@ -102,7 +104,8 @@ class ViewPanel:
         menus = [menu for menu in pane.menus if not isinstance(menu, Search | Player)]
         if pane.title is not None:
             self._captions[pane] = Words(min_height=HEADER_HEIGHT)
-            parts.append(widgets.beside(self._captions[pane], *map(self._menu, menus)))
+            self._captions[pane].styles |= {"flex": f"1 1 {_NARROWEST_CAPTION}px"}
+            parts.append(widgets.wrapping(self._captions[pane], *map(self._menu, menus)))
         if pane.figure is None:
             self._texts[pane] = LiveHtml(partial(self._acted, pane), pane.tallest)
             parts.append(self._texts[pane])

@@ -12,11 +12,12 @@ from dcviz.core.types import Floats
 from dcviz.export.figures import html
 from dcviz.export.figures.flow import Flow
 from dcviz.export.figures.paper import LONGEST, Box, CrampedError, Paper, UndrawableError
-from dcviz.export.figures.plot import PlotBlock
+from dcviz.export.figures.plot import PlotBlock, ReflowedBlock
 from dcviz.export.figures.sheet import Block, Sheet
 from dcviz.export.figures.tables import TableBlock
 from dcviz.plots import markup
 from dcviz.plots.base import Pane
+from dcviz.plots.reflow import can_reflow
 
 # In pixels: around everything, between neighbours, under a caption, and within a key.
 _MARGIN, _GAP, _UNDER_CAPTION, _BETWEEN_ENTRIES = 3, 14, 5, 2
@@ -128,7 +129,7 @@ def _block(sheet: Sheet, part: Any) -> Block:
         case models.LayoutDOM(visible=False) | models.Spacer() | None:
             return Stack([])
         case models.Plot():
-            return PlotBlock(sheet, part)
+            return (ReflowedBlock if can_reflow(part) else PlotBlock)(sheet, part)
         case Pane():
             return _pane(sheet, part)
         case list():

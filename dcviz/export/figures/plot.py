@@ -9,9 +9,17 @@ from dcviz.export.figures import axes, legends
 from dcviz.export.figures.axes import Side
 from dcviz.export.figures.contents import Contents
 from dcviz.export.figures.frame import Frame
-from dcviz.export.figures.paper import BAR_WIDTH, Box, CrampedError, UndrawableError
+from dcviz.export.figures.paper import (
+    WIDEST_KEY,
+    Box,
+    CrampedError,
+    UndrawableError,
+    frame_width,
+    has_bars_below,
+)
 from dcviz.export.figures.sheet import Sheet, outline
 from dcviz.export.figures.specs import Rows
+from dcviz.plots.reflow import reflowed
 
 # A margin can make labels turn or wrap, and so need another. That settles in a few rounds.
 _ROUNDS = 6
@@ -24,8 +32,25 @@ _TALLEST, _STEEPEST = 560, 1.25
 _THINNEST = 90
 # Text among the data widens a margin by at most this share of the width. Beyond that it shrinks.
 _OVERHANG = 0.15
-# A key that would take more of the width than this goes below the frame.
-_WIDEST_KEY = 0.3
+
+
+class ReflowedBlock:
+    """A plot of small maps, which are first arranged for the width that it gets."""
+
+    stretches = True
+
+    def __init__(self, sheet: Sheet, plot: Any) -> None:
+        self._sheet, self._plot = sheet, plot
+
+    def height(self, width: float) -> float:
+        """Return the height that suits a width."""
+        with reflowed(self._plot, frame_width(self._plot, width)):
+            return PlotBlock(self._sheet, self._plot).height(width)
+
+    def draw(self, box: Box) -> None:
+        """Draw it."""
+        with reflowed(self._plot, frame_width(self._plot, box.width)):
+            PlotBlock(self._sheet, self._plot).draw(box)
 
 
 class PlotBlock:
@@ -61,7 +86,11 @@ class PlotBlock:
         height = plot.frame_height + _USUAL_MARGINS if plot.frame_height else plot.height or 600
         if plot.sizing_mode in (None, "fixed") and plot.width and not plot.frame_height:
             height *= width / plot.width
-        return height if self._aspect is None else max(height, min(_STEEPEST * width, _TALLEST))
+        if self._aspect is None:
+            return height
+        # Small maps have no axes, and are laid out for all of their height.
+        margins = 0 if any(axis.visible for axis in plot.select(models.Axis)) else _USUAL_MARGINS
+        return max(height + margins, min(_STEEPEST * width, _TALLEST))
 
     def _arrange(self, box: Box, grows: bool = False) -> tuple[Frame, np.ndarray]:
         """Return the frame in a box, and its margins. If it `grows`, it may overrun the bottom."""
@@ -126,8 +155,7 @@ class PlotBlock:
         key = legends.key_of(sheet, part)
         if key is None:
             values = self._contents.coloured(part.color_mapper)
-            bars = [own for own in self._plot.select(models.ColorBar) if own.visible]
-            if len(bars) > 1 and len(bars) * BAR_WIDTH > _WIDEST_KEY * room.width:
+            if has_bars_below(self._plot, room.width):
                 side = Side.of("below", sheet.extent)
             legends.draw_colour_bar(sheet, part, values, frame.box, side, room)
         elif key.entries:
@@ -135,7 +163,7 @@ class PlotBlock:
             tallest = min(room.height, self._tallest(room.width) - _USUAL_MARGINS)
             if self._aspect is not None:
                 tallest = min(tallest, max((room.width - width) / self._aspect, _THINNEST))
-            if not side.is_level and (width > _WIDEST_KEY * room.width or height > tallest):
+            if not side.is_level and (width > WIDEST_KEY * room.width or height > tallest):
                 side = Side.of("below", sheet.extent)
             legends.draw_key(sheet, key, frame.box, side, room)
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bokeh.core.property.descriptors import UnsetValueError
-from bokeh.models import ColorBar, PanTool, Plot
+from bokeh.models import PanTool, Plot
 
 from dcviz.analysis.describe import segments
 from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.export.figures import saving
-from dcviz.export.figures.paper import BAR_WIDTH, Paper
+from dcviz.export.figures.paper import Paper, frame_width
 from dcviz.plots import markup
 from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, View, one_of
 from dcviz.plots.contingency import ContingencyView
@@ -25,8 +25,6 @@ from dcviz.plots.views import views_of
 _MOST_IN_KEY = 12
 # A view's height as a share of its width, and its least pixels.
 _LANDSCAPE, _LOWEST = 0.85, 280
-# A frame keeps this share of the width, since bars that would take more go below it.
-_LEAST_FRAME = 0.8
 # Labels that were placed for a screen would collide in less than this share of its width.
 _SQUEEZED = 0.85
 # On a page these drop the groups' numbers when they are many. Paper has no hover, so they grow:
@@ -104,10 +102,7 @@ def _panes(
     view = kind.still(result, _height(kind, result, width), **values)
     plots = [pane.figure for pane in view.panes if isinstance(pane.figure, Plot)]
     for plot in plots:  # as a browser would, for the views that arrange themselves by their size
-        n_bars = sum(bar.visible for bar in plot.select(ColorBar))
-        plot.set_from_json(
-            "inner_width", max(round(width) - BAR_WIDTH * n_bars, round(_LEAST_FRAME * width))
-        )
+        plot.set_from_json("inner_width", frame_width(plot, width))
         plot.set_from_json("inner_height", plot.height)
     for name, choice in choices.items():  # one at a time, as a choice can fill another menu
         menus = {menu.name: menu for menu in _menus(view)}
