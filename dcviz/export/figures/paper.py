@@ -3,9 +3,7 @@
 import re
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple, Self
-
-from bokeh.models import ColorBar
+from typing import NamedTuple, Self
 
 FORMATS = ("pdf", "svg", "png")
 POINTS_PER_INCH = 72
@@ -14,10 +12,6 @@ POINTS_PER_MM = POINTS_PER_INCH / 25.4
 WIDTHS = {"column": "85mm", "page": "170mm", "slide": "300mm"}
 # Most journals accept no smaller type, in points.
 SMALLEST_TYPE = 5.0
-# About the pixels that a colour bar takes with its labels.
-_BAR_WIDTH = 76
-# A key that would take more of the width than this goes below the frame.
-WIDEST_KEY = 0.3
 
 _UNITS = {"mm": POINTS_PER_MM, "cm": 10 * POINTS_PER_MM, "in": 72, "pt": 1, "px": 0.75}
 # A PDF's page is at most 200 inches long.
@@ -119,22 +113,6 @@ class Paper:
     def pixel(self) -> float:
         """The points that one of a view's pixels takes."""
         return self.font_size / _LABEL_PIXELS
-
-
-def frame_width(plot: Any, width: float) -> int:
-    """Return about the pixels that a plot's colour bars leave to its frame."""
-    n_bars = 0 if has_bars_below(plot, width) else _count_bars(plot)
-    return round(max(width - _BAR_WIDTH * n_bars, width / 2))
-
-
-def _count_bars(plot: Any) -> int:
-    return sum(bar.visible for bar in plot.select(ColorBar))
-
-
-def has_bars_below(plot: Any, width: float) -> bool:
-    """Tell whether a plot has so many colour bars that they go below its frame."""
-    n_bars = _count_bars(plot)
-    return n_bars > 1 and n_bars * _BAR_WIDTH > WIDEST_KEY * width
 
 
 def _check(name: str, value: float, low: float, high: float) -> None:

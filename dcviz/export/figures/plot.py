@@ -9,16 +9,10 @@ from dcviz.export.figures import axes, legends
 from dcviz.export.figures.axes import Side
 from dcviz.export.figures.contents import Contents
 from dcviz.export.figures.frame import Frame
-from dcviz.export.figures.paper import (
-    WIDEST_KEY,
-    Box,
-    CrampedError,
-    UndrawableError,
-    frame_width,
-    has_bars_below,
-)
+from dcviz.export.figures.paper import Box, CrampedError, UndrawableError
 from dcviz.export.figures.sheet import Sheet, outline
 from dcviz.export.figures.specs import Rows
+from dcviz.export.figures.widths import WIDEST_KEY, frame_width, has_bars_below
 from dcviz.plots.reflow import reflowed
 
 # A margin can make labels turn or wrap, and so need another. That settles in a few rounds.

@@ -13,7 +13,8 @@ from dcviz.analysis.evaluation.analyses import with_quick_analyses
 from dcviz.analysis.result import Result
 from dcviz.analysis.selection import Selection
 from dcviz.export.figures import saving
-from dcviz.export.figures.paper import Paper, frame_width
+from dcviz.export.figures.paper import Paper
+from dcviz.export.figures.widths import frame_width
 from dcviz.plots import markup
 from dcviz.plots.base import STILL_HEIGHT, Menu, Pane, View, one_of
 from dcviz.plots.contingency import ContingencyView
