@@ -309,7 +309,7 @@ def test_a_second_file_that_was_opened_can_still_go_into_the_first_ones_groups()
     second = NewRows(bench)
     second.take_into_earlier()
     assert "june.csv in the groups of first.csv" in second.html()
-    assert second.can_save
+    assert (second.can_save, "Put its rows" in notices(bench, set())) == (True, False)
 
 
 def test_a_path_takes_the_roles_of_the_rows(file):

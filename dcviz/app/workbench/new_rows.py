@@ -92,6 +92,7 @@ class NewRows:
         file, earlier = self._state.sheet, earlier_setup(self._state)
         if earlier is not None:
             self._state.return_to(earlier.table)
+            self._state.accept_guess()
             self.take(file)
 
     def check_again(self, *answer: Any) -> None:
