@@ -1,5 +1,6 @@
 """The steps that `iter_fit` yields."""
 
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -77,7 +78,9 @@ def progress_bar(shown: bool = True, **patience: float) -> Iterator[Callable[[st
         yield lambda stage, share: None
         return
     options = {"delay": _QUIET_SECONDS} | patience
-    with tqdm(total=1, leave=False, bar_format=layout, **options) as bar:
+    # A notebook paints the error stream red, even once the bar is gone.
+    stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+    with tqdm(total=1, leave=False, file=stream, bar_format=layout, **options) as bar:
 
         def report(stage: str, share: float) -> None:
             if bar.disable:  # as by TQDM_DISABLE

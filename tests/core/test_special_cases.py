@@ -93,7 +93,7 @@ FOR_SPEED = [
     ({"SKIP_DEEP_ROWS": np.inf}, partial(gaussians, n_classes=3, gap=5), 31_000, 2, 3, 0),
     ({"FEW_CLASSES": 0}, thresholds, 1000, 8, 3, 0),
     ({"SKIP_COLUMNS": np.inf}, partial(gaussians, used=2, gap=3), 200, 310, 2, 0),
-    ({"ADDITIVE_SHARE": 0}, partial(gaussians, n_classes=3), 200, 20, 4, 2),
+    ({"ADDITIVE_SHARE": 0}, partial(gaussians, n_classes=3, used=6), 400, 20, 4, 1),
 ]
 
 

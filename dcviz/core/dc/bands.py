@@ -40,14 +40,10 @@ class Regression:
         rows = self._rows.sample
         self._present, classes = np.unique(rows.classes, return_inverse=True)
         self._targets = logistic.one_hot(classes, len(self._present))
-        for n_updates in range(prior_updates(rows), _PRIOR_UPDATES + 1):
-            self._model = logistic.fit(rows.x, self._targets, rows.weights, n_updates)
-            self._shares = self._model.probabilities(rows.x)
-            # Under a bit for each feature may be all noise, of which the last update drops more.
-            if self.bits * len(rows) > rows.x.shape[1]:
-                break
+        self._model = logistic.fit(rows.x, self._targets, rows.weights, prior_updates(rows))
+        self._shares = self._model.probabilities(rows.x)
 
-    @property
+    @cached_property
     def bits(self) -> float:
         """What the regression gains on each of its own rows."""
         weights = self._rows.sample.weights
