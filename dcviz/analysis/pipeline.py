@@ -62,6 +62,8 @@ class Pipeline:
         A Dask frame to fit, if the table is only a sample of it.
     glimpses
         Whether someone waits for a picture, which then comes before the count is chosen.
+    numbered_like
+        Each row's cluster in an earlier fit, whose numbers the first one here follows.
 
     Attributes
     ----------
@@ -79,8 +81,9 @@ class Pipeline:
         lazy: Any = None,
         progress: Progress = _silent,
         glimpses: bool = False,
+        numbered_like: Any = None,
     ) -> None:
-        self._glimpses = glimpses
+        self._glimpses, self._numbered_like = glimpses, numbered_like
         self._columns, self._method, self._left_out = columns, method, left_out
         self._boundary, self._lazy, self._progress = boundary, lazy, progress
         self._encoded_for: list[Any] | None = None
@@ -261,10 +264,12 @@ class Pipeline:
 
     def _numbers(self) -> Any:
         """Return the last fit's labels of the rows that steps describe, to number clusters by."""
-        if self._fitted is None or self._fitted.is_map:
+        cells, sampled = self._numbered_like, self._encoding.sampled
+        if self._fitted is not None:
+            cells = None if self._fitted.is_map else self._fitted.cells
+        if cells is None or len(cells) != len(self._encoding.table):
             return None
-        sampled = self._encoding.sampled
-        return self._fitted.cells if sampled is None else self._fitted.cells[sampled]
+        return cells if sampled is None else cells[sampled]
 
     def _result(
         self, model: Clusterer, settings: dict[str, Any], stage: str, whole: bool = False

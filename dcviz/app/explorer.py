@@ -45,6 +45,8 @@ class Explorer(Settings, NotebookViewer):
         which are left out.
     hurried : bool
         Make it with a first picture, before even the number of clusters is chosen.
+    numbered_like : array of shape (rows,), optional
+        Each row's cluster in an earlier fit, whose numbers the clusters follow.
 
     Examples
     --------
@@ -56,7 +58,13 @@ class Explorer(Settings, NotebookViewer):
     """
 
     def __init__(
-        self, table: Any, *, boundary: Any = None, hurried: bool = False, **settings: Any
+        self,
+        table: Any,
+        *,
+        boundary: Any = None,
+        hurried: bool = False,
+        numbered_like: Any = None,
+        **settings: Any,
     ) -> None:
         super().__init__(table, **settings)
         self.origin: Origin | None = None
@@ -68,6 +76,7 @@ class Explorer(Settings, NotebookViewer):
             boundary=boundary,
             progress=checkpoint,
             glimpses=hurried,
+            numbered_like=numbered_like,
         )
         self._state = State(pipeline.run, self._settings(), lambda own: hurried or own.settled)
         self._pages: list[Page] = []

@@ -1,6 +1,8 @@
 """The explorer's state, without a browser."""
 
 import re
+import subprocess
+import sys
 import threading
 
 import geopandas
@@ -486,3 +488,9 @@ def test_a_target_that_is_taken_later_may_be_its_own_feature(rng):
     assert explorer.features == ["size"]
     control(explorer.__panel__(), "features").value = ["size", "risky"]
     assert explorer.score > 0.8
+
+
+def test_a_script_may_end_while_an_explorer_trains():
+    code = "import dcviz; dcviz.explore(dcviz.datasets.load('vowels'), n_clusters=3).vq_weight=.3"
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

@@ -220,6 +220,18 @@ def test_a_reload_restores_a_file_for_its_own_browser_alone():
     assert "secret" not in repr((again.history, vars(again.desk)))
 
 
+def test_clusters_keep_their_numbers_when_the_page_comes_back():
+    bench = page()
+    bench.open(upload("again.csv"), {"n_clusters": 2})
+    for count in (5, 3):
+        bench.explorer.n_clusters = count
+        bench.explorer.wait()
+    labels, fresh = bench.explorer.labels, page()
+    fresh.open(upload("again.csv"), {"n_clusters": 3})
+    assert not fresh.explorer.labels.equals(labels)
+    assert page("", bench.desk).explorer.labels.equals(labels)
+
+
 def filled(own_desk, name):
     sheet = upload(name)
     setup = Setup(sheet.key, sheet.origin)

@@ -24,13 +24,13 @@ from dcviz.app.workbench import explorers
 from dcviz.cli import app
 transfer._PIECE = 9000
 build, folder = explorers.build_explorer, pathlib.Path(__file__).parent
-def slowly(setup, sheet, hurried):
+def slowly(setup, sheet, *options):
     if sheet.label == "slow.csv":
         weakref.finalize(sheet.table, (folder / "released").touch)
         for step in range(6000):
             checkpoint("fitting", 0.4 + step / 10_000)
             time.sleep(0.05)
-    return build(setup, sheet, hurried)
+    return build(setup, sheet, *options)
 explorers.build_explorer = slowly
 app([str(folder / "first.csv"), "--target", "kind", "--no-browser", "--port", sys.argv[1]])
 """

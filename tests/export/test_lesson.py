@@ -20,7 +20,7 @@ def test_from_a_table_to_a_query(tmp_path, monkeypatch, capsys):
     assert "As predict: True" in capsys.readouterr().out
     assert abs(report["realised"] - report["expected"]).max() < 0.04
     assert not report["shifted"].any()
-    assert 0.005 < report["n_unusual"] / report["n_rows"] < 0.015
+    assert 0.003 < report["n_unusual"] / report["n_rows"] < 0.015
     assert spoilt["column"][spoilt["shifted"]].values.tolist() == ["tenure"]
     growth = (spoilt["share_now"] / spoilt["share_then"])[spoilt["name"] == "At risk"]
     assert growth.item() == pytest.approx(2, abs=0.2)

@@ -26,9 +26,11 @@ def stages(model, X, y):
 def test_sharpness_that_real_labels_earned_is_not_spent_on_shuffled_ones(model, letters, rng):
     X, y = letters.drop(columns="letter"), letters["letter"].isin(list("AEIOUMW")).to_numpy()
     model = clone(model).set_params(warm_start=True).fit(X[:6000], y[:6000])
-    shuffled = rng.permutation(y)
-    model.fit(X[6000:6200], shuffled[6000:6200])
-    assert model.score(X[10_000:], shuffled[10_000:]) > -0.08
+    scores = [
+        model.frozen().fit(X[6000:6200], shuffled[6000:6200]).score(X[10_000:], shuffled[10_000:])
+        for shuffled in (rng.permutation(y) for _ in range(3))
+    ]
+    assert np.mean(scores) > -0.08
 
 
 def test_associative_clustering_chooses_afresh_on_new_rows(rng):

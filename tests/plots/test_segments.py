@@ -168,7 +168,7 @@ def test_only_an_amount_that_adds_up_has_a_total(table, name, cases):
     assert measure_of(Result.of_model(model, X, y)).cases == cases
 
 
-@pytest.mark.parametrize(("n_yes", "shown"), [(440, "Yes"), (720, "No")])
-def test_a_yes_is_shown_unless_nearly_all_rows_have_it(table, result, n_yes, shown):
+@pytest.mark.parametrize(("n_yes", "shown"), [(360, "Yes"), (440, "No")])
+def test_the_rarer_of_two_classes_is_shown(table, result, n_yes, shown):
     y = pd.Series(np.where(np.arange(len(table)) < n_yes, "Yes", "No"), name="churn")
     assert measure_of(Result.of_model(result.model, table, y)).choice == shown

@@ -1,7 +1,6 @@
 """The groups' mean fields, or their profiles where a table's columns form a series."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Self
@@ -15,6 +14,7 @@ from dcviz.data.encoder import Encoder
 from dcviz.data.fields.basis import Basis
 from dcviz.data.fields.encoder import FieldEncoder
 from dcviz.data.fields.grid import Grid
+from dcviz.data.fields.targets import stand_in_of
 from dcviz.models.patterns import field_means, patterns
 
 # Columns are one profile if so many in a row are numbered, their deviations lie within this ratio
@@ -69,11 +69,6 @@ class Patterns:
 def has_fields(result: Result) -> bool:
     """Tell whether any of the features is a field."""
     return isinstance(result.encoder, FieldEncoder)
-
-
-def stand_in_of(fields: Iterable[str]) -> str | None:
-    """Return the name of the column that stands in for a target, where there are only fields."""
-    return next((f"{name} PC 1" for name in fields), None)
 
 
 def has_stand_in(result: Result) -> bool:

@@ -34,8 +34,8 @@ def summarize(
     X, y
         The rows that it was fitted to.
     positive : optional
-        The class whose rate is given. By default it is a "yes" of up to two thirds of the rows,
-        the rarer of two, the last of ordered classes, or else the rarest that is not very rare. Of
+        The class whose rate is given. By default it is the rarer of two, the last of ordered
+        classes, the commonest of more than five, or else the rarest that is not very rare. Of
         several amounts, it is the column whose mean is given, and by default the first.
     groups, time : array-like of shape (rows,), optional
         As for ``fit``.

@@ -1,5 +1,6 @@
 """Training in the background, where the newest request wins."""
 
+import atexit
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -13,6 +14,25 @@ Result = TypeVar("Result")
 _log = logging.getLogger("dcviz")
 _turn = threading.Lock()
 _LONGEST_WAIT = 2
+_NAME = "dcviz-trainer"
+# Far longer than a fit takes from one result to the next.
+_WAIT_AT_EXIT = 10
+# Python's thread pools refuse work up to so many seconds before its main thread has stopped.
+_EXIT_LAG = 0.3
+
+
+@atexit.register
+def _let_fits_stop() -> None:
+    """Wait for fits to reach their next result: a thread that is ended inside C++ aborts Python."""
+    for thread in threading.enumerate():
+        if thread.name == _NAME:
+            thread.join(_WAIT_AT_EXIT)
+
+
+def _is_exiting() -> bool:
+    """Tell whether Python is ending. A fit then fails through no fault of its own."""
+    threading.main_thread().join(_EXIT_LAG)
+    return not threading.main_thread().is_alive()
 
 
 def in_turns(results: Iterator[Result]) -> Iterator[Result]:
@@ -70,7 +90,7 @@ class LiveTrainer(Generic[Settings, Result]):
             self._waiting, self._interrupted = settings, True
             if self._idle.is_set():
                 self._idle.clear()
-                threading.Thread(target=self._work, name="dcviz-trainer", daemon=True).start()
+                threading.Thread(target=self._work, name=_NAME, daemon=True).start()
 
     def stop(self) -> None:
         """Drop the waiting request, and end the running fit at its next result."""
@@ -85,15 +105,15 @@ class LiveTrainer(Generic[Settings, Result]):
         while True:
             with self._lock:
                 settings, self._waiting, self._interrupted = self._waiting, None, False
-                if settings is None:
+                if settings is None or not threading.main_thread().is_alive():
                     self._idle.set()
                     return
             try:
                 for result in in_turns(self._run(settings)):
                     self._publish(result)
-                    if self._interrupted:
+                    if self._interrupted or not threading.main_thread().is_alive():
                         break
             except Exception as error:  # on this thread it would reach nobody
-                if not isinstance(error, ValueError) and threading.main_thread().is_alive():
+                if not (isinstance(error, ValueError) or _is_exiting()):
                     _log.exception("Training failed")
                 self._fail(error)

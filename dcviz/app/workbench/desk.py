@@ -25,15 +25,16 @@ _SAME_CLUSTER = 0.5
 
 @dataclass(frozen=True)
 class Naming:
-    """The names that the user gave clusters, with each row's cluster then."""
+    """Each row's cluster in a fit, with any names that the user gave them."""
 
     labels: Ints
     names: tuple[str, ...]
+    is_of_map: bool
 
     @classmethod
     def of(cls, result: Result) -> Self:
         """Take a result's names."""
-        return cls(result.labels.astype(np.int16), tuple(result.names))
+        return cls(result.labels.astype(np.int16), tuple(result.names), result.is_map)
 
     def carried_to(self, result: Result) -> dict[int, str]:
         """Return the names by the numbers that their clusters have in another fit of those rows."""
@@ -80,7 +81,7 @@ class Desk:
 
     @property
     def n_bytes(self) -> int:
-        """The memory that the uploads and the named rows take."""
+        """The memory that the uploads and the rows' clusters take."""
         with self._lock:
             contents = [sheet.content for sheet in self._files.values()]
             n_named = sum(naming.labels.nbytes for naming in self._namings.values())
@@ -141,15 +142,21 @@ class Desk:
         return None if setup is None else setup.moved_to(sheet)
 
     def keep_names(self, setup: Setup, result: Result) -> None:
-        """Note the names of the clusters on screen."""
+        """Note the numbers and the names of the clusters on screen."""
         with self._lock:
-            self._namings.pop((setup.table, setup.variant), None)
-            if any(result.names):
-                self._namings[setup.table, setup.variant] = Naming.of(result)
+            self._namings[setup.table, setup.variant] = Naming.of(result)
 
     def has_names(self, setup: Setup) -> bool:
         """Tell whether clusters were named in an earlier fit."""
-        return (setup.table, setup.variant) in self._namings
+        naming = self._namings.get((setup.table, setup.variant))
+        return naming is not None and any(naming.names)
+
+    def numbers_for(self, setup: Setup) -> Ints | None:
+        """Return each row's cluster in the last fit, so that a new one keeps its numbers."""
+        naming = self._namings.get((setup.table, setup.variant))
+        if naming is None or naming.is_of_map:
+            return None
+        return np.maximum(naming.labels, 0).astype(np.intp)
 
     def names_for(self, setup: Setup, result: Result) -> dict[int, str]:
         """Return the names that the clusters of a new fit were given in an earlier one."""

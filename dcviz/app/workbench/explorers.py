@@ -24,14 +24,14 @@ class Explorers:
     def __iter__(self) -> Iterator[Explorer]:
         return iter(list(self._kept.values()))
 
-    def prepare(self, setup: Setup, sheet: Sheet, hurried: bool) -> Explorer:
+    def prepare(self, setup: Setup, sheet: Sheet, hurried: bool, numbered_like: Any) -> Explorer:
         """Return an explorer that can show a setup. It may take long, and changes nothing."""
         columns = setup.columns(sheet)
         kept = self._kept.get(setup.variant) if self._has_rows_of(setup, sheet) else None
         if kept is not None and kept.offers(columns):
             return kept
         checkpoint("preparing the columns")
-        return build_explorer(setup, sheet, hurried)
+        return build_explorer(setup, sheet, hurried, numbered_like)
 
     def adopt(self, setup: Setup, sheet: Sheet, explorer: Explorer | None) -> None:
         """Have a prepared explorer show the setup, and stop those that are of no more use."""
@@ -54,7 +54,7 @@ class Explorers:
         )
 
 
-def build_explorer(setup: Setup, sheet: Sheet, hurried: bool) -> Explorer:
+def build_explorer(setup: Setup, sheet: Sheet, hurried: bool, numbered_like: Any) -> Explorer:
     """Return a new explorer, once its clusters have settled or, if `hurried`, it has a picture."""
     roles = setup.roles
     columns = setup.columns(sheet)
@@ -68,7 +68,7 @@ def build_explorer(setup: Setup, sheet: Sheet, hurried: bool) -> Explorer:
         options["names"] = roles.name
     if roles.ahead is not None and setup.can_look_ahead:
         options["ahead"] = roles.ahead
-    options |= {"spoilt": sheet.spoilt, "hurried": hurried}
+    options |= {"spoilt": sheet.spoilt, "hurried": hurried, "numbered_like": numbered_like}
     table = sheet.table.copy(deep=False)
     table.attrs = {name: value for name, value in table.attrs.items() if name != "roles"}
     explorer = EXPLORERS[setup.method](

@@ -9,11 +9,11 @@ import pandas as pd
 
 from dcviz import datasets
 from dcviz.analysis.cubes import as_asked
-from dcviz.analysis.describe.patterns import stand_in_of
 from dcviz.analysis.plan import require_method
 from dcviz.app.explorer import Explorer
 from dcviz.app.tables import Roles, Sheet, bundled
 from dcviz.data.fields.column import fields_in
+from dcviz.data.fields.targets import stand_in_of
 from dcviz.data.schema import kinds
 from dcviz.export.script import Origin
 

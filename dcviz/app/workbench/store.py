@@ -118,7 +118,7 @@ class Store:
         explorer, failure = None, None
         hurried = is_task() and not self.desk.has_names(setup)  # names go to settled clusters
         try:
-            explorer = self.explorers.prepare(setup, sheet, hurried)
+            explorer = self.explorers.prepare(setup, sheet, hurried, self.desk.numbers_for(setup))
         except (TypeError, ValueError) as error:
             if strict:
                 raise

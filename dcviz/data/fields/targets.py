@@ -1,5 +1,6 @@
 """A cube with its target named, or with one to stand in where it has none."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +36,11 @@ def has_fields(data: Any) -> bool:
     return isinstance(frame, pd.DataFrame) and bool(fields_in(frame))
 
 
+def stand_in_of(fields: Iterable[str]) -> str:
+    """Return the name of the column that stands in for a target of these fields; "" of none."""
+    return next((f"{name} PC 1" for name in fields), "")
+
+
 def with_stand_in(data: Any) -> tuple[Any, str]:
     """Add a column to read a table's groups by, and return its name too.
 
@@ -42,7 +48,7 @@ def with_stand_in(data: Any) -> tuple[Any, str]:
     """
     frame = data.frame if isinstance(data, Table) else data
     own, field = next(iter(fields_in(frame).items()))
-    if (name := f"{own} PC 1") not in frame:
+    if (name := stand_in_of([own])) not in frame:
         shuffled = field[np.random.default_rng(0).permutation(len(field))]
         basis = Basis.fit(shuffled, own, scaled=True, responses=None)
         frame = frame.assign(**{name: basis.components(field, own)[:, 0]})

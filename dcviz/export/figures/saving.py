@@ -14,7 +14,15 @@ _NAMED_CHARACTERS = 12
 
 
 class FigureWarning(UserWarning):
-    """A figure was saved without some of its labels or characters."""
+    """A figure was saved without some of its labels or characters.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import dcviz
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", dcviz.FigureWarning)  # to stop at one
+    """
 
 
 def is_figure(path: str | os.PathLike) -> bool:

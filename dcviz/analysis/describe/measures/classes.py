@@ -13,8 +13,6 @@ from dcviz.core.types import Floats
 
 # Under these names a class is the event that its column is named after.
 _EVENTS = {"yes", "y", "true", "1", "1.0"}
-# Up to this share of the rows, that class is shown although it is the commoner of two.
-_COMMONEST_EVENT = 2 / 3
 # A class with less than this part of an equal share is too rare to be the one shown by default.
 _TOO_RARE = 0.1
 # Of more classes than this the rarest is no event, but a detail that most groups lack.
@@ -29,8 +27,8 @@ class ClassRate(Measure):
     """Each group's rate of one and the same class.
 
     That is the one at `position`, or the one that the setting ``positive`` names. Failing both it
-    is a "yes" that is not very common, the rarer of two, the last of ordered classes, the
-    rarest of a few that is not very rare, or the commonest of many.
+    is the rarer of two, the last of ordered classes, the rarest of a few that is not very rare,
+    or the commonest of many.
     """
 
     def __init__(self, result: Result, position: int | None = None) -> None:
@@ -63,10 +61,6 @@ class ClassRate(Measure):
             if len(present) > _FEW_CLASSES:
                 return int(self._totals.argmax())
             present = np.flatnonzero(self._totals >= _TOO_RARE * self._totals[present].mean())
-        elif self.result.class_names[present[-1]].casefold() in _EVENTS and (
-            self._totals[present[-1]] <= _COMMONEST_EVENT * self._totals.sum()
-        ):
-            return int(present[-1])
         # Of equally common classes, such as no and yes, the last is the event.
         return int(present[::-1][self._totals[present[::-1]].argmin()])
 
