@@ -9,7 +9,6 @@ That is one Newton step from the regression, so each trial is a small least-squa
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from dcviz.core.outcomes.quantity import Quantity
 from dcviz.core.stats import logistic
@@ -35,8 +34,6 @@ _MOST_CLASSES, _MOST_FEATURES = 8, 200
 _MOST_BENT = 8
 # A bend must gain so many standard errors, and this share of what the features gain without it.
 _MARGIN, _LEAST_SHARE = 1.0, 0.005
-# The chance that noise alone gets some number a trial on held-out rows.
-_LEVEL = 0.1
 # The ridge on a piece's coefficient, as a share of what the rows would tell of it alone.
 _RIDGE = 0.02
 
@@ -69,7 +66,7 @@ def choose_knots(
     pieces, gains = {}, {}
     for index, own in knots.items():
         tried = trials.weighted(_pieces(raw[:, index], own, scaler.median[index]))
-        if trials.may_gain(tried, x[:, index], _LEVEL / len(knots)):
+        if trials.may_gain(tried, x[:, index]):
             pieces[index], gains[index] = tried, trials.gain(tried)
     bent: list[int] = []
     for index in sorted(gains, key=lambda index: -gains[index]):
@@ -164,17 +161,17 @@ class _Trials:
         pieces /= np.sqrt(np.einsum("pn,pn->p", pieces, pieces))[:, None] + 1e-30
         return pieces
 
-    def may_gain(self, pieces: Floats, straight: Floats, level: float) -> bool:
-        """Tell whether pieces fit the training rows significantly, beside their number.
+    def may_gain(self, pieces: Floats, straight: Floats) -> bool:
+        """Tell whether pieces fit the training rows by more than chance, beside their number.
 
-        Most numbers then need no further trial.
+        Held-out rows gain about as much less again, so most numbers need no further trial.
         """
         along = pieces @ self.weighted(straight[None].copy()).T
         gram = pieces @ pieces.T - along @ along.T + _RIDGE * np.eye(len(pieces))
         moments = pieces @ self._residuals.T
         fall = np.sum(moments * np.linalg.solve(gram, moments))
-        freedom = (len(pieces) - 1) * len(self._residuals)
-        return bool(fall > max(chdtri(freedom, level), freedom + self._least_gain * len(straight)))
+        by_chance = (len(pieces) - 1) * len(self._residuals)
+        return bool(fall > by_chance + self._least_gain * len(straight))
 
     def _unexplained(self, vectors: Floats) -> Floats:
         return np.asarray(vectors - vectors @ self._basis.T @ self._basis)
