@@ -262,7 +262,12 @@ def main_classes(labels: Labels) -> Ints:
     """Return each row's class, or of several the one with its largest share."""
     if isinstance(labels, np.ndarray):
         return labels
-    return np.where(np.diff(labels.indptr) > 0, np.ravel(labels.argmax(axis=1)), -1)
+    # SciPy's `argmax` loops over the rows in Python.
+    counts = np.diff(labels.indptr)
+    order = np.lexsort((labels.indices, -labels.data, np.repeat(np.arange(len(counts)), counts)))
+    classes = np.full(len(counts), -1)
+    classes[counts > 0] = labels.indices[order[labels.indptr[:-1][counts > 0]]]
+    return classes
 
 
 def exploded(column: pd.Series) -> tuple[Ints, pd.Series, Floats]:

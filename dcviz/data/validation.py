@@ -36,7 +36,7 @@ def as_column(values: Any, table: Table, role: str) -> pd.Series:
         raise TypeError(
             f"{role} must hold one value per row. Pass table[{values!r}], not its name."
         )
-    if not isinstance(values, pd.Series | pd.Categorical):
+    if not isinstance(values, pd.Series | pd.api.extensions.ExtensionArray):
         array = np.asarray(values, dtype=object if isinstance(values, list) else None)
         if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
             raise ValueError(f"{role} must be one column, but its shape is {array.shape}.")

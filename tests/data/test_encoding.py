@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 import dcviz
@@ -11,7 +12,7 @@ from dcviz.data.encoding import encode_columns
 from dcviz.data.scaling import Scaler
 from dcviz.data.schema.roles import choose_columns
 from dcviz.data.table import as_table
-from dcviz.data.target import Target
+from dcviz.data.target import Target, main_classes
 
 
 def encoding_of(frame, scale="auto"):
@@ -160,3 +161,9 @@ def test_each_county_comes_with_its_own_shape():
     bounds = counties.bounds
     assert counties["lon"].between(bounds["minx"], bounds["maxx"]).all()
     assert counties["lat"].between(bounds["miny"], bounds["maxy"]).all()
+
+
+def test_a_rows_main_class_has_its_largest_share(rng):
+    shares = rng.integers(3, size=(300, 4)) * (rng.random((300, 4)) < 0.5) / 2
+    expected = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)
+    np.testing.assert_array_equal(main_classes(sparse.csr_array(shares)), expected)

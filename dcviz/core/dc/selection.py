@@ -18,6 +18,8 @@ from dcviz.core.types import Floats
 _SHARPER_TRAILS, _DECISIVE = 1, 4
 # The sparse fit must also gain so many standard errors over no clusters at all.
 _ABOVE_CHANCE, _ROUNDING = 1, 1e-6
+# Clusters seldom gain more than this share of their ceiling.
+_UNLIKELY_AMPLE = 0.5
 _BANDS = Strategy(BANDS, np.inf, schedule.SCREENED_SHRINKAGE)
 _TREE = Strategy(TREE, shrinkage=schedule.SCREENED_SHRINKAGE)
 
@@ -36,8 +38,8 @@ def select(task: Task, sample: Sample) -> Generator[Step, None, Selection]:
     def bands_suffice() -> bool:
         return _tries_bands(task, sample) and _is_additive(task, sample)
 
-    # On many rows the regression would take as long as the starts that show them to be ample.
-    if len(sample) <= schedule.SHARPEN.min_rows and bands_suffice():
+    # Where rows are likely to be ample, the regression would be fitted for nothing.
+    if _ample_share(task, sample) > _UNLIKELY_AMPLE and bands_suffice():
         return _BANDS, None
     if not planes_suffice and (ample := (yield from _if_ample(task, sample))):
         return ample
@@ -122,11 +124,21 @@ def _mostly_idle(scatter: Scatter) -> bool:
     return bool(len(scatter.relevant) - n_relevant > n_relevant + schedule.IDLE_COLUMNS)
 
 
+def _ample_bits(task: Task, sample: Sample) -> float:
+    """Return the bits per row at which the rows are ample."""
+    return float(schedule.AMPLE_BITS * task.n_clusters * sample.x.shape[1] / sample.n_labelled)
+
+
+def _ample_share(task: Task, sample: Sample) -> float:
+    """Return those as a share of the most that the clusters could gain."""
+    ceiling = task.criterion.outcome.ceiling(sample.totals, task.n_clusters)
+    return _ample_bits(task, sample) / max(ceiling, 1e-9)
+
+
 def _if_ample(task: Task, sample: Sample) -> Generator[Step, None, Selection | None]:
     """Select the sharpest fit if its starts gain so many bits that it cannot overfit."""
-    width = sample.x.shape[1]
-    needed = schedule.AMPLE_BITS * task.n_clusters * width / sample.n_labelled
-    if task.criterion.outcome.ceiling(sample.totals, task.n_clusters) <= needed:
+    width, needed = sample.x.shape[1], _ample_bits(task, sample)
+    if _ample_share(task, sample) >= 1:
         return None
     train, validation = hold_out(task.subsample(sample, schedule.AMPLE_TEST), 5, task.rng)
     if len(validation) == 0:

@@ -143,7 +143,7 @@ def explore(
     starts = at(schedule.RANK).optimize(starts, smoothing, schedule.RANK.n_steps)
     more = at(schedule.SHARPEN)
     starts = few.resized(more.best(starts, keep=schedule.SURVIVORS), n_clusters)
-    if schedule.TREE_START and n_clusters > few.sample.x.shape[1]:
+    if schedule.TREE_START and few.sample.x.shape[1] < min(n_clusters, schedule.CROWDED_COLUMNS):
         leaves = task.tree(more.sample, scatter, n_clusters).centroids()
         leaves = more.resized(leaves, n_clusters)
         leaves = more.optimize(leaves, strategy.smoothing, schedule.SHARPEN.n_steps)
