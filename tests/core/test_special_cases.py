@@ -77,7 +77,7 @@ def with_and_without(off, *problem):
 FOR_BITS = [
     ({"TRY_BANDS": False}, partial(gaussians, used=2, gap=1.5), 300, 20, 6, 0),
     ({"TRY_LDA": False}, partial(gaussians, gap=3), 150, 310, 4, 0),
-    ({"SHARING_FILL": np.inf}, partial(gaussians, n_classes=20, gap=6), 2000, 10, 6, 0),
+    ({"SHARING_FILL": np.inf}, partial(gaussians, n_classes=20, gap=6), 1000, 10, 6, 0),
     ({"TRY_TREE": False}, thresholds, 400, 20, 3, 0),
     ({"SPARE_LEAVES": (8,)}, patches, 1000, 8, 8, 0),
     ({"IDLE_COLUMNS": np.inf}, partial(gaussians, used=8, gap=3), 200, 400, 3, 2),
