@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from benchmarks.common import header, median_time, show
+from benchmarks.common import header, median_time, show, timed
 from dcviz.core.dc import parametrization
 from dcviz.core.dc.objective import Criterion, SoftPosterior
 from dcviz.core.dc.optimizer import Optimizer
@@ -71,8 +71,11 @@ for n_rows in (2000, 50_000):
         sample = Sample.of(X[:n_rows], classes[:n_rows], 10, statistics=statistics)
         optimizer = Optimizer(sample, criterion, Scatter(sample).whitener(0.1), "lbfgs", rng)
         run = optimizer.optimize, prototypes.reshape(4, 8, 16), 0.35, 20
+        times = []
         with single_blas_thread():
-            fused = median_time(*run, repeats=11)
-            with patch.object(Fused, "__call__", on_numpy):
-                plain = median_time(*run, repeats=11)
+            for _ in range(11):  # in turns, since a process speeds up as its memory settles
+                times.append(timed(*run)[0])
+                with patch.object(Fused, "__call__", on_numpy):
+                    times.append(timed(*run)[0])
+        fused, plain = np.median(np.reshape(times, (-1, 2)), axis=0)
         show(f"{n_rows:,} rows, {name}", f"{1000 * fused:.1f}", f"{1000 * plain:.1f}")
