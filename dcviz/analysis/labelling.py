@@ -112,11 +112,6 @@ class Labelling:
         return self.rows.paired or self.rows
 
     @property
-    def described_features(self) -> list[str]:
-        """The names of that side's features."""
-        return list(self.described.encoder.features)
-
-    @property
     def positions(self) -> Ints:
         """Where each row is in the whole table."""
         return np.arange(len(self.rows)) if self.sampled is None else self.sampled

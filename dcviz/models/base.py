@@ -22,7 +22,7 @@ from dcviz.data.chunks import Chunks, is_lazy
 from dcviz.data.composite import Composite
 from dcviz.data.fields.column import fields_in
 from dcviz.data.fields.cubes import Cube, Dims, row_dims, row_dims_beside
-from dcviz.data.fields.encoder import FieldEncoder, grids_in
+from dcviz.data.fields.encoder import grids_in
 from dcviz.data.scaling import Scale
 from dcviz.data.schema.missing import Missing, check_missing
 from dcviz.data.table import Table, as_table
@@ -32,6 +32,7 @@ from dcviz.data.validation import attach, with_dependence
 from dcviz.models import persistence
 from dcviz.models.out_of_core.sampling import Population, draw_sample
 from dcviz.models.parameters import Parameters
+from dcviz.models.patterns import with_fields, with_patterns
 from dcviz.models.preparation import encode_like, encode_training
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, lazily, progress_bar
@@ -281,7 +282,7 @@ class Estimator(Parameters, ABC):
         """Encode a table, or a sample of a large one, for any number of calls to `_iter_rows`."""
         if isinstance(data, Table):
             if self._sample_size(data) is None:
-                rows = _with_fields(self._encode_training(data, target), data)
+                rows = with_fields(self._encode_training(data, target), data)
                 return self._remembered(rows, data)
             data = Chunks(data)
         fit_target = partial(Target.fit, bins=self.bins, missing=self.missing, outcome=self.outcome)
@@ -310,7 +311,7 @@ class Estimator(Parameters, ABC):
                     rough._state = step
                     step = replace(step, build=lazily(rough._counted, rows.population))
                 elif rows.fields:
-                    step = replace(step, build=lazily(_with_patterns, step, rows))
+                    step = replace(step, build=lazily(with_patterns, step, rows))
                 self._state = step.result if step.done else step
                 yield step
         except Exception:  # a bad value in a large table may show only in the last pass
@@ -405,22 +406,6 @@ class Estimator(Parameters, ABC):
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in super().__getstate__().items() if k != "_lazy_table"}
         return state | {"_state": self.result_} if "_state" in state else state
-
-
-def _with_fields(rows: EncodedRows, table: Table) -> EncodedRows:
-    if not isinstance(rows.encoder, FieldEncoder):
-        return rows
-    return replace(rows, fields=rows.encoder.fields_of(table))
-
-
-def _with_patterns(step: Step, rows: EncodedRows) -> xr.Dataset:
-    """Return a step's result, with each cluster's mean of the rows' fields."""
-    if "labels" not in (result := step.result):  # a metric alone
-        return result
-    labels = result["labels"].values
-    weights, count = rows.weights * (labels >= 0), result["sizes"].size
-    sums = rows.encoder.sums(rows.fields, np.maximum(labels, 0), count, weights)
-    return result.assign(rows.encoder.patterns(sums, str(result["sizes"].dims[0])))
 
 
 def _wrapped(X: Any, y: Any, geometry: str, column_dim: str = "") -> Table:

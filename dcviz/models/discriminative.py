@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
-import xarray as xr
 
 from dcviz.core.dc import documents, schedule, search, solvers, strategies
 from dcviz.core.dc.objective import Criterion
@@ -27,9 +26,10 @@ from dcviz.models import results, streaming
 from dcviz.models.base import SEARCHED_ROWS
 from dcviz.models.clusterer import MOST_CLUSTERS, Clusterer
 from dcviz.models.out_of_core.passes import PopulationPosterior
-from dcviz.models.partitions import DocumentCells, VoronoiCells
+from dcviz.models.partitions import VoronoiCells
 from dcviz.models.rows import EncodedRows
 from dcviz.models.steps import Step, finish
+from dcviz.models.strategy_records import describe_step, recorded_strategy
 from dcviz.models.validation.count import default_count, is_too_fine
 from dcviz.models.validation.cross_validation import CrossValidation, cold_copy
 
@@ -276,7 +276,7 @@ class DiscriminativeClustering(Clusterer):
         if start is None:
             return self._fresh(task, sample)
         attrs = self.result_.attrs
-        strategy = _strategy(attrs) if "strategy" in attrs else None
+        strategy = recorded_strategy(attrs) if "strategy" in attrs else None
         unchosen = self.smoothing == "auto" and not attrs["smoothing_was_chosen"]
         if self.warm_start != "challenge" and not unchosen:
             same_rows = attrs.get("chosen_on") == sample.fingerprint
@@ -316,7 +316,9 @@ class DiscriminativeClustering(Clusterer):
             like = cells(start, rows.points[rows.probe])
         like = self._numbers_like(rows, like)
         steps = self._refined(rows, task, self._search(task, self._sample(rows), start))
-        yield from results.described(steps, partial(_result, rows, self._sample(rows), task, like))
+        yield from results.described(
+            steps, partial(describe_step, rows, self._sample(rows), task, like)
+        )
 
     def _iter_sizes(self, rows: EncodedRows, counts: list[int]) -> Iterator[Self]:
         """Merge down from the most clusters, which is several times as fast as a fit of each."""
@@ -374,36 +376,3 @@ class DiscriminativeClustering(Clusterer):
             state = state if "rows_seen" in state.attrs else streaming.begun(state, task, chunk)
             self._state = streaming.continued(state, task, chunk)
         return self
-
-
-def _strategy(attrs: dict[Any, Any]) -> Strategy:
-    """Read back the strategy that `_result` records."""
-    screened = bool(attrs["screened"])
-    name = attrs["strategy"]
-    name = strategies.BANDS if name == strategies.QUANTITY_BANDS else name
-    return Strategy(name, attrs["smoothing"], attrs["shrinkage"], screened)
-
-
-def _result(
-    rows: EncodedRows, sample: Sample, task: Task, like: Ints | None, step: strategies.Step
-) -> xr.Dataset:
-    criterion, strategy = task.criterion, step.settings
-    chosen = task.smoothing is None and criterion.vq_weight < 1 and task.n_clusters > 1
-    is_of_quantity = strategy.name == strategies.BANDS and task.quantity is not None
-    attrs = {
-        "strategy": strategies.QUANTITY_BANDS if is_of_quantity else strategy.name,
-        "smoothing": float(strategy.smoothing),
-        "shrinkage": float(strategy.shrinkage),
-        "screened": int(strategy.screened),
-        "equalize": float(criterion.equalize),
-        "smoothing_was_chosen": int(chosen),
-        "chosen_on": sample.fingerprint,
-    }
-    if rows.is_sparse:
-        return results.describe(
-            rows, DocumentCells(step.solution, rows.encoder.scaler.geometry), like
-        ).assign_attrs(attrs)
-    result = results.describe(rows, VoronoiCells(rows.from_core(step.solution)), like)
-    prototypes = rows.to_core(result["prototypes"].values)
-    objective = criterion.of_prototypes(sample, prototypes[None])[0]
-    return result.assign_attrs(attrs, objective=float(objective))

@@ -1,5 +1,6 @@
 """`dcviz.patterns`: each cluster's mean, on the coordinates that its rows came on."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +11,10 @@ from dcviz.core.types import Floats
 from dcviz.data.encoder import Encoder
 from dcviz.data.fields.basis import Basis
 from dcviz.data.fields.encoder import FieldEncoder, prefix_of
-from dcviz.data.table import NO_COLUMNS
+from dcviz.data.table import NO_COLUMNS, Table
 from dcviz.data.text import encoder_of
+from dcviz.models.rows import EncodedRows
+from dcviz.models.steps import Step
 
 
 def patterns(
@@ -125,3 +128,20 @@ def _as_they_were(names: pd.Index) -> pd.Index:
         if list(map(str, values)) == list(names):
             return pd.Index(values)
     return names
+
+
+def with_fields(rows: EncodedRows, table: Table) -> EncodedRows:
+    """Return encoded rows with the table's fields, if it has any, for `with_patterns`."""
+    if not isinstance(rows.encoder, FieldEncoder):
+        return rows
+    return replace(rows, fields=rows.encoder.fields_of(table))
+
+
+def with_patterns(step: Step, rows: EncodedRows) -> xr.Dataset:
+    """Return a step's result, with each cluster's mean of the rows' fields."""
+    if "labels" not in (result := step.result):  # a metric alone
+        return result
+    labels = result["labels"].values
+    weights, count = rows.weights * (labels >= 0), result["sizes"].size
+    sums = rows.encoder.sums(rows.fields, np.maximum(labels, 0), count, weights)
+    return result.assign(rows.encoder.patterns(sums, str(result["sizes"].dims[0])))
